@@ -15,7 +15,20 @@ var (
 )
 
 // Sentence says what the finding came to, with its numbers. It has no full stop, to be part of a longer one.
-func (f *Finding) Sentence() string {
+func (f *Finding) Sentence() string { return f.statement() + f.outlook() }
+
+// outlook says what will come of results that lacked a baseline, since they are kept.
+func (f *Finding) outlook() string {
+	switch {
+	case f.Cause == NoPrevious:
+		return "; the next one will be compared with this"
+	case f.Cause == OtherJudge && f.Origin != Pinned:
+		return "; comparison resumes from this judge's results"
+	}
+	return ""
+}
+
+func (f *Finding) statement() string {
 	switch f.Cause {
 	case Compared:
 		return f.comparison()
@@ -150,13 +163,13 @@ func (f *Finding) lackOfBaseline() string {
 	case NotInPin:
 		return fmt.Sprintf("%s has no baseline, since %s has no sample of it; pin a newer run, or give the rule a fallback", f.Measure, f.source())
 	case NoPrevious:
-		return f.Measure + " has no baseline, since there is no previous run; the next one will be compared with this"
+		return f.Measure + " has no baseline, since there is no previous run"
 	case OtherJudge:
-		fix := "comparison resumes from this judge's results"
+		fix := ""
 		if f.Origin == Pinned {
-			fix = "pin a run by the new judge"
+			fix = "; pin a run by the new judge"
 		}
-		return fmt.Sprintf("%s has no baseline, since %s was judged by %s; %s", f.Measure, f.source(), f.Note, fix)
+		return fmt.Sprintf("%s has no baseline, since %s was judged by %s%s", f.Measure, f.source(), f.Note, fix)
 	case FewDays:
 		by := ""
 		if f.Note != "" {
@@ -192,11 +205,16 @@ func (f *Finding) otherCause() string {
 }
 
 // Sentence says what the step came to, by each condition that had a part in it.
-func (s *Step) Sentence() string {
+func (s *Step) Sentence() string { return s.join((*Finding).Sentence) }
+
+// TrialSentence is Sentence for results that are not kept, and so will be no baseline.
+func (s *Step) TrialSentence() string { return s.join((*Finding).statement) }
+
+func (s *Step) join(sentence func(*Finding) string) string {
 	var parts []string
 	for i := range s.Findings {
 		if f := &s.Findings[i]; s.Outcome != Breach || f.Outcome == Breach {
-			parts = append(parts, f.Sentence())
+			parts = append(parts, sentence(f))
 		}
 	}
 	return strings.Join(parts, ", and ")

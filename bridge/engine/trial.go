@@ -24,6 +24,33 @@ type Trial struct {
 	Unmatched []RunKey `json:"unmatched_runs,omitempty"`
 	// RunRules counts the enabled rules over runs, whether they matched or not.
 	RunRules int `json:"run_rules"`
+	// Baselines are the conditions that compare with one; Quality, those on scores and verdicts.
+	Baselines, Quality Reach `json:"-"`
+}
+
+// Reach says how far the conditions of one sort came.
+type Reach struct{ decided, held bool }
+
+// Missed reports whether a step held for want of such a condition, and none was decided anywhere.
+func (r Reach) Missed() bool { return r.held && !r.decided }
+
+func (r *Reach) note(step *rules.Step, f *rules.Finding) {
+	r.decided = r.decided || !f.Outcome.Holds()
+	r.held = r.held || f.Outcome.Holds() && step.Outcome.Holds()
+}
+
+func (t *Trial) noteReach(rule *rules.Rule, step *rules.Step, parts series.Parts) {
+	total, _ := parts.Total()
+	graded := total.Counts.Judged+total.Counts.Errors > 0 // else it is a run that only measures, as a load test does
+	for i := range step.Findings {
+		f := &step.Findings[i]
+		if f.Origin != rules.Fixed {
+			t.Baselines.note(step, f)
+		}
+		if graded && rule.When.Conditions[i].Measure.IsQuality() {
+			t.Quality.note(step, f)
+		}
+	}
 }
 
 // TrialStep is one group's judgement of one run.
@@ -134,11 +161,14 @@ func (e *Engine) try(run *Run, trial *Trial) {
 		step, parts, pin := e.newStep(), c.shares[g], e.pinOfRun(g, run.Scope)
 		if len(parts) > 0 {
 			g.rule.JudgeRun(step, &g.Memory, &run.Run, parts, pin)
+			trial.noteReach(g.rule, step, parts)
 			broken = append(broken, g.rule.NewlyFailing(&g.Memory, parts, pin)...)
 		} else {
 			g.rule.JudgeMissing(step, &run.Run)
 		}
-		trial.Steps = append(trial.Steps, TrialStep{g.rule.Name, g.rule.Severity, g.Labels, run.Name, step.View().FindingView})
+		view := step.Leading().View()
+		view.Outcome, view.Explanation = step.Outcome, step.TrialSentence()
+		trial.Steps = append(trial.Steps, TrialStep{g.rule.Name, g.rule.Severity, g.Labels, run.Name, view})
 	}
 	if len(c.groups) == 0 {
 		trial.Unmatched = append(trial.Unmatched, run.Key())

@@ -93,10 +93,14 @@ func conclude(t *engine.Trial) (Verdict, string) {
 	switch {
 	case steps[breached] > 0:
 		return Breached, "Failed: " + counts
+	case t.Baselines.Missed():
+		return Undecided, "Could not judge: nothing was compared with a baseline. Check that --env, --subject and --suite name an earlier run's, or with --config.file give --baseline."
+	case t.Quality.Missed():
+		return Undecided, "Could not judge: no condition on scores or verdicts had the samples that it needs."
 	case steps[fine] > 0:
 		return Passed, "Passed: " + counts
 	case steps[held] > 0:
-		return Undecided, "Could not judge: no rule had the samples or the baseline that it needs."
+		return Undecided, "Could not judge: no rule had the samples that it needs."
 	case len(t.Runs) == 0:
 		return Undecided, "Could not judge: there are no results, other than simulated ones."
 	case t.RunRules == 0:

@@ -92,6 +92,47 @@ func TestJudgingByAServersState(t *testing.T) {
 	}
 }
 
+func TestARunThatWasNotComparedDoesNotPass(t *testing.T) {
+	const (
+		fine   = "{alert: Fine, when: error_rate > 0.9}, "
+		fell   = "{alert: Fell, when: [p_worse < 0.01, pass_rate < previous - 0.5]}, "
+		pinned = "{alert: Pinned, when: pass_rate < pinned}, "
+	)
+	passed := result.Result{Subject: "bot", Check: "tone", Case: "a", Pass: result.Passed}
+	with := func(change func(*result.Result)) result.Result { r := passed; change(&r); return r }
+	for name, c := range map[string]struct {
+		rules   string
+		results []result.Result
+		want    string
+	}{
+		"another subject":       {fine + fell + pinned, []result.Result{with(func(r *result.Result) { r.Subject = "typo" })}, "Could not judge: nothing was compared"},
+		"no case in common":     {fine + "{alert: R, when: newly_failing > 0}", []result.Result{with(func(r *result.Result) { r.Case = "b" })}, "Could not judge: nothing was compared"},
+		"scores, but no rule":   {fine + fell, []result.Result{{Subject: "bot", Check: "tone", Score: result.Some(0.1)}}, "Could not judge: no condition on"},
+		"a judge that is down":  {fell + "{alert: R, when: count < 1}", []result.Result{with(func(r *result.Result) { r.Error = "down" })}, "Could not judge: no condition on"},
+		"a previous run alone":  {fine + fell + pinned, []result.Result{passed}, "Passed"},
+		"one of two conditions": {fine + fell, []result.Result{with(func(r *result.Result) { r.Case = "b" })}, "Passed"},
+		"a new check":           {fine + fell, []result.Result{passed, with(func(r *result.Result) { r.Check = "new" })}, "Passed"},
+		"a fallback":            {"{alert: R, when: pass_rate < pinned, fallback: 0.5}", []result.Result{passed}, "Passed"},
+		"no baseline is needed": {"{alert: R, when: [failures > 0, pass_rate < pinned], require: all}", []result.Result{passed}, "Passed"},
+		"latency alone":         {fell + "{alert: R, when: latency_p95 > 5s}", []result.Result{{Subject: "bot", Check: "tone", Latency: result.Some(1)}}, "Passed"},
+	} {
+		s, judged := server{engine.NewSimulation(settingsOf(t, c.rules), now)}, &Candidate{}
+		s.push(candidate(t, "bot/1/tone/a/+"))
+		for _, r := range c.results {
+			if err := judged.Add(&r); err != nil {
+				t.Fatal(err)
+			}
+		}
+		report, err := judged.Judge(s.read)
+		if err != nil || !strings.HasPrefix(report.Summary, c.want) || (report.Verdict == Passed) != (c.want == "Passed") {
+			t.Errorf("%s: got %+v, %v, want %q", name, report, err, c.want)
+		}
+		if strings.Contains(fmt.Sprint(report.Steps), "will be compared") {
+			t.Errorf("%s: a run that is not kept is promised to be a baseline", name)
+		}
+	}
+}
+
 func TestABaselineThatCannotBeMeantIsRefused(t *testing.T) {
 	for want, baseline := range map[string][]string{
 		"several runs":    {"bot/1/tone/a/+", "bot/2/tone/a/+"},
