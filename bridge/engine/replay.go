@@ -23,6 +23,13 @@ func (s *Simulation) Complete(keys []RunKey) {
 	s.Events, s.out = append(s.Events, s.out.Events...), nil
 }
 
+// Replace lets what a request has brought of a run stand in for the same cases from other requests.
+func (s *Simulation) Replace(key RunKey, request uint64) {
+	if run := s.byRun[key]; run != nil {
+		s.replace(run, request)
+	}
+}
+
 // Release frees the results of a completed run that will be neither reopened nor pinned.
 func (s *Simulation) Release(key RunKey) {
 	if run := s.byRun[key]; run != nil {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -54,28 +52,15 @@ func (b *backtestRun) serverSources(ctx context.Context) ([]backtest.Source, err
 	if b.Since != 0 {
 		query.Set("since", b.Since.Std().Format(time.RFC3339Nano))
 	}
-	return []backtest.Source{{Time: f.Now, Read: func(emit func(*result.Result) error) error {
-		return readStored(ctx, server, query, emit)
+	return []backtest.Source{{Stored: func(begin func(backtest.Request) error, emit func(*result.Result) error) error {
+		body, err := server.Open(ctx, client.Request{Path: "uploads", Query: query})
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		if err := backtest.StoredLines(body)(begin, emit); err != nil {
+			return fmt.Errorf("reading the server's results: %w", err)
+		}
+		return nil
 	}}}, nil
-}
-
-// maxStoredLine is far above what the limits on a result's fields allow.
-const maxStoredLine = 1 << 20
-
-func readStored(ctx context.Context, server *client.Client, query url.Values, emit func(*result.Result) error) error {
-	body, err := server.Open(ctx, client.Request{Path: "results", Query: query})
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	lines := bufio.NewScanner(body)
-	lines.Buffer(make([]byte, maxStoredLine), maxStoredLine)
-	for err == nil && lines.Scan() {
-		err = result.ReadJSON(lines.Bytes(), emit)
-	}
-	// A broken connection leaves half a line, and is the better reason.
-	if err = cmp.Or(lines.Err(), err); err != nil {
-		return fmt.Errorf("reading the server's results: %w", err)
-	}
-	return nil
 }

@@ -48,6 +48,26 @@ paths:
       responses:
         '200': {description: One result a line, content: {application/jsonl: {}}}
         default: {$ref: '#/components/responses/Refusal'}
+  /api/v1/uploads:
+    get:
+      operationId: exportUploads
+      summary: 'Stream stored results with the requests that brought them, for a backtest'
+      description: >-
+        A line `{request, more, complete, shard, shards}` comes before the results of each request that named a run.
+        Results carry their derived ids, and those that a retried job sent again are included.
+      security: [{token: ['alerts:read']}]
+      parameters:
+        - $ref: '#/components/parameters/project'
+        - $ref: '#/components/parameters/subject'
+        - $ref: '#/components/parameters/suite'
+        - $ref: '#/components/parameters/env'
+        - $ref: '#/components/parameters/check'
+        - $ref: '#/components/parameters/label'
+        - $ref: '#/components/parameters/run'
+        - $ref: '#/components/parameters/since'
+      responses:
+        '200': {description: One request or result a line, content: {application/jsonl: {}}}
+        default: {$ref: '#/components/responses/Refusal'}
   /v1/logs:
     post:
       operationId: postOTLPLogs

@@ -59,6 +59,7 @@ func (a *API) routes() []route {
 		{post, "/v1/traces", in(access.ResultsWrite), postOTLP(otlpTraces), false},
 		{get, "/metrics", gate{access.MetricsRead, ownProjects}, (*call).metrics, false},
 		{get, v1 + "/results", in(access.AlertsRead), (*call).exportResults, false},
+		{get, v1 + "/uploads", in(access.AlertsRead), (*call).exportUploads, false},
 		{get, v1 + "/series", in(access.AlertsRead), (*call).listSeries, false},
 		{get, v1 + "/runs", in(access.AlertsRead), (*call).listRuns, false},
 		{get, v1 + "/runs/{run:.+}", in(access.AlertsRead), (*call).getRun, false},

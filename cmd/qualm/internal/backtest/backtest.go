@@ -19,6 +19,8 @@ import (
 type Source struct {
 	// Read hands each normalized result to emit.
 	Read func(emit func(*result.Result) error) error
+	// Stored stands in for Read, if the results are a server's.
+	Stored Stored
 	// Time is that of the results, if none has its own.
 	Time result.Time
 }
@@ -75,17 +77,7 @@ func Project(ctx context.Context, p *bridge.Project, o Options) (*Report, error)
 		}
 	}
 	o.Until = cmp.Or(o.Until, result.At(p.Now()))
-	return Run(ctx, o, Source{Read: func(emit func(*result.Result) error) error {
-		for r, err := range p.Results(o.Since) {
-			if err == nil {
-				err = emit(r)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}})
+	return Run(ctx, o, Source{Stored: StoredIn(p, o.Since)})
 }
 
 const (

@@ -35,8 +35,8 @@ rules:
 
 // moment is the results of one instant, which a server gets as they happen.
 type moment struct {
-	results  []result.Result
-	complete bool
+	results []result.Result
+	engine.Sending
 }
 
 // traffic makes days of live results and runs, with bad patches and silences.
@@ -66,7 +66,7 @@ func traffic(random *rand.Rand) (moments []moment) {
 		}
 		runs++
 		for part, parts := 0, 1+random.IntN(3); part < parts; part++ {
-			m := moment{complete: part == parts-1}
+			m := moment{Sending: engine.Sending{Complete: part == parts-1}}
 			now = now.Add(90 * time.Second)
 			for i := range 5 {
 				r := draw(subject)
@@ -137,7 +137,7 @@ func (l *liveProject) send(m moment) {
 			l.t.Fatal(err)
 		}
 	}
-	l.submit(at, request.Entry(engine.Sending{Complete: m.complete}))
+	l.submit(at, request.Entry(m.Sending))
 }
 
 func TestBacktestGivesTheEventsOfALiveProject(t *testing.T) {
@@ -148,7 +148,7 @@ func TestBacktestGivesTheEventsOfALiveProject(t *testing.T) {
 		live := startLive(t, settings, moments[0].results[0].Time)
 		var pins []engine.RunKey
 		for _, m := range moments {
-			if live.send(m); m.complete && pins == nil {
+			if live.send(m); m.Complete && pins == nil {
 				pins = append(pins, keyOf(&m.results[0]))
 				live.submit(m.results[0].Time, &engine.Entry{Pin: &engine.PinChange{Run: pins[0]}})
 			}
@@ -183,6 +183,73 @@ func TestBacktestGivesTheEventsOfALiveProject(t *testing.T) {
 	}
 }
 
+// retriedJobs makes runs whose jobs are tried several times: whole, as shards, or
+// in parts. Each case is tried twice, and often comes out as it did before.
+func retriedJobs(random *rand.Rand) (moments []moment) {
+	now := start
+	send := func(run int, sending engine.Sending, cases ...string) {
+		now = now.Add(time.Duration(1+random.IntN(200)) * time.Second)
+		m := moment{Sending: sending}
+		for _, name := range slices.Repeat(cases, 2) {
+			m.results = append(m.results, result.Result{
+				Subject: "bot", Check: "tone", Run: fmt.Sprint(run), Case: name, Time: now, Pass: result.VerdictOf(random.IntN(4) > 0),
+			})
+		}
+		m.results[0].Reason = fmt.Sprint(len(moments)) // a request with nothing new is not stored
+		moments = append(moments, m)
+	}
+	for run := range 60 {
+		for attempt := range 1 + random.IntN(4) {
+			switch token := fmt.Sprint(run, "-", attempt); run % 3 {
+			case 0:
+				send(run, engine.Sending{Complete: true}, "a", "b", "c")
+			case 1:
+				send(run, engine.Sending{Token: token}, "a")
+				send(run, engine.Sending{Token: token, Complete: true}, "b", "c")
+			default:
+				for range 1 + random.IntN(2) {
+					send(run, engine.Sending{Shard: engine.Shard{Index: 1, Of: 2}}, "a")
+				}
+				send(run, engine.Sending{Shard: engine.Shard{Index: 2, Of: 2}}, "b", "c")
+			}
+		}
+		now = now.Add(time.Hour)
+	}
+	return moments
+}
+
+func TestARetriedJobReplacesItsResultsAsItDidLive(t *testing.T) {
+	settings := settingsOf(t, "rules: [{alert: Red, when: pass_rate < 0.8}, {alert: Fell, when: pass_rate < previous - 0.1, streak: 2}]")
+	for seed := range uint64(4) {
+		moments := retriedJobs(rand.New(rand.NewPCG(seed, 0)))
+		live := startLive(t, settings, moments[0].results[0].Time)
+		for _, m := range moments {
+			live.send(m)
+		}
+		var events []engine.Event
+		until := moments[len(moments)-1].results[0].Time
+		report, err := Project(t.Context(), live.Project, Options{Settings: settings, Until: until, OnEvent: collect(&events)})
+		if err != nil || report.Runs != 60 || len(events) < 20 {
+			t.Fatalf("got %+v, %v", report, err)
+		}
+		compare(t, fmt.Sprint("seed ", seed), events, live.events)
+	}
+}
+
+func TestAttemptsTimedAlikeAreJudgedOnceByTheLatest(t *testing.T) {
+	settings := settingsOf(t, "rules: [{alert: Red, when: failures > 0}]")
+	live := startLive(t, settings, start)
+	for i, passes := range []bool{false, true, false, true} {
+		attempt := inRun("1", 0, passes)
+		attempt.Case = "a"
+		live.send(moment{[]result.Result{attempt}, engine.Sending{Complete: true}})
+		report, err := Project(t.Context(), live.Project, Options{Settings: settings})
+		if err != nil || (len(report.Events) == 0) != passes {
+			t.Errorf("after attempt %d: got %+v, %v", i+1, report, err)
+		}
+	}
+}
+
 func collect(events *[]engine.Event) func(engine.Event) error {
 	return func(e engine.Event) error {
 		*events = append(*events, e)
@@ -206,9 +273,9 @@ func compare(t *testing.T, name string, got, want []engine.Event) {
 func TestProjectKeepsAPinFromBeforeThePeriod(t *testing.T) {
 	good, bad := inRun("1", 0, true), inRun("2", 2*time.Hour, false)
 	live := startLive(t, engine.Settings{}, start)
-	live.send(moment{[]result.Result{good}, true})
+	live.send(moment{[]result.Result{good}, engine.Sending{Complete: true}})
 	live.submit(start, &engine.Entry{Pin: &engine.PinChange{Run: keyOf(&good)}})
-	live.send(moment{[]result.Result{bad}, true})
+	live.send(moment{[]result.Result{bad}, engine.Sending{Complete: true}})
 	report, err := Project(t.Context(), live.Project, Options{
 		Settings: settingsOf(t, "rules: [{alert: Worse, when: pass_rate < pinned}]"), Since: start.Add(time.Hour), Until: bad.Time,
 	})

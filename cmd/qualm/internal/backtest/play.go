@@ -38,7 +38,6 @@ func newPlayer(o Options, t *tape, start result.Time) *player {
 }
 
 func (p *player) play(ctx context.Context, entries []entry) (*Report, error) {
-	p.tally.Results = len(entries)
 	for len(entries) > 0 {
 		now, n := entries[0].time, 1
 		for n < len(entries) && entries[n].time == now {
@@ -85,28 +84,42 @@ func (p *player) advance(ctx context.Context, to result.Time) error {
 // send gives the engine the results of one instant, and completes the runs that end with them.
 func (p *player) send(entries []entry) error {
 	now := p.sim.Clock()
-	var ending []engine.RunKey
+	var named []engine.RunKey
 	p.request.Reset(now)
 	for i, e := range entries {
 		p.tape.read(e, &p.scratch)
 		if err := p.request.Add(&p.scratch); err != nil {
 			return err
 		}
-		if i < len(entries)-1 && p.request.Size() < requestSize {
+		if i < len(entries)-1 && entries[i+1].request == e.request && p.request.Size() < requestSize {
 			continue
 		}
 		entry := p.request.Entry(engine.Sending{})
-		if refusal := p.sim.Submit(entry).Err; refusal != nil {
-			return refusal
+		entry.Upload.Token = e.request // a request is one, however many instants it spans
+		out := p.sim.Submit(entry)
+		if out.Err != nil {
+			return out.Err
 		}
-		for _, key := range entry.Upload.Runs {
-			if p.tape.runs[p.tape.byKey[key]].end <= now {
-				ending = append(ending, key)
-			}
-		}
+		p.tally.Results, named = p.tally.Results+out.Accepted, append(named, entry.Upload.Runs...)
 		p.request.Reset(now)
 	}
-	return p.complete(ending)
+	return p.complete(p.ending(named))
+}
+
+// ending lets the attempts that end now replace earlier ones, and returns the runs that are to complete.
+func (p *player) ending(keys []engine.RunKey) (ending []engine.RunKey) {
+	for _, key := range keys {
+		run := &p.tape.runs[p.tape.byKey[key]]
+		completes := run.end <= p.sim.Clock()
+		for _, attempt := range run.attempts.take(p.sim.Clock()) {
+			p.sim.Replace(key, attempt.request)
+			completes = completes || attempt.completes
+		}
+		if completes && run.listed != p.sim.Clock() {
+			ending, run.listed = append(ending, key), p.sim.Clock()
+		}
+	}
+	return ending
 }
 
 func (p *player) complete(keys []engine.RunKey) error {
@@ -117,7 +130,7 @@ func (p *player) complete(keys []engine.RunKey) error {
 	for _, key := range keys {
 		run := &p.tape.runs[p.tape.byKey[key]]
 		// The engine has no run for reviews alone, nor for duplicates alone.
-		if held, _ := p.sim.FindRun(key); held == nil || run.completed {
+		if held, _ := p.sim.FindRun(key); held == nil || run.completed || run.end > p.sim.Clock() {
 			continue
 		}
 		run.completed = true

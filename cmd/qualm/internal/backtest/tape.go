@@ -22,11 +22,15 @@ type tape struct {
 	byKey    map[engine.RunKey]int32
 	untimed  int
 	buf      []byte
+	// request is the stored one that is being read. brought lists the runs of those that have not ended.
+	request Request
+	brought map[uint64][]int32
 }
 
 // entry is where a result lies on the tape.
 type entry struct {
 	time          result.Time
+	request       uint64 // if it is a server's
 	chunk, offset int32
 	run           int32 // or noRun
 	human         bool
@@ -39,19 +43,21 @@ const noRun = -1
 type run struct {
 	key       engine.RunKey
 	end, last result.Time
-	judged    bool // it has a result that is no person's
+	listed    result.Time // when it was last due to complete, as several requests of one instant may name it
+	judged    bool        // it has a result that is no person's
 	completed bool
+	attempts  attempts
 }
 
 func newTape(specs []rules.Spec) *tape {
 	searches := func(spec rules.Spec) bool { return spec.Event != nil && spec.Event.Contains != "" }
-	return &tape{keepText: slices.ContainsFunc(specs, searches), byKey: map[engine.RunKey]int32{}}
+	return &tape{keepText: slices.ContainsFunc(specs, searches), byKey: map[engine.RunKey]int32{}, brought: map[uint64][]int32{}}
 }
 
 // record adds a source's results. One with no time takes that of its neighbour.
 func (t *tape) record(source Source, each func() error) error {
 	first, ids := len(t.entries), result.Identifier{Whole: true}
-	err := source.Read(func(r *result.Result) error {
+	err := t.readAll(source, func(r *result.Result) error {
 		if !r.Simulated {
 			t.add(*r, ids.Derive(r))
 		}
@@ -71,10 +77,18 @@ func (t *tape) record(source Source, each func() error) error {
 	return err
 }
 
+func (t *tape) readAll(source Source, emit func(*result.Result) error) error {
+	if source.Stored == nil {
+		return source.Read(emit)
+	}
+	return cmp.Or(source.Stored(t.begin, emit), t.begin(Request{}))
+}
+
 // add keeps a result under the id that one upload of its source would give it,
 // since the engine would count identical records anew at each instant.
 func (t *tape) add(r result.Result, derived []byte) {
-	e := entry{time: r.Time, run: t.runOf(&r), human: r.Human}
+	e := entry{time: r.Time, request: t.request.Number, run: t.runOf(&r), human: r.Human}
+	t.noteAttempt(e)
 	r.ID, r.Time, r.URL = cmp.Or(r.ID, string(derived)), 0, ""
 	if !t.keepText {
 		if r.Reason = ""; r.Error != "" {
@@ -114,6 +128,9 @@ func (t *tape) order() {
 	slices.SortFunc(t.entries, func(a, b entry) int {
 		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.chunk, b.chunk), cmp.Compare(a.offset, b.offset))
 	})
+	for i := range t.runs {
+		t.runs[i].attempts.settle()
+	}
 	for _, e := range t.entries {
 		if e.run == noRun {
 			continue
