@@ -71,7 +71,7 @@ func (s *Suite) judge(b *Batch, set *Settings) {
 			continue
 		}
 		threshold := max(3, math.Log(year/gap/(set.Budget*share)))
-		if s.Evidence = max(s.Evidence, min(1, c.surprise()/threshold)); s.Evidence == 1 {
+		if s.Evidence = max(s.Evidence, min(1, coarse(c.surprise()/threshold))); s.Evidence == 1 {
 			s.Breakage = &Breakage{Since: s.Times[i], Raised: b.At, Cases: c.broke, First: c.broke, Usual: c.usual}
 			markBroken(judged, i+1)
 			return

@@ -88,7 +88,7 @@ func (d *Days) fit(dispersion, minChange, suspect float64) {
 // pair returns half the squared difference of two days, and how much of that sampling would give.
 func (d *Days) pair(a, b *dayLevel, dispersion float64) (spread, chance float64) {
 	na, nb, la, lb := float64(a.N), float64(b.N), float64(a.Level), float64(b.Level)
-	mean := unit((na*la + nb*lb + 0.5) / (na + nb + 1))
+	mean := unit((times(na, la) + times(nb, lb) + 0.5) / (na + nb + 1))
 	return square(la-d.weekday(a.Day)-lb+d.weekday(b.Day)) / 2, dispersion * mean * (1 - mean) * (1/na + 1/nb) / 2
 }
 
@@ -99,13 +99,13 @@ func (d *Days) fitDaily(past []dayLevel, dispersion, minChange float64) {
 	for i := 1; i < len(past); i++ {
 		spread, chance := d.pair(&past[i-1], &past[i], dispersion)
 		weight := 1 / square(dispersion*float64(1/past[i-1].N+1/past[i].N)/16+known+guess) // a thin day says little
-		sum += weight * (min(spread, outlier*(chance+known)) - chance)
-		chances, weights, squares = chances+weight*chance, weights+weight, squares+weight*weight
+		sum += times(weight, min(spread, outlier*(chance+known))-chance)
+		chances, weights, squares = chances+times(weight, chance), weights+weight, squares+square(weight)
 	}
 	if d.Daily, d.Pairs = guess, 0; weights > 0 {
 		d.Pairs = weights * weights / squares
 		shown := (sum - 1.5*chances/math.Sqrt(d.Pairs)) / weights // less about one standard error of sampling
-		d.Daily = (d.Pairs*max(0, shown) + priorDays*guess) / (d.Pairs + priorDays)
+		d.Daily = (times(d.Pairs, max(0, shown)) + priorDays*guess) / (d.Pairs + priorDays)
 	}
 }
 
@@ -167,7 +167,7 @@ func (d *Days) fitWeek(dispersion, minChange float64) {
 func (d *Days) setWeek(gaps *[week]float64, trust float64) {
 	mixed, results := 0.0, tiny
 	for weekday, n := range d.Unexcused {
-		mixed, results = mixed+float64(n)*gaps[weekday], results+float64(n)
+		mixed, results = mixed+times(float64(n), gaps[weekday]), results+float64(n)
 	}
 	for weekday, gap := range gaps {
 		d.Week[weekday] = float32((gap - mixed/results) * trust)
@@ -176,7 +176,7 @@ func (d *Days) setWeek(gaps *[week]float64, trust float64) {
 
 // excuse allows for a batch's weekday. learned says that it may go into a baseline.
 func (d *Days) excuse(day int32, t *Tally, learned bool) {
-	if t.Excused += t.N * d.weekday(day); learned && d.Week == [week]float32{} {
+	if t.Excused += times(t.N, d.weekday(day)); learned && d.Week == [week]float32{} {
 		d.Unexcused[uint32(day)%week] += float32(t.N)
 	}
 }

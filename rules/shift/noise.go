@@ -37,7 +37,7 @@ func (n *Noise) hourly() float64 { return max(0, n.HourSpread) / (n.HourWeight +
 // roll closes the hour and the day that a batch has left behind.
 func (n *Noise) roll(d *openDay, b *Batch) {
 	if h := &d.Hour; h.N > 0 && (b.Day != d.Day || math.Floor(24*b.At) != math.Floor(24*h.Since)) {
-		d.Hours, d.Squares, d.Sizes = d.Hours+1, d.Squares+h.N*square(h.level()), d.Sizes+h.N*h.N
+		d.Hours, d.Squares, d.Sizes = d.Hours+1, d.Squares+times(h.N, square(h.level())), d.Sizes+square(h.N)
 		d.Hour = Tally{}
 	}
 	if b.Day != d.Day {
@@ -50,9 +50,9 @@ func (n *Noise) roll(d *openDay, b *Batch) {
 
 func (n *Noise) close(d *openDay) {
 	all := &d.All
-	chance, weight := (d.Hours-1)*n.dispersion()*all.Mean()*(1-all.Mean()), all.N-d.Sizes/all.N
+	chance, weight := times((d.Hours-1)*n.dispersion()*all.Mean(), 1-all.Mean()), all.N-d.Sizes/all.N
 	// The cap keeps a day with a real regression in it from passing for noise.
-	n.HourSpread += min(d.Squares-all.N*square(all.level())-chance, (outlier-1)*chance+outlier*weight*max(n.hourly(), n.Days.Daily))
+	n.HourSpread += min(d.Squares-times(all.N, square(all.level()))-chance, (outlier-1)*chance+times(outlier*weight, max(n.hourly(), n.Days.Daily)))
 	n.HourWeight += weight
 	for _, sum := range []*float64{&n.Spread, &n.Chance, &n.Batches, &n.HourSpread, &n.HourWeight} {
 		*sum *= fade
@@ -65,7 +65,7 @@ func (n *Noise) add(d *openDay, t *Tally) {
 	if p := &n.Previous; p.N > 0 {
 		both := t.N + p.N
 		mean, spread := unit((t.Sum+p.Sum)/both), square(t.level()-p.level())*t.N*p.N/both
-		chance := mean*(1-mean) + spread/both
+		chance := times(mean, 1-mean) + spread/both
 		n.Spread += min(spread, max(1, min(outlier, 2+n.Batches)*n.dispersion())*chance)
 		n.Chance += chance
 		n.Batches++

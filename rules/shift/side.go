@@ -79,8 +79,8 @@ func (s *Side) watch(t *Tally, v *view) {
 		c := &s.Suspects[i]
 		c.Window.add(t)
 		c.Batches++
-		if c.Shortfall += t.N*(usual-slack) - t.Sum; c.Shortfall > tiny {
-			s.Evidence = max(s.Evidence, s.weigh(c, v))
+		if c.Shortfall += times(t.N, usual-slack) - t.Sum; c.Shortfall > tiny {
+			s.Evidence = max(s.Evidence, coarse(s.weigh(c, v)))
 		} else if i > 0 {
 			*c = suspect{}
 		} else {
@@ -201,7 +201,7 @@ func (s *Side) comesBack(t *Tally, v *view) bool {
 	a.Back.add(t)
 	gap := max(v.minChange, s.Base.drop(&a.Episode)/2)
 	between := unit(s.Base.expect(t) - gap/2)
-	if a.Surplus += t.Sum - t.N*between; a.Surplus <= 0 {
+	if a.Surplus += t.Sum - times(t.N, between); a.Surplus <= 0 {
 		a.Back, a.Surplus = Tally{}, 0
 		return false
 	}

@@ -8,6 +8,7 @@
 //
 // Times are in days. The package reads no clock or random source, and all of
 // its state is in exported fields, which snapshots store by position.
+// That state is the same on every processor, since replicas compare theirs.
 package shift
 
 import (
@@ -94,7 +95,7 @@ func (s *Stream) noteRecent(t *Tally, run bool) {
 	if _, side := s.leading(); run || side.Alarm != nil && side.Alarm.Back.N == 0 {
 		kept = 0
 	}
-	s.Recent = Tally{N: kept*s.Recent.N + t.N, Sum: kept*s.Recent.Sum + t.Sum, Excused: kept*s.Recent.Excused + t.Excused}
+	s.Recent = Tally{N: times(kept, s.Recent.N) + t.N, Sum: times(kept, s.Recent.Sum) + t.Sum, Excused: times(kept, s.Recent.Excused) + t.Excused}
 }
 
 // judge shows a batch to each side.

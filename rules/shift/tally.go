@@ -79,4 +79,11 @@ func student(nats, samples float64) float64 {
 
 func unit(v float64) float64 { return min(max(v, 0), 1) }
 
-func square(v float64) float64 { return v * v }
+func square(v float64) float64 { return times(v, v) }
+
+// times multiplies on the way to anything that is stored. The conversion keeps a
+// processor from fusing that with an addition, which rounds differently.
+func times(a, b float64) float64 { return float64(a * b) }
+
+// coarse drops the last digits of what comes from logarithms, where processors differ, before it is stored.
+func coarse(v float64) float64 { return math.Floor(v*1e6) / 1e6 }
