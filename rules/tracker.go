@@ -226,14 +226,18 @@ func (t *Tracker) deliver(in *Tracking, at result.Time, to func(*shift.Stream, *
 	}
 }
 
-// advance judges the batch that has been shared out. A drop in history alone is dismissed
-// when live results come, which must then prove it: an import pages nobody.
-func (t *Tracker) advance(in *Tracking, at result.Time, live bool) {
+// dismissHistory ends an alarm that history alone has raised once live results
+// come, which must then prove it: an import pages nobody.
+func (t *Tracker) dismissHistory(live bool) {
 	if live && t.Unproven {
 		for _, s := range t.Streams {
 			s.Now.Dismiss()
 		}
 	}
+}
+
+// advance judges the batch that has been shared out.
+func (t *Tracker) advance(in *Tracking, at result.Time, live bool) {
 	t.Unproven = !live && (t.Unproven || !t.alarmed())
 	t.Latest = max(t.Latest, at)
 	t.deliver(in, t.Latest, (*shift.Stream).Add)
@@ -252,5 +256,5 @@ func (t *Tracker) Accept() {
 func inDays(t result.Time) float64 { return float64(t) / float64(day) }
 
 func fromDays(days float64) result.Time {
-	return result.Time(math.Floor(days*day.Seconds()+0.001)) * result.Time(time.Second)
+	return result.Time(math.Floor(float64(days*day.Seconds())+0.001)) * result.Time(time.Second)
 }

@@ -144,6 +144,7 @@ func (t *Tracker) Close(in *Tracking) {
 		}
 		t.Run = ""
 	}
+	t.dismissHistory(!b.History)
 	t.advance(in, b.Start, !b.History)
 }
 

@@ -21,25 +21,35 @@ func (t *Tracker) Retakes(run *series.Run) bool { return t.Run == runID(run) }
 
 // AddRun judges the group's share of a run, in place of what it had of the same run before.
 func (t *Tracker) AddRun(in *Tracking, run *series.Run, parts series.Parts) {
-	t.Close(in)
-	for _, s := range t.Streams {
-		if t.Retakes(run) && s.Before != nil {
-			s.Now = *s.Before
-		} else if t.Retakes(run) {
-			s.Now = shift.Stream{}
-		}
+	total, _ := parts.Total()
+	switch reading := in.Regression.Measure.Measure.Read(&total.Counts); {
+	case !t.Retakes(run):
+		t.Close(in)
+	case t.alarmed() && reading.Errors > reading.Samples: // the cases that broke may be among the errors, so the first stands
+		return
+	default: // lone results that have come since wait, as they could not be undone with the run
+		t.undoRun()
 	}
 	if !t.Retakes(run) || !t.whole().Lately().Armed {
 		t.rescale(in)
 	}
 	t.hear(in, judgesOf(parts), run.Time)
 	t.followPin(in)
+	t.dismissHistory(run.Live)
 	for _, s := range t.Streams {
 		s.Before = new(s.Now.Clone())
 	}
 	t.shareOut(parts)
 	t.Run, t.RunTime = runID(run), max(t.RunTime, run.Time)
 	t.advance(in, run.Time, run.Live)
+}
+
+func (t *Tracker) undoRun() {
+	for _, s := range t.Streams {
+		if s.Now = (shift.Stream{}); s.Before != nil {
+			s.Now = *s.Before
+		}
+	}
 }
 
 // BackfillRun adds a run from before the latest to the baseline.
