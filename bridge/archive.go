@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 
 	"github.com/qualm/qualm/bridge/engine"
@@ -19,7 +20,7 @@ import (
 const (
 	skipsTable      journal.Table = 'x' // entry: which results of an upload were not stored
 	stepsTable      journal.Table = 't' // hash of rule and group, entry, index: a trail
-	runsTable       journal.Table = 'r' // order: a run that has left memory
+	runsTable       journal.Table = 'R' // order: a run that has left memory, as an S2 block
 	summariesTable  journal.Table = 'u' // order: a completed run's summary
 	deliveriesTable journal.Table = 'd' // entry, index: an attempt to deliver
 	checksTable     journal.Table = 'c' // order: each check's figures in a run that has left memory
@@ -35,6 +36,9 @@ type archive struct {
 	journal.Archive
 	pending []journal.Item
 	failing bool
+	// Scratch space for a run.
+	run   bytes.Buffer
+	block []byte
 }
 
 // skips says which of an upload's results were not stored.
@@ -74,7 +78,7 @@ func (a *archive) keep(record journal.Record, entry *engine.Entry, out *engine.O
 		add(a, summariesTable, journal.DayOf(summary.Ref.Began), number(summary.Ref.Order), summary)
 	}
 	for _, run := range out.Evicted {
-		add(a, runsTable, journal.DayOf(run.Ref.Began), number(run.Ref.Order), run)
+		a.keepRun(run)
 		checks := run.ByCheck()
 		add(a, checksTable, journal.DayOf(run.Ref.Began), number(run.Ref.Order), &checks)
 	}
@@ -87,6 +91,16 @@ func (a *archive) keep(record journal.Record, entry *engine.Entry, out *engine.O
 		a.pending = append(a.pending,
 			journal.Item{Table: headingsTable, Key: number(in.ID), Value: headingOf(in).encode()},
 			journal.Item{Table: signaturesTable, Key: in.Signature() + number(in.ID), Value: []byte{}})
+	}
+}
+
+func (a *archive) keepRun(run *engine.Run) {
+	a.run.Reset()
+	engine.Encode(&a.run, run)
+	a.block = s2.Encode(a.block[:cap(a.block)], a.run.Bytes())
+	a.pending = append(a.pending, journal.Item{Table: runsTable, Day: journal.DayOf(run.Ref.Began), Key: number(run.Ref.Order), Value: bytes.Clone(a.block)})
+	if a.run.Cap() > maxPooled {
+		a.run, a.block = bytes.Buffer{}, nil
 	}
 }
 
@@ -119,9 +133,17 @@ func (p *Project) archivedRun(ref engine.RunRef) (*engine.Run, error) {
 	if failing {
 		return nil, fmt.Errorf("%w: an earlier run is waiting to be archived", journal.ErrUnavailable)
 	}
-	run, err := get[engine.Run](p, runsTable, journal.DayOf(ref.Began), number(ref.Order))
-	if err == nil && (run == nil || run.Ref.Revision < ref.Revision) {
-		run = &engine.Run{Ref: ref}
+	gone := &engine.Run{Ref: ref}
+	value, err := p.Archive.Get(runsTable, journal.DayOf(ref.Began), number(ref.Order))
+	if err != nil || value == nil {
+		return gone, err
+	}
+	if value, err = s2.Decode(nil, value); err != nil {
+		return nil, err
+	}
+	run, err := engine.Decode[engine.Run](value)
+	if err == nil && run.Ref.Revision < ref.Revision {
+		return gone, nil
 	}
 	return run, err
 }

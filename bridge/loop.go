@@ -141,7 +141,11 @@ func (p *Project) fold(group []*submission, records []journal.Record, err error)
 	defer p.mu.Unlock()
 	began, others := time.Now(), len(records)-len(group)
 	for i, record := range records {
-		out := p.apply(record)
+		var own *engine.Entry
+		if i >= others {
+			own = group[i-others].own
+		}
+		out := p.apply(record, own)
 		if out == nil {
 			break
 		}
@@ -158,18 +162,21 @@ func (p *Project) fold(group []*submission, records []journal.Record, err error)
 	return p.broken
 }
 
-// apply folds one record. One that cannot be applied stops this project, and no other.
-func (p *Project) apply(record journal.Record) (out *engine.Output) {
+// apply folds one record, whose entry it decodes unless it is given. One that
+// cannot be applied stops this project, and no other.
+func (p *Project) apply(record journal.Record, entry *engine.Entry) (out *engine.Output) {
 	defer func() {
 		if problem := recover(); problem != nil {
 			p.halt(record, fmt.Errorf("%v\n%s", problem, debug.Stack()))
 			out = nil
 		}
 	}()
-	entry, err := engine.Decode[engine.Entry](record.Data)
-	if err != nil {
-		p.halt(record, err)
-		return nil
+	if entry == nil {
+		var err error
+		if entry, err = engine.Decode[engine.Entry](record.Data); err != nil {
+			p.halt(record, err)
+			return nil
+		}
 	}
 	out = p.engine.Apply(record.Seq, record.Time, entry)
 	p.archive.keep(record, entry, out)

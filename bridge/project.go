@@ -190,7 +190,9 @@ func (p *Project) now() result.Time { return result.At(p.Now()) }
 
 // submission is an entry on its way through the journal.
 type submission struct {
-	data  bytes.Buffer
+	data bytes.Buffer
+	// own is the entry that data holds, if the fold can have that as it is.
+	own   *engine.Entry
 	lease *journal.Lease // if it is stored only while that is held
 	done  chan struct{}
 	out   *engine.Output
@@ -205,7 +207,10 @@ const maxPooled = 4 << 20
 func newSubmission(entry *engine.Entry) *submission {
 	s := submissions.Get().(*submission)
 	s.data.Reset()
-	s.lease, s.out, s.err = nil, nil, nil
+	s.own, s.lease, s.out, s.err = nil, nil, nil, nil
+	if entry.OnlyUploads() {
+		s.own = entry
+	}
 	engine.Encode(&s.data, entry)
 	return s
 }
@@ -252,7 +257,7 @@ func (p *Project) submit(lease *journal.Lease, entry *engine.Entry) (*engine.Out
 		}
 	}
 	out, err := s.out, s.err
-	if s.out = nil; s.data.Cap() <= maxPooled {
+	if s.own, s.out = nil, nil; s.data.Cap() <= maxPooled {
 		submissions.Put(s)
 	}
 	return out, err

@@ -70,7 +70,7 @@ func (p *Project) replay(ctx context.Context, after uint64) error {
 			return err
 		}
 		p.mu.Lock()
-		applied := p.apply(record) != nil
+		applied := p.apply(record, nil) != nil
 		if applied && p.following.atCheckpoint {
 			p.checkpoint()
 		} else if len(p.archive.pending) >= replayBatch {

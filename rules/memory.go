@@ -19,7 +19,7 @@ type Memory struct {
 	GoodAt result.Time
 	// Runs and Cases are the latest that breached, while any breach counts.
 	Runs  []string
-	Cases []series.Example
+	Cases []series.Kept
 }
 
 // Reference is what a condition compares with: a run, a result or a window.

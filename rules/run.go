@@ -45,7 +45,7 @@ func (r *Rule) JudgeResult(step *Step, m *Memory, o *series.Observation, pin Pin
 			reading, value = c.Measure.Read(&o.Counts), o.Facts.Latency
 		}
 		if !c.Measure.IsLatency() && reading.Samples > 0 {
-			value = c.Measure.Value(&reading, nil)
+			value = c.Measure.Value(&reading, series.Sketch{})
 		} else if reading.Samples == 0 {
 			value = result.Number{}
 		}
@@ -178,7 +178,7 @@ func (r *Rule) KeepCase(step *Step, m *Memory, o *series.Observation) {
 	if r.Kind == KindRun {
 		badness, _ = r.When.Conditions[step.Lead].Ranking().Badness(&o.Facts)
 	}
-	m.Cases = appendLatest(m.Cases, o.Example(badness), series.WorstCases)
+	m.Cases = appendLatest(m.Cases, o.Keep(badness), series.WorstCases)
 }
 
 // ResultEvidence describes a lone result's step that breached.
@@ -189,7 +189,7 @@ func (r *Rule) ResultEvidence(step *Step, m *Memory, o *series.Observation) Evid
 		e.Coverage.Overall = o.Counts.Results
 	}
 	for i := len(m.Cases) - 1; i >= 0; i-- {
-		e.Worst.Offer(m.Cases[i])
+		e.Worst.Offer(m.Cases[i].Example())
 	}
 	return e
 }

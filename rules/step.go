@@ -148,12 +148,31 @@ func (s *Step) Decide(f Finding) {
 	s.Findings, s.Lead, s.Outcome = append(s.Findings[:0], f), 0, f.Outcome
 }
 
+// Gist is as much of a step as the next one needs to know.
+type Gist struct {
+	_             struct{} `cbor:",toarray"`
+	Since, At     result.Time
+	Breaches      uint16
+	Outcome       Outcome
+	State         State
+	Cause         Cause
+	Marked, OfRun bool
+}
+
+// Gist returns the step's.
+func (s *Step) Gist() Gist {
+	return Gist{
+		Since: s.Since, At: s.At, Breaches: uint16(s.Breaches), Outcome: s.Outcome, State: s.State,
+		Cause: s.Leading().Cause, Marked: s.Marked, OfRun: s.Run != "",
+	}
+}
+
 // Continues reports whether s says nothing that the step before did not, so
 // that both can be kept as one span. Each run that has results
 // for the group keeps a step of its own.
-func (s *Step) Continues(before *Step) bool {
-	return (s.Run == "" && before.Run == "" || s.Outcome == Missing) && s.Outcome == before.Outcome && s.State == before.State &&
-		s.Marked == before.Marked && (s.Breaches == before.Breaches || s.State != Pending) && s.Leading().Cause == before.Leading().Cause
+func (s *Step) Continues(before *Gist) bool {
+	return (s.Run == "" && !before.OfRun || s.Outcome == Missing) && s.Outcome == before.Outcome && s.State == before.State &&
+		s.Marked == before.Marked && (s.Breaches == int(before.Breaches) || s.State != Pending) && s.Leading().Cause == before.Cause
 }
 
 func (f *Finding) hold(outcome Outcome, cause Cause) { f.Outcome, f.Cause = outcome, cause }

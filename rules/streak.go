@@ -101,10 +101,10 @@ func (r *Rule) RepeatDue(step *Step, sinceNotice time.Duration) bool {
 type Streak struct {
 	_     struct{} `cbor:",toarray"`
 	State State
+	OKs   uint16 // in a row
 	// Steps numbers the ok-or-breach steps; Breaches lists those of the last N that breached.
 	Steps    uint32
 	Breaches []uint32
-	OKs      int // in a row
 	FiredAt  result.Time
 }
 
@@ -123,7 +123,7 @@ func (s *Streak) Take(p *Pace, outcome Outcome, now result.Time, open bool) {
 		s.OKs = min(s.OKs+1, maxStreak)
 		if !raised {
 			s.State = StateOK
-		} else if len(s.Breaches) < p.Need && s.OKs >= p.RecoverAfter {
+		} else if len(s.Breaches) < p.Need && int(s.OKs) >= p.RecoverAfter {
 			s.Clear()
 		}
 		return

@@ -65,7 +65,7 @@ func (e *Engine) complete(runs []*Run) {
 func (e *Engine) shareOut(run *Run, only *watch) *completion {
 	c := &completion{Run: run, again: run.Ref.Order != 0, shares: map[*group]series.Parts{}, covered: map[*watch]overallCounts{}}
 	share := func(g *group, parts ...*series.Part) {
-		if g.kind != rules.KindRun || only != nil && g.watch != only {
+		if g.kind() != rules.KindRun || only != nil && g.watch != only {
 			return
 		}
 		if _, listed := c.shares[g]; !listed {
@@ -107,7 +107,9 @@ func (e *Engine) shareOut(run *Run, only *watch) *completion {
 // markRun updates the gauges of a run's series and scope.
 func (e *Engine) markRun(c *completion) {
 	for _, n := range c.nodes {
-		n.MarkRun(&c.Run.Run, c.Part(n.Key))
+		part := c.Part(n.Key)
+		n.MarkRun(&c.Run.Run, part)
+		n.rows = int32(len(part.Rows))
 	}
 	s := e.scopeOf(c.Scope)
 	s.Health.MarkRun(&c.Run.Run, c.overall)

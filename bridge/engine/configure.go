@@ -206,7 +206,7 @@ func (e *Engine) carryOver(w *watch, rule *rules.Rule, enabled bool) {
 func (e *Engine) forget(w *watch, why incident.Resolution, note string) {
 	for _, g := range w.Groups {
 		e.end(g, why, note)
-		*g = group{Labels: g.Labels, Last: g.Last, Trail: g.Trail, Archived: g.Archived, watch: w}
+		*g = group{Labels: g.Labels, Last: g.Last, Trail: g.Trail, Earlier: g.Earlier, Archived: g.Archived, watch: w}
 		g.Memory.Streak.State = rules.Disabled
 		e.mark(g)
 		e.flushTrail(g)

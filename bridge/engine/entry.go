@@ -42,6 +42,10 @@ type Entry struct {
 	Wanted     []RunRef `cbor:"41,keyasint,omitempty"`
 }
 
+// OnlyUploads reports whether the entry is results and nothing else. The fold
+// neither changes such an entry nor keeps any of its memory.
+func (e *Entry) OnlyUploads() bool { return e.Upload != nil && e.Progress == nil && e.Runs == nil }
+
 // Settings is the part of the configuration that the fold depends on. It holds no secret.
 type Settings struct {
 	Timezone  string

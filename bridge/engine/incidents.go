@@ -58,7 +58,7 @@ func (e *Engine) explain(g *group, evidence rules.Evidence) rules.Evidence {
 		evidence.FindChange(g.members, cmp.Or(g.Memory.GoodAt, evidence.Step.From.Add(-suspectAge)))
 	}
 	for _, l := range g.Labels {
-		if slices.Contains(e.Settings.Slices, l.Name) && g.kind != rules.KindQuery {
+		if slices.Contains(e.Settings.Slices, l.Name) && g.kind() != rules.KindQuery {
 			evidence.Slice.Set(l.Name, l.Value)
 		}
 	}
@@ -67,7 +67,7 @@ func (e *Engine) explain(g *group, evidence rules.Evidence) rules.Evidence {
 
 func (e *Engine) open(g *group, evidence rules.Evidence) {
 	in := &incident.Incident{
-		Rule: g.rule.Name, Kind: g.kind, Severity: g.rule.Severity, Group: g.Labels,
+		Rule: g.rule.Name, Kind: g.kind(), Severity: g.rule.Severity, Group: g.Labels,
 		Labels: g.rule.Labels, Annotations: g.rule.Annotations, Evidence: evidence,
 	}
 	e.openInScope(g, in)

@@ -164,13 +164,13 @@ const sameRegression = 24 * time.Hour
 // openInScope opens an incident. It takes the notice of one that another rule or check has
 // open about the same regression, which they seldom find in the same minute.
 func (e *Engine) openInScope(g *group, in *incident.Incident) {
-	if g.kind != rules.KindRegression && g.kind != rules.KindRun || len(g.members) == 0 {
+	if g.kind() != rules.KindRegression && g.kind() != rules.KindRun || len(g.members) == 0 {
 		e.Book.Open(in, e.Now, e.Seq, incident.Automated)
 		return
 	}
 	s := e.byScope[g.members[0].Scope]
 	since, related, latest := e.Now, []incident.ID{s.Regressed}, &s.RunFailed
-	if g.kind == rules.KindRegression {
+	if g.kind() == rules.KindRegression {
 		since, related, latest = in.Evidence.Step.Leading().Regression.Onset, []incident.ID{s.RunFailed, s.Regressed}, &s.Regressed
 	}
 	for _, id := range related {

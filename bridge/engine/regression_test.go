@@ -116,7 +116,7 @@ func TestOddStreamsPageNobody(t *testing.T) {
 			}
 		}
 		for _, w := range s.Watches {
-			if last := w.Groups[0].Last; len(s.Events) > 0 || last.Outcome.Holds() {
+			if last := w.Groups[0].lastStep(); len(s.Events) > 0 || last.Outcome.Holds() {
 				t.Fatalf("%s: got %v, and %s", name, s.Events, last.Sentence())
 			}
 		}

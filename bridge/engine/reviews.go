@@ -91,7 +91,7 @@ func (e *Engine) countPair(n *node, r *result.Result, at result.Time, agreed boo
 		e.addToRun(n, &o, series.ID{}, in)
 	}
 	for _, g := range n.groups {
-		if g.rule.ComparesReviews() && (g.kind == rules.KindRun || g.kind == rules.KindWindow) {
+		if g.rule.ComparesReviews() && (g.kind() == rules.KindRun || g.kind() == rules.KindWindow) {
 			e.observe(g, n, &o)
 		}
 	}

@@ -180,7 +180,7 @@ func (e *Engine) addToRun(n *node, o *series.Observation, id series.ID, in *inta
 	}
 	run.Reviewed = run.Reviewed && o.Facts.Pair != series.Unpaired
 	e.runLoad.openBytes -= run.Bytes
-	run.Add(n.Key, o, id, in.request)
+	run.Add(n.Key, o, id, in.request, min(int(n.rows), in.upload.Count/max(1, len(in.upload.Runs))))
 	e.runLoad.openBytes += run.Bytes
 }
 

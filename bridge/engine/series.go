@@ -10,21 +10,23 @@ import (
 
 // node is a series, with the groups that watch it.
 type node struct {
-	series.Series
-	Touched result.Time // when a result last came
-	Arrived result.Time // likewise, history aside, on the uptime clock
-	Judged  bool        // it has had a result that was not a person's
-	// Measures has a bit for each of series.DriftMeasures that it has had a sample of.
-	Measures uint8
-
-	scope    *scope
-	kin      *kinship
 	groups   []*group // but for those of drift and regression rules
-	drifts   []*group
-	feeds    []feed // to the groups of regression rules
-	drifting bool   // some drift rule matches it
+	feeds    []feed   // to the groups of regression rules
 	coverage []*coverage
 	woke     uint64 // Engine.daysJudged when its drift groups were last woken
+	rows     int32  // how many its last run had
+	drifting bool   // some drift rule matches it
+
+	Judged bool // it has had a result that was not a person's
+	// Measures has a bit for each of series.DriftMeasures that it has had a sample of.
+	Measures uint8
+	Touched  result.Time // when a result last came
+	Arrived  result.Time // likewise, history aside, on the uptime clock
+	series.Series
+
+	scope  *scope
+	kin    *kinship
+	drifts []*group
 }
 
 // family is the series of one subject and check.

@@ -79,17 +79,17 @@ func (e *Engine) judgeQuiet(w *watch) {
 
 // latest returns the group's last step as it would be had no step been skipped for being the same.
 func (e *Engine) latest(g *group) rules.Step {
-	step := g.Last
+	step := g.lastStep()
 	if step.At == 0 || step.Marked || !g.watch.Enabled {
 		return step
 	}
 	switch w := g.watch; {
-	case g.kind == rules.KindWindow && w.Judged > step.To && step.Run == "":
+	case g.kind() == rules.KindWindow && w.Judged > step.To && step.Run == "":
 		step.From, step.To = w.Judged.Add(-w.rule.Window.Over), w.Judged
 		step.At = max(step.At, min(e.Now, w.Judged.Add(w.rule.Window.Delay)))
-	case g.kind == rules.KindDrift:
+	case g.kind() == rules.KindDrift:
 		step.At = max(step.At, e.Minute)
-	case g.kind == rules.KindAbsent && e.Minute > step.At && step.Leading().Value.Valid:
+	case g.kind() == rules.KindAbsent && e.Minute > step.At && step.Leading().Value.Valid:
 		silence := *step.Leading()
 		silence.Value = result.Some(silence.Value.Value + (e.Minute.Sub(step.At) - e.Downtime.within(step.At, e.Minute)).Seconds())
 		step.At, step.Findings = e.Minute, []rules.Finding{silence}

@@ -29,6 +29,7 @@ type staged struct {
 type stage struct {
 	results [stageSize]staged
 	keys    []byte
+	known   []*staged // those whose series is not new
 	// read keeps the compiler from dropping the reads.
 	read byte
 }
@@ -54,68 +55,94 @@ func (e *Engine) next(batch result.Batch, derived *result.Identifier) ([]staged,
 			s.read++
 		}
 	}
-	for _, level := range [...]func(*node) byte{readNode, readLists, readGroups, readGroupLists, readWindows} {
-		for i := range results {
-			if n := results[i].node; n != nil {
-				s.read += level(n)
-			}
+	s.known = s.known[:0]
+	for i := range results {
+		if results[i].node != nil {
+			s.known = append(s.known, &results[i])
 		}
 	}
+	s.read += readNodes(s.known) + readLists(s.known) + readGroups(s.known) + readGroupLists(s.known) + readWindows(s.known)
 	return results, batch
 }
 
-func readNode(n *node) byte { return lines(n) }
-
-func readLists(n *node) byte {
-	return last(n.Days) + last(n.Notable) + last(n.Versions) + last(n.Judges) + last(n.groups) + last(n.feeds) +
-		last(n.Scores.Counts) + last(n.Latencies.Counts)
+func readNodes(results []*staged) (read byte) {
+	for _, r := range results {
+		read += lines(unsafe.Pointer(r.node), unsafe.Offsetof(r.node.Series)+unsafe.Offsetof(r.node.Series.Key))
+	}
+	return read
 }
 
-func readGroups(n *node) (read byte) {
-	for _, g := range n.groups {
-		read += lines(g)
+func readLists(results []*staged) (read byte) {
+	for _, r := range results {
+		n := r.node
+		if days := len(n.Notable); days > 0 {
+			read += lines(unsafe.Pointer(&n.Notable[days-1]), unsafe.Offsetof(n.Notable[0].Worst))
+		}
+		if days := len(n.Days); days > 0 {
+			read += lines(unsafe.Pointer(&n.Days[days-1]), unsafe.Sizeof(n.Days[0]))
+		}
+		read += end(n.Versions) + end(n.Judges) + end(n.groups) + end(n.feeds) + end(n.Scores.Counts) + end(n.Latencies.Counts)
 	}
-	for _, f := range n.feeds {
-		read += lines(f.Feed)
-	}
-	if days := len(n.Days); days > 0 { // the first few steps of a search
-		bins := n.Days[days-1].Tally.Latency
-		for i := 1; i < 8 && len(bins) > 8; i++ {
-			read += byte(bins[len(bins)*i/8].Index)
+	return read
+}
+
+func readGroups(results []*staged) (read byte) {
+	for _, r := range results {
+		for _, g := range r.node.groups {
+			read += byte(g.Wake)
+		}
+		for _, f := range r.node.feeds {
+			read += lines(unsafe.Pointer(f.Feed), unsafe.Offsetof(f.Feed.Key))
+		}
+		if days := r.node.Days; len(days) > 0 && r.Latency.Valid {
+			read += days[len(days)-1].Tally.Latency.Warm(r.Latency.Value)
 		}
 	}
 	return read
 }
 
-func readGroupLists(n *node) (read byte) {
-	for _, g := range n.groups {
-		read += last(g.Windows) + last(g.shapes) + last(g.Last.Findings) + last(g.Memory.Streak.Breaches) + last(g.Trail)
-	}
-	return read
-}
-
-func readWindows(n *node) (read byte) {
-	for _, g := range n.groups {
-		for i := range g.Windows {
-			read += last(g.Windows[i].Buckets) + last(g.Windows[i].Versions)
+func readGroupLists(results []*staged) (read byte) {
+	for _, r := range results {
+		for _, g := range r.node.groups {
+			for i := range g.Windows {
+				read += lines(unsafe.Pointer(&g.Windows[i]), unsafe.Offsetof(g.Windows[i].Current))
+			}
+			if len(g.Windows) == 0 && r.Run == "" {
+				read += lines(unsafe.Pointer(g), unsafe.Offsetof(g.Labels))
+			}
 		}
 	}
 	return read
 }
 
-// lines reads a byte from each cache line of a value.
-func lines[T any](value *T) byte {
-	memory := unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
-	read := memory[len(memory)-1]
-	for i := 0; i < len(memory); i += cacheLine {
-		read += memory[i]
+func readWindows(results []*staged) (read byte) {
+	for _, r := range results {
+		for _, g := range r.node.groups {
+			for i := range g.Windows {
+				w := &g.Windows[i]
+				read += end(w.Buckets) + end(w.Versions) + end(w.Judges)
+			}
+			if len(g.Windows) == 0 && r.Run == "" {
+				read += end(g.Trail)
+			}
+		}
 	}
 	return read
 }
 
-func last[T any](list []T) byte {
+// lines reads a byte from each cache line of the first so many bytes of a value.
+func lines(value unsafe.Pointer, size uintptr) byte {
+	read := *(*byte)(unsafe.Add(value, size-1))
+	for offset := uintptr(0); offset < size; offset += cacheLine {
+		read += *(*byte)(unsafe.Add(value, offset))
+	}
+	return read
+}
+
+// end reads the first byte of a list's last item.
+func end[T any](list []T) byte {
 	if len(list) == 0 {
 		return 0
 	}
-	return lines(&list[len(list)-1])
+	return *(*byte)(unsafe.Pointer(&list[len(list)-1]))
 }

@@ -24,7 +24,7 @@ func (e *Engine) upload(u *Upload) *Refusal {
 		e.IDs.add(u.Key, e.Now)
 	}
 	e.markJudged(u)
-	in := intake{upload: u, request: cmp.Or(u.Token, e.Seq), derived: result.Identifier{Whole: u.whole(), Shard: u.Shard.Index}}
+	in := intake{upload: u, request: cmp.Or(u.Token, e.Seq), derived: result.Identifier{Whole: u.whole(), Shard: u.Shard.Index, Expected: u.Count}}
 	for index, rest := 0, u.Results.Batch; rest != ""; {
 		var results []staged
 		results, rest = e.next(rest, &in.derived)

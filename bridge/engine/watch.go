@@ -41,46 +41,51 @@ type watch struct {
 	overalls   int // a regression rule's groups of the check "overall"
 }
 
-// group is the state of one rule for one set of labels.
+// group is the state of one rule for one set of labels. There are many, so it
+// has no room to spare, and its fields are in the order in which results need them.
 type group struct {
+	_     struct{} `cbor:",toarray"`
+	watch *watch
+	rule  *rules.Rule // with its check's overrides
 	// Wake is the slot or time before which a scheduled step would repeat the last one.
-	Wake     result.Time
-	Labels   result.Labels
-	Memory   rules.Memory
-	Incident incident.ID // the open one
-
-	Last rules.Step
-	// Trail holds the encoded steps before the last that are not yet in the archive.
-	Trail    []byte `cbor:",omitempty"`
-	Archived bool   `cbor:",omitempty"` // some are
-	// History is when history last came, which takes no step.
-	History result.Time `cbor:",omitempty"`
-
-	Run      *judgedRun      `cbor:",omitempty"`
-	Newest   result.Time     `cbor:",omitempty"` // of the results that took a step
-	LoneAt   uint64          `cbor:",omitempty"` // Completions when a lone result last did
-	Windows  []series.Window `cbor:",omitempty"`
-	TooLate  uint64          `cbor:",omitempty"`
-	Arrivals *rules.Arrivals `cbor:",omitempty"`
-	// Tracker is a regression rule's. Unseeded says that it lacks the stored results from before the rule.
-	Tracker  *rules.Tracker `cbor:",omitempty"`
-	Unseeded bool           `cbor:",omitempty"`
-	// Seen is when a result last arrived, a query last returned the group, or (on the uptime clock) an event last matched.
-	Seen result.Time `cbor:",omitempty"`
-
-	kind     rules.Kind
-	watch    *watch
-	rule     *rules.Rule // with its check's overrides
-	shapes   []rules.Shape
-	members  []*series.Series
-	coverage *coverage
+	Wake    result.Time
+	Windows []series.Window
 	// first is the time of the members' earliest result; live says that not all were history.
 	first result.Time
 	live  bool
 	// standIn marks an expected group whose results, if any, have other labels besides.
 	standIn bool
-	pinned  *pinCache
+	// Unseeded says that the tracker lacks the stored results from before the rule.
+	Unseeded bool
+
+	// Trail holds the encoded steps: the last, after so many bytes of Earlier
+	// ones. Archived says that the archive has more.
+	Archived bool
+	Earlier  int32
+	Trail    []byte
+	Last     rules.Gist
+
+	Incident incident.ID // the open one
+	Newest   result.Time // of the results that took a step
+	LoneAt   uint64      // Completions when a lone result last did
+	Memory   rules.Memory
+
+	Labels result.Labels
+	// History is when history last came, which takes no step.
+	History  result.Time
+	Run      *judgedRun
+	TooLate  uint64
+	Arrivals *rules.Arrivals
+	Tracker  *rules.Tracker // a regression rule's
+	// Seen is when a result last arrived, a query last returned the group, or (on the uptime clock) an event last matched.
+	Seen result.Time
+
+	members  []*series.Series
+	coverage *coverage
+	pinned   *pinCache
 }
+
+func (g *group) kind() rules.Kind { return g.watch.rule.Kind }
 
 // coverage counts a window's results of the check "overall", for the groups that differ only in their check.
 type coverage struct {
@@ -134,16 +139,15 @@ func hashLabels(labels result.Labels) series.ID {
 
 func (w *watch) adopt(g *group) {
 	w.byGroup[hashLabels(g.Labels)] = g
-	g.kind, g.watch, g.rule = w.rule.Kind, w, w.rule.For(g.Labels)
-	g.shapes, g.members, g.coverage = g.rule.Shapes(), nil, nil
+	g.watch, g.rule, g.members, g.coverage = w, w.rule.For(g.Labels), nil, nil
 	g.first, g.live, g.standIn, g.pinned = 0, false, false, nil
-	if len(g.Windows) != len(g.shapes) {
-		g.Windows = make([]series.Window, len(g.shapes))
+	if shapes := g.rule.Shapes(); len(g.Windows) != len(shapes) {
+		g.Windows = make([]series.Window, len(shapes))
 	}
 	if g.Tracker != nil {
 		g.Tracker.Unlink()
 	}
-	if g.kind == rules.KindAbsent && g.Arrivals == nil {
+	if g.kind() == rules.KindAbsent && g.Arrivals == nil {
 		g.Arrivals = &rules.Arrivals{}
 	}
 }
@@ -268,7 +272,7 @@ func (e *Engine) observe(g *group, n *node, o *series.Observation) {
 	if o.History {
 		g.History = e.Now
 	}
-	switch g.kind {
+	switch g.kind() {
 	case rules.KindRun:
 		if o.Run == "" && !g.rule.Spec.RunsOnly {
 			e.stepResult(g, n, o)

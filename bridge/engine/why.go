@@ -74,10 +74,9 @@ func (e *Engine) Why(q Question) (Answers, error) {
 	groups := slices.Concat(ranked...)
 	for _, g := range groups[:min(len(groups), q.Limit)] {
 		last := e.latest(g)
-		last.Findings = slices.Clone(last.Findings)
 		answers.Groups = append(answers.Groups, Standing{
 			Rule: g.rule, Labels: g.Labels, State: g.Memory.Streak.State, Incident: g.Incident,
-			Explanation: e.whyGroup(g, &last), TooLate: g.TooLate, Trail: slices.Clone(g.Trail), Last: last, Archived: g.Archived,
+			Explanation: e.whyGroup(g, &last), TooLate: g.TooLate, Trail: slices.Clone(g.Trail[:g.Earlier]), Last: last, Archived: g.Archived,
 		})
 	}
 	return answers, nil
@@ -161,7 +160,7 @@ func (e *Engine) whyGroup(g *group, last *rules.Step) string {
 }
 
 func (e *Engine) whyNoStep(g *group) string {
-	switch g.kind {
+	switch g.kind() {
 	case rules.KindRun:
 		if g.rule.Spec.RunsOnly {
 			return "no run has completed since the rule was loaded, and it judges runs only"
@@ -200,7 +199,7 @@ func (e *Engine) whyWaiting(g *group) string {
 	if g.watch.FillBefore != 0 {
 		return "its window is still being filled from stored results"
 	}
-	if g.kind != rules.KindRun && g.kind != rules.KindRegression || e.runLoad.open == 0 {
+	if g.kind() != rules.KindRun && g.kind() != rules.KindRegression || e.runLoad.open == 0 {
 		return ""
 	}
 	for _, run := range slices.Backward(e.Runs) {
@@ -220,7 +219,7 @@ func (e *Engine) whyWaiting(g *group) string {
 }
 
 func whyHistory(g *group, last *rules.Step) string {
-	if g.History == 0 || g.History < cmp.Or(g.Last.At, g.Seen) || last.Leading().Cause == rules.OnlyHistory || g.kind == rules.KindWindow {
+	if g.History == 0 || g.History < cmp.Or(g.Last.At, g.Seen) || last.Leading().Cause == rules.OnlyHistory || g.kind() == rules.KindWindow {
 		return ""
 	}
 	return fmt.Sprintf("what arrived at %s was history, over 24h old, which takes no step, so only a fresh result would be judged", g.History)

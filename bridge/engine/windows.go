@@ -10,10 +10,12 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
+func (g *group) shape(window int) *rules.Shape { return &g.rule.Shapes()[window] }
+
 func (e *Engine) addToWindows(g *group, o *series.Observation) {
 	g.first, g.live, g.Wake = min(cmp.Or(g.first, never), o.Time), g.live || !o.History, 0
-	for i := range g.shapes {
-		if shape := &g.shapes[i]; (shape.Check == "" || shape.Check == o.Check) && o.Time >= g.watch.Slot.Add(-shape.Span()) {
+	for i := range g.Windows {
+		if shape := g.shape(i); (shape.Check == "" || shape.Check == o.Check) && o.Time >= g.watch.Slot.Add(-shape.Span()) {
 			g.Windows[i].Add(&shape.WindowShape, o)
 		}
 	}
@@ -53,13 +55,13 @@ func (e *Engine) unseen(w *watch, from, to result.Time) time.Duration {
 func (e *Engine) judgeWindows(g *group, slot *rules.Slot) {
 	g.Wake = never
 	for i := range g.Windows {
-		g.Windows[i].Slide(&g.shapes[i].WindowShape, slot.End)
-		g.Wake = min(g.Wake, g.Windows[i].NextChange(&g.shapes[i].WindowShape))
+		g.Windows[i].Slide(&g.shape(i).WindowShape, slot.End)
+		g.Wake = min(g.Wake, g.Windows[i].NextChange(&g.shape(i).WindowShape))
 	}
 	step := e.newStep()
 	g.rule.JudgeWindow(step, &g.Memory, g.Windows, slot)
 	e.advance(g, step, retake{}, func() rules.Evidence {
-		evidence := g.rule.WindowEvidence(step, &g.Memory, &g.Windows[step.Lead], &g.shapes[step.Lead])
+		evidence := g.rule.WindowEvidence(step, &g.Memory, &g.Windows[step.Lead], g.shape(step.Lead))
 		if g.coverage == nil {
 			g.coverage = g.watch.byCoverage[coverageKey(g.Labels)]
 		}
@@ -186,7 +188,7 @@ func (e *Engine) fill(f *Fill) {
 	for _, filled := range f.Groups {
 		if g := w.byGroup[hashLabels(filled.Labels)]; g != nil {
 			for i := range g.Windows {
-				g.Windows[i].Merge(&g.shapes[i].WindowShape, &filled.Windows[i])
+				g.Windows[i].Merge(&g.shape(i).WindowShape, &filled.Windows[i])
 			}
 			g.Wake = 0
 		}

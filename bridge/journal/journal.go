@@ -126,8 +126,12 @@ type Archive interface {
 	Records(since result.Time) iter.Seq2[Record, error]
 }
 
-// Table keeps one kind of item apart from the others.
+// Table keeps one kind of item apart from the others. A capital letter is for
+// large items that come in the order of their keys: they get files of their
+// own, which are then never rewritten.
 type Table byte
+
+func (t Table) isBulky() bool { return t < 'a' }
 
 // Day is the UTC day, counted from 1970, with which retention removes an item.
 type Day uint32

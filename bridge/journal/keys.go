@@ -90,15 +90,19 @@ func minKey(a, b []byte) []byte {
 }
 
 // family returns what key shares with the keys that may lie in one file with
-// it: a journal, a part of a snapshot, or a day of the archive. Kept apart so,
-// the journal's files overlap no others and need no rewriting, and what is
+// it: a journal, a part of a snapshot, or a project's day of the archive. Kept
+// apart so, the journal's files overlap no others and need no rewriting, and what is
 // removed together frees whole files.
 // It returns nil for a key that is none of ours.
 func family(key []byte) []byte {
 	size := 0
 	switch key[0] {
 	case archiveTag:
-		size = dayPrefix
+		if _, rest, ok := cutField(key[min(dayPrefix, len(key)):]); ok && len(rest) > 0 {
+			if size = len(key) - len(rest); Table(rest[0]).isBulky() {
+				size++
+			}
+		}
 	case journalTag:
 		size = len(key) - commitSuffix
 	case manifestTag, originTag, sinceTag:

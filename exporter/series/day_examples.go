@@ -1,6 +1,7 @@
 package series
 
 import (
+	"math"
 	"slices"
 
 	"github.com/qualm/qualm/exporter/result"
@@ -11,10 +12,12 @@ var dayRankings = [...]Ranking{{Score, false}, {Score, true}, {PassRate, false},
 
 // DayExamples holds a day's worst results by each of dayRankings.
 type DayExamples struct {
+	_   struct{} `cbor:",toarray"`
 	Day Day
-	// Bars is what a result must beat to get into a full list. It spares reading the lists.
-	Bars  [len(dayRankings)]float64
-	Worst [len(dayRankings)]Worst
+	// Bars is what a result must beat to get into a list. It spares reading the lists.
+	Bars [len(dayRankings)]float64
+	// Worst has the worst first, and is empty from the first that shows nothing.
+	Worst [len(dayRankings)][WorstCases]Kept
 }
 
 // KeepExample keeps the observation if it is among the worst of today or yesterday.
@@ -22,43 +25,61 @@ func (s *Series) KeepExample(o *Observation, day, today Day) {
 	if day < today-1 {
 		return
 	}
-	at := slices.IndexFunc(s.Notable, func(d DayExamples) bool { return d.Day == day })
-	if at < 0 {
-		s.Notable = slices.DeleteFunc(s.Notable, func(d DayExamples) bool { return d.Day < today-1 })
-		at, s.Notable = len(s.Notable), append(s.Notable, DayExamples{Day: day})
-	}
-	notable, f := &s.Notable[at], &o.Facts
+	notable, f := s.notableOn(day, today), &o.Facts
 	// Where a verdict says what is bad, the other end of the scale is of no interest.
 	directed := f.Outcome != result.Scored || o.Check == result.Overall
-	var example Example
 	for i, ranking := range dayRankings {
 		badness, ok := ranking.Badness(f)
-		if !ok || len(notable.Worst[i]) == WorstCases && badness <= notable.Bars[i] ||
-			ranking.Measure == Score && ranking.High != f.Inverted && directed {
-			continue
+		switch {
+		case !ok || badness <= notable.Bars[i] || ranking.Measure == Score && ranking.High != f.Inverted && directed:
+		case ranking.Measure.IsQuality() || o.shown != "":
+			notable.insert(i, o.Keep(badness))
+		default: // the reason is about quality
+			notable.insert(i, Kept{Time: o.Time, Badness: badness, Shown: o.pack("")})
 		}
-		if example.Time == 0 { // the measures of quality come first, and only they have a use for the reason
-			example = o.example(ranking.Measure.IsQuality())
+	}
+}
+
+func (s *Series) notableOn(day, today Day) *DayExamples {
+	for i := len(s.Notable) - 1; i >= 0; i-- {
+		if s.Notable[i].Day == day {
+			return &s.Notable[i]
 		}
-		if example.Badness = badness; notable.Worst[i] == nil {
-			notable.Worst[i] = make(Worst, 0, WorstCases)
-		}
-		notable.Worst[i].Offer(example)
-		notable.Bars[i] = notable.Worst[i][len(notable.Worst[i])-1].Badness
+	}
+	fresh := DayExamples{Day: day}
+	for i := range fresh.Bars {
+		fresh.Bars[i] = math.Inf(-1)
+	}
+	s.Notable = append(slices.DeleteFunc(s.Notable, func(d DayExamples) bool { return d.Day < today-1 }), fresh)
+	return &s.Notable[len(s.Notable)-1]
+}
+
+// insert puts an example that has beaten the bar after those that are as bad.
+func (d *DayExamples) insert(ranking int, example Kept) {
+	list := d.Worst[ranking][:]
+	at := slices.IndexFunc(list, func(k Kept) bool { return k.Shown == "" || k.Badness < example.Badness })
+	copy(list[at+1:], list[at:])
+	if list[at] = example; list[WorstCases-1].Shown != "" {
+		d.Bars[ranking] = list[WorstCases-1].Badness
 	}
 }
 
 // WorstOfDay returns a day's worst results, or its failures where none were kept for the ranking.
-func (s *Series) WorstOfDay(day Day, ranking Ranking) Worst {
-	for i := range s.Notable {
-		if notable := &s.Notable[i]; notable.Day == day {
-			if r := slices.Index(dayRankings[:], ranking); r >= 0 && len(notable.Worst[r]) > 0 {
-				return notable.Worst[r]
-			}
-			return notable.Worst[slices.Index(dayRankings[:], Ranking{PassRate, false})]
+func (s *Series) WorstOfDay(day Day, ranking Ranking) (worst Worst) {
+	at := slices.IndexFunc(s.Notable, func(d DayExamples) bool { return d.Day == day })
+	if at < 0 {
+		return nil
+	}
+	lists, r := &s.Notable[at].Worst, slices.Index(dayRankings[:], ranking)
+	if r < 0 || lists[r][0].Shown == "" {
+		r = slices.Index(dayRankings[:], Ranking{PassRate, false})
+	}
+	for _, kept := range lists[r] {
+		if kept.Shown != "" {
+			worst = append(worst, kept.Example())
 		}
 	}
-	return nil
+	return worst
 }
 
 // ResultsOn counts the series' results of one day.

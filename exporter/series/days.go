@@ -47,8 +47,8 @@ func (c Calendar) Start(d Day) result.Time {
 type DayTally struct {
 	_     struct{} `cbor:",toarray"`
 	Day   Day
-	Judge string
 	Live  bool // some of it is not history
+	Judge string
 	Tally Tally
 }
 
@@ -65,7 +65,10 @@ func (s *Series) addToDay(o *Observation, day Day) {
 		i, s.Days = end, slices.Insert(s.Days, end, DayTally{Day: day, Judge: o.Judge})
 	}
 	s.Days[i].Live = s.Days[i].Live || !o.History
-	s.Days[i].Tally.add(&o.Counts, o.Facts.Latency)
+	t := &s.Days[i].Tally
+	if t.Counts.Add(&o.Counts); o.Facts.Latency.Valid {
+		t.Latency.addRoughly(o.Facts.Latency.Value, o.Counts.Latencies)
+	}
 }
 
 // AgeDays drops the days before first, and shrinks those that are no longer judged.
@@ -74,7 +77,7 @@ func (s *Series) AgeDays(first, today Day) {
 	s.Notable = slices.DeleteFunc(s.Notable, func(d DayExamples) bool { return d.Day < today-1 })
 	for i := range s.Days {
 		if t := &s.Days[i].Tally; s.Days[i].Day < today-1 {
-			t.Latency = t.Latency.thin(t.Counts.Latencies)
+			t.Latency.thin(t.Counts.Latencies)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -29,27 +28,39 @@ type Example struct {
 	Badness float64       `json:"-" cbor:"badness"`
 }
 
-// Example copies what an alert shows of an observation that its series has counted.
-func (o *Observation) Example(badness float64) Example {
-	e := o.example(true)
-	e.Badness = badness
-	return e
+// Kept is an Example in a third of the memory, since few of those kept are ever shown.
+type Kept struct {
+	_       struct{} `cbor:",toarray"`
+	Time    result.Time
+	Badness float64
+	Shown   result.Batch // of one result, whose grade is the outcome
 }
 
-func (o *Observation) example(withReason bool) Example {
-	e := Example{
-		Time: o.Time, Check: o.Check, Case: strings.Clone(o.Case), Outcome: o.Facts.Outcome.String(),
-		Score: o.Facts.Score, URL: strings.Clone(o.URL),
+// Keep copies what an alert shows of an observation.
+func (o *Observation) Keep(badness float64) Kept {
+	if o.shown == "" {
+		o.shown = o.pack(o.shownReason())
 	}
-	if withReason {
-		e.Reason = o.keptReason()
-	}
-	return e
+	return Kept{Time: o.Time, Badness: badness, Shown: o.shown}
 }
 
-func (o *Observation) keptReason() string {
-	return strings.Clone(result.Cut(cmp.Or(o.Error, o.Reason), MaxReason))
+func (o *Observation) pack(reason string) result.Batch {
+	var buf [512]byte
+	shown := result.Result{Check: o.Check, Case: o.Case, Grade: o.Facts.Outcome.String(), Score: o.Facts.Score, Reason: reason, URL: o.URL}
+	return result.Batch(shown.Append(buf[:0]))
 }
+
+func (o *Observation) shownReason() string { return result.Cut(cmp.Or(o.Error, o.Reason), MaxReason) }
+
+// Example unpacks what was kept.
+func (k Kept) Example() Example {
+	var r result.Result
+	k.Shown.Next(&r)
+	return Example{Time: k.Time, Check: r.Check, Case: r.Case, Outcome: r.Grade, Score: r.Score, Reason: r.Reason, URL: r.URL, Badness: k.Badness}
+}
+
+// Example copies what an alert shows of an observation.
+func (o *Observation) Example(badness float64) Example { return o.Keep(badness).Example() }
 
 // Ranking says which results are the worst for a condition.
 type Ranking struct {

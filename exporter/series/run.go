@@ -8,24 +8,10 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// ID is the hash of a result's subject, check and id. Zero means "none".
-type ID [2]uint64
-
-// Row is one result of a run.
-type Row struct {
-	_  struct{} `cbor:",toarray"`
-	ID ID
-	// Request tells apart the requests that brought the run's results.
-	Request           uint64
-	Case, Reason, URL string
-	Version, Judge    string
-	Facts             Facts
-}
-
 // Part is one series' share of a run.
 type Part struct {
 	Key  string // the series'
-	Rows []Row
+	Rows Rows
 	// Overflow counts the results for which the run had no more room.
 	Overflow Tally
 
@@ -55,7 +41,6 @@ const (
 	MaxRunBytes = 256 << 20
 	// In a run larger than this, only failures and errors keep their reasons.
 	allReasonsBytes = 16 << 20
-	rowBytes        = int(unsafe.Sizeof(Row{}))
 	partBytes       = int(unsafe.Sizeof(Part{}))
 )
 
@@ -71,8 +56,8 @@ func (r *Run) Reindex() {
 }
 
 // Add adds an observation of the series with the given key. Its judge and
-// version must be safe to keep.
-func (r *Run) Add(key string, o *Observation, id ID, request uint64) {
+// version must be safe to keep. expected is how many the series is likely to have.
+func (r *Run) Add(key string, o *Observation, id ID, request uint64, expected int) {
 	if o.Facts.Pair == Unpaired { // a review makes a run neither newer nor live
 		r.Time, r.Live = max(r.Time, o.Time), r.Live || !o.History
 	}
@@ -81,22 +66,22 @@ func (r *Run) Add(key string, o *Observation, id ID, request uint64) {
 		if r.index == nil {
 			r.Reindex()
 		}
-		p = &Part{Key: key}
+		p = &Part{Key: key, Rows: make(Rows, 0, expected)}
 		r.Parts, r.index[key], r.Bytes = append(r.Parts, p), p, r.Bytes+partBytes
 	}
 	if r.Bytes >= MaxRunBytes {
 		p.Overflow.add(&o.Counts, o.Facts.Latency)
 		return
 	}
-	row := Row{ID: id, Request: request, Case: strings.Clone(o.Case), Version: o.Version, Judge: o.Judge, Facts: o.Facts}
+	p.Rows = append(p.Rows, Row{ID: id, Request: request, Version: o.Version, Judge: o.Judge, Facts: o.Facts})
+	row := &p.Rows[len(p.Rows)-1]
 	if r.Bytes < allReasonsBytes || o.Facts.Outcome == result.Fail || o.Facts.Outcome == result.Error {
-		row.Reason, row.URL = o.keptReason(), strings.Clone(o.URL)
+		row.keep(o.Case, o.shownReason(), o.URL)
+	} else {
+		row.keep(o.Case, "", "")
 	}
-	p.Rows = append(p.Rows, row)
 	r.Bytes += row.bytes()
 }
-
-func (row *Row) bytes() int { return rowBytes + len(row.Case) + len(row.Reason) + len(row.URL) }
 
 // Renew counts the rows with these ids as brought by the request, which has sent them again.
 func (r *Run) Renew(ids map[ID]struct{}, request uint64) {
@@ -162,7 +147,7 @@ func (r *Run) Copy() *Run {
 		part.Overflow.Merge(&p.Overflow)
 		part.Total.Merge(&p.Total)
 		for i := range part.Rows {
-			part.Rows[i].Reason, part.Rows[i].URL = "", ""
+			part.Rows[i].keep(part.Rows[i].Case, "", "")
 		}
 		c.Parts = append(c.Parts, part)
 	}
@@ -222,14 +207,6 @@ func (ps Parts) Worst(ranking Ranking, keep func(check string, row *Row) bool) W
 		}
 	}
 	return worst
-}
-
-// Example returns what an alert shows of the row.
-func (row *Row) Example(check string, badness float64) Example {
-	return Example{
-		Check: check, Case: row.Case, Outcome: row.Facts.Outcome.String(), Score: row.Facts.Score,
-		Reason: row.Reason, URL: row.URL, Badness: badness,
-	}
 }
 
 // Overflowed reports whether some results have no row.

@@ -98,8 +98,8 @@ func (id *Identity) Labels() result.Labels {
 
 // Series is what is known of one subject, suite, check, env and set of slices.
 type Series struct {
-	Key      string
-	Identity `cbor:"-"`
+	// Revision grows with every change, so that readers can keep what they worked out.
+	Revision uint64
 
 	// Totals, which leave history out so that an import makes no spike.
 	Outcomes                   [result.Outcomes]float64
@@ -110,15 +110,16 @@ type Series struct {
 	First, Last   result.Time // of the earliest and the latest result
 	LastScore     result.Number
 	LastScoreTime result.Time
-	LastRun       RunMark
 
 	Judges, Versions Spans
 	Traits           Traits
 	Days             []DayTally
 	Notable          []DayExamples // of the last two days, while a drift rule watches
 
-	// Revision grows with every change, so that readers can keep what they worked out.
-	Revision uint64
+	// Most results touch nothing from here on.
+	Key      string
+	Identity `cbor:"-"`
+	LastRun  RunMark
 }
 
 // RunMark is a series' share of its latest completed run.
@@ -132,11 +133,11 @@ type RunMark struct {
 func (s *Series) Init(key string) { s.Key, s.Identity = key, ParseKey(key) }
 
 // Add counts an observation, which belongs to the given day. It replaces the
-// observation's check, judge and version with copies that are safe to keep.
+// observation's judge and version with copies that are safe to keep.
 func (s *Series) Add(o *Observation, day Day) {
 	s.Revision++
 	s.First, s.Last = min(cmp.Or(s.First, o.Time), o.Time), max(s.Last, o.Time)
-	o.Check, o.Judge, o.Version = s.Check, s.Judges.See(o.Judge, o.Time), s.Versions.See(o.Version, o.Time)
+	o.Judge, o.Version = s.Judges.See(o.Judge, o.Time), s.Versions.See(o.Version, o.Time)
 	f := &o.Facts
 	if f.Score.Valid {
 		s.Traits.add(f)

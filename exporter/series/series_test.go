@@ -96,8 +96,8 @@ func TestAPastDayKeepsItsMedianAndTail(t *testing.T) {
 	s.AgeDays(0, 12)
 	day := &s.Days[0].Tally
 	for measure, percent := range map[Measure]float64{LatencyP50: 50, LatencyP95: 95} {
-		if got, want := day.Value(measure).Value, nearestRank(values, percent); math.Abs(got-want) > 0.01*want || len(day.Latency) > thinBins {
-			t.Errorf("%s is %v in %d bins, want %v", measure, got, len(day.Latency), want)
+		if got, want := day.Value(measure).Value, nearestRank(values, percent); math.Abs(got-want) > 0.01*want || len(day.Latency.bins) > thinBins || day.Latency.crowd != nil {
+			t.Errorf("%s is %v in %d bins, want %v", measure, got, len(day.Latency.bins), want)
 		}
 	}
 }
@@ -140,7 +140,7 @@ func TestHealth(t *testing.T) {
 		for i, score := range scores {
 			o, run := observe(result.Result{Time: epoch + result.Time(i), Score: result.Some(score)}), &Run{Name: fmt.Sprint(i)}
 			s.Add(o, 1)
-			run.Add("key", o, ID{}, 1)
+			run.Add("key", o, ID{}, 1, 0)
 			run.Seal()
 			health.MarkRun(run, run.Parts)
 		}

@@ -20,7 +20,6 @@ const (
 
 // Facts is all that the measures need of one result.
 type Facts struct {
-	_       struct{} `cbor:",toarray"`
 	Outcome result.Outcome
 	Pair    Pair
 	// Inverted says that a higher score is worse.
@@ -39,12 +38,14 @@ type Observation struct {
 	History bool
 	// Recent marks history that is so by decree and not by its age, and which the totals therefore count.
 	Recent bool
+
+	shown result.Batch // what Keep has packed
 }
 
 // Observe settles r's outcome under what is declared about its check. r.Time must be set.
 func (o *Observation) Observe(r *result.Result, check *result.Check, arrival result.Time) {
 	outcome := check.Resolve(r)
-	o.Result, o.History, o.Recent = r, arrival.Sub(r.Time) > result.HistoryAge, false
+	o.Result, o.History, o.Recent, o.shown = r, arrival.Sub(r.Time) > result.HistoryAge, false, ""
 	o.Facts = Facts{Outcome: outcome, Inverted: check.Better == result.Lower, Weight: r.Weight()}
 	if outcome != result.Skip {
 		o.Facts.Score, o.Facts.Latency, o.Facts.Cost, o.Facts.Tokens = r.Score, r.Latency, r.Cost, r.Tokens
@@ -54,7 +55,7 @@ func (o *Observation) Observe(r *result.Result, check *result.Check, arrival res
 
 // ObservePair makes o a pair of verdicts, dated by r. It counts for nothing else.
 func (o *Observation) ObservePair(r *result.Result, pair Pair, arrival result.Time) {
-	o.Result, o.History, o.Facts = r, arrival.Sub(r.Time) > result.HistoryAge, Facts{Pair: pair}
+	o.Result, o.History, o.Facts, o.shown = r, arrival.Sub(r.Time) > result.HistoryAge, Facts{Pair: pair}, ""
 	o.Counts = o.Facts.Counts()
 }
 

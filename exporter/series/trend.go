@@ -73,7 +73,7 @@ func (t *Trend) Load(members []*Series, m Measure, today Day, days int) {
 	t.days, t.Judges = days, ""
 	t.points = append(t.points[:0], make([]Point, days+2)...)
 	for len(t.sketches) < len(t.points) {
-		t.sketches = append(t.sketches, nil)
+		t.sketches = append(t.sketches, Sketch{})
 	}
 	since := first
 	for _, s := range members {
@@ -87,7 +87,7 @@ func (t *Trend) Load(members []*Series, m Measure, today Day, days int) {
 		} else if p.Reading.Samples > 0 && p.Value == 0 {
 			p.Value = m.Value(&p.Reading, t.sketches[i]).Value
 		}
-		t.sketches[i] = t.sketches[i][:0]
+		t.sketches[i].empty()
 	}
 }
 

@@ -48,17 +48,20 @@ type Sum struct {
 // Window keeps one measure over [End-Over, End) as running sums, so that moving
 // it on costs the same however long it is. Only buckets with results exist.
 type Window struct {
-	End               result.Time
-	Current, Previous Sum
-	Buckets           []Bucket
-	Sketches          []Sketch // beside Buckets, for a percentile
+	_       struct{} `cbor:",toarray"`
+	End     result.Time
+	Buckets []Bucket
 	// Buckets[:Start] lie before the window, and Buckets[Ahead:] after it.
 	Start, Ahead     int
-	Left             int // buckets taken out of the sums since those were exact
 	Judges, Versions Spans
 	// Examples are the results that can still be among the worst, by time.
-	Examples []Example
+	Examples []Kept
 	Pruned   int // how many examples the last pruning left
+
+	// Most results touch nothing from here on.
+	Current, Previous Sum
+	Sketches          []Sketch // beside Buckets, for a percentile
+	Left              int      // buckets taken out of the sums since those were exact
 }
 
 // Add counts an observation, unless it is too old for any later window.
@@ -109,7 +112,7 @@ func (w *Window) bucketAt(shape *WindowShape, start result.Time) int {
 	}
 	w.Buckets = slices.Insert(w.Buckets, i, Bucket{Start: start})
 	if shape.Measure.IsLatency() {
-		w.Sketches = slices.Insert(w.Sketches, i, nil)
+		w.Sketches = slices.Insert(w.Sketches, i, Sketch{})
 	}
 	if start < w.End {
 		w.Ahead++
@@ -223,7 +226,7 @@ func (w *Window) Merge(shape *WindowShape, other *Window) {
 		}
 	}
 	w.Examples = append(w.Examples, other.Examples...)
-	slices.SortStableFunc(w.Examples, func(a, b Example) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortStableFunc(w.Examples, func(a, b Kept) int { return cmp.Compare(a.Time, b.Time) })
 	w.recount()
 }
 

@@ -17,9 +17,9 @@ func (w *Window) offer(shape *WindowShape, o *Observation, badness float64) {
 	}
 	switch {
 	case end-first < WorstCases:
-		w.Examples = slices.Insert(w.Examples, end, o.Example(badness))
+		w.Examples = slices.Insert(w.Examples, end, o.Keep(badness))
 	case badness > w.Examples[mildest].Badness:
-		w.Examples[mildest] = o.Example(badness)
+		w.Examples[mildest] = o.Keep(badness)
 	}
 	if len(w.Examples) > 2*(w.Pruned+WorstCases) {
 		w.prune(shape)
@@ -39,7 +39,7 @@ func (w *Window) prune(shape *WindowShape) {
 			if !later.Admits(e.Badness) {
 				continue
 			}
-			later.Offer(e)
+			later.Offer(Example{Badness: e.Badness})
 		}
 		kept--
 		w.Examples[kept] = w.Examples[i]
@@ -52,8 +52,8 @@ func (w *Window) prune(shape *WindowShape) {
 func (w *Window) Worst(shape *WindowShape) Worst {
 	var worst Worst
 	for _, e := range slices.Backward(w.Examples) {
-		if e.Time < w.End && e.Time >= w.End.Add(-shape.Over) {
-			worst.Offer(e)
+		if e.Time < w.End && e.Time >= w.End.Add(-shape.Over) && worst.Admits(e.Badness) {
+			worst.Offer(e.Example())
 		}
 	}
 	return worst

@@ -1,0 +1,86 @@
+package series
+
+import (
+	"encoding/binary"
+	"unique"
+	"unsafe"
+
+	"github.com/qualm/qualm/exporter/result"
+)
+
+// ID is the hash of a result's subject, check and id. Zero means "none".
+type ID [2]uint64
+
+// Row is one result of a run.
+type Row struct {
+	ID ID
+	// Request tells apart the requests that brought the run's results.
+	Request           uint64
+	Case, Reason, URL string
+	Version, Judge    string
+	Facts             Facts
+}
+
+const rowBytes = int(unsafe.Sizeof(Row{}))
+
+func (row *Row) bytes() int { return rowBytes + len(row.Case) + len(row.Reason) + len(row.URL) }
+
+// keep gives the row one copy of its own texts.
+func (row *Row) keep(name, reason, url string) {
+	all := append(append(append(make([]byte, 0, len(name)+len(reason)+len(url)), name...), reason...), url...)
+	text := unsafe.String(unsafe.SliceData(all), len(all))
+	row.Case, row.Reason, row.URL = text[:len(name)], text[len(name):len(name)+len(reason)], text[len(name)+len(reason):]
+}
+
+// Example returns what an alert shows of the row.
+func (row *Row) Example(check string, badness float64) Example {
+	return Example{
+		Check: check, Case: row.Case, Outcome: row.Facts.Outcome.String(), Score: row.Facts.Score,
+		Reason: row.Reason, URL: row.URL, Badness: badness,
+	}
+}
+
+// Rows are stored without reflection, since every result of a run is one: after
+// their number, each has a head of fixed size and then the rest as a result.
+type Rows []Row
+
+const rowHead = 8 + 8 + 8 + 3
+
+// MarshalBinary returns the stored form.
+func (rows Rows) MarshalBinary() ([]byte, error) {
+	size := 4
+	for i := range rows {
+		size += rows[i].bytes() - rowBytes/2
+	}
+	data := binary.LittleEndian.AppendUint32(make([]byte, 0, size), uint32(len(rows)))
+	var r result.Result
+	for i := range rows {
+		row, f := &rows[i], &rows[i].Facts
+		for _, word := range [...]uint64{row.ID[0], row.ID[1], row.Request} {
+			data = binary.LittleEndian.AppendUint64(data, word)
+		}
+		r.Case, r.Reason, r.URL, r.Version, r.Judge = row.Case, row.Reason, row.URL, row.Version, row.Judge
+		r.Score, r.Latency, r.Cost, r.Tokens, r.N = f.Score, f.Latency, f.Cost, f.Tokens, result.Number{Value: f.Weight, Valid: f.Weight != 1}
+		data = r.Append(append(data, byte(f.Outcome), byte(f.Pair), byte(count(f.Inverted))))
+	}
+	return data, nil
+}
+
+// UnmarshalBinary reads the stored form.
+func (rows *Rows) UnmarshalBinary(data []byte) error {
+	*rows = make(Rows, binary.LittleEndian.Uint32(data))
+	var r result.Result
+	rest := result.Batch(data[4:])
+	for i := range *rows {
+		row, head := &(*rows)[i], []byte(rest[:rowHead])
+		rest = rest[rowHead:].Next(&r)
+		row.ID, row.Request = ID{binary.LittleEndian.Uint64(head), binary.LittleEndian.Uint64(head[8:])}, binary.LittleEndian.Uint64(head[16:])
+		row.Version, row.Judge = unique.Make(r.Version).Value(), unique.Make(r.Judge).Value()
+		row.keep(r.Case, r.Reason, r.URL)
+		row.Facts = Facts{
+			Outcome: result.Outcome(head[24]), Pair: Pair(head[25]), Inverted: head[26] != 0,
+			Weight: r.Weight(), Score: r.Score, Latency: r.Latency, Cost: r.Cost, Tokens: r.Tokens,
+		}
+	}
+	return nil
+}

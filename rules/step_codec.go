@@ -1,0 +1,183 @@
+package rules
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+
+	"github.com/qualm/qualm/exporter/result"
+)
+
+// A lone result is a step of its own, so steps are written as often as results
+// come. Their stored form takes no reflection, and about 40 bytes.
+//
+// Counts are varints and a text follows its length. Times are differences from
+// the one before. A finding starts with a mask of the parts that it has, and a
+// float is the varint of its bytes reversed, which is short for a round one.
+
+const (
+	firstCountBit = 4 // after one for each number
+	hasTexts      = 1 << 8
+	hasChange     = 1 << 9
+)
+
+func (f *Finding) numbers() [firstCountBit]*result.Number {
+	return [...]*result.Number{&f.Value, &f.Limit, &f.Baseline, &f.Z}
+}
+
+func (f *Finding) counts() [4]*float64 {
+	return [...]*float64{&f.Samples, &f.BaselineSamples, &f.Errors, &f.Need}
+}
+
+// Append adds the step's stored form to buf.
+func (s *Step) Append(buf []byte) []byte {
+	buf = binary.LittleEndian.AppendUint64(buf, uint64(s.Since))
+	buf = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(buf, int64(s.At-s.Since)), int64(s.From-s.At)), int64(s.To-s.From))
+	buf = append(buf, byte(s.Outcome), byte(s.State), flag(s.Marked), byte(s.Lead), byte(len(s.Findings)))
+	buf = appendText(binary.AppendUvarint(buf, uint64(s.Breaches)), s.Run)
+	for i := range s.Findings {
+		buf = s.Findings[i].append(buf)
+	}
+	return buf
+}
+
+func (f *Finding) append(buf []byte) []byte {
+	start, mask := len(buf), uint16(0)
+	buf = appendText(append(buf, 0, 0, byte(f.Outcome), byte(f.Cause), byte(f.Origin), byte(f.Unit), byte(f.Op)), f.Measure)
+	for i, n := range f.numbers() {
+		if n.Valid {
+			mask, buf = mask|1<<i, appendFloat(buf, n.Value)
+		}
+	}
+	for i, count := range f.counts() {
+		if *count != 0 {
+			mask, buf = mask|1<<(firstCountBit+i), appendFloat(buf, *count)
+		}
+	}
+	if f.Source != "" || f.Note != "" {
+		mask, buf = mask|hasTexts, appendText(appendText(buf, f.Source), f.Note)
+	}
+	if f.Regression != nil {
+		mask, buf = mask|hasChange, f.Regression.append(buf)
+	}
+	binary.LittleEndian.PutUint16(buf[start:], mask)
+	return buf
+}
+
+func (c *Change) append(buf []byte) []byte {
+	buf = binary.AppendVarint(appendFloat(appendFloat(buf, c.Evidence), c.Size.Value), int64(c.Onset))
+	buf = binary.AppendUvarint(append(buf, flag(c.Size.Valid), flag(c.AcrossTheBoard), byte(len(c.Slice))), uint64(c.BrokenCases))
+	for _, l := range c.Slice {
+		buf = appendText(appendText(buf, l.Name), l.Value)
+	}
+	return buf
+}
+
+func flag(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func appendText(buf []byte, text string) []byte {
+	return append(binary.AppendUvarint(buf, uint64(len(text))), text...)
+}
+
+func appendFloat(buf []byte, value float64) []byte {
+	return binary.AppendUvarint(buf, bits.ReverseBytes64(math.Float64bits(value)))
+}
+
+var errBrokenStep = errors.New("a recorded step is damaged")
+
+// Read replaces the step with the first that data holds, and returns the rest.
+// The step's texts point into data.
+func (s *Step) Read(data string) (rest string, err error) {
+	r := stepReader{rest: data}
+	*s = Step{Since: result.Time(binary.LittleEndian.Uint64([]byte(r.fixed(8))))}
+	s.At = s.Since + r.time()
+	s.From = s.At + r.time()
+	s.To = s.From + r.time()
+	head := r.fixed(5)
+	s.Outcome, s.State, s.Marked, s.Lead = Outcome(head[0]), State(head[1]), head[2] != 0, int(head[3])
+	s.Breaches, s.Run = int(r.count()), r.text()
+	if head[4] > 0 {
+		s.Findings = make([]Finding, head[4])
+	}
+	for i := range s.Findings {
+		s.Findings[i].read(&r)
+	}
+	if r.broken || s.Lead >= max(1, len(s.Findings)) {
+		return "", errBrokenStep
+	}
+	return r.rest, nil
+}
+
+func (f *Finding) read(r *stepReader) {
+	head := r.fixed(7)
+	mask := binary.LittleEndian.Uint16([]byte(head[:2]))
+	f.Outcome, f.Cause, f.Origin, f.Unit, f.Op = Outcome(head[2]), Cause(head[3]), Origin(head[4]), Unit(head[5]), Op(head[6])
+	f.Measure = r.text()
+	for i, n := range f.numbers() {
+		if mask&(1<<i) != 0 {
+			*n = result.Some(r.float())
+		}
+	}
+	for i, count := range f.counts() {
+		if mask&(1<<(firstCountBit+i)) != 0 {
+			*count = r.float()
+		}
+	}
+	if mask&hasTexts != 0 {
+		f.Source, f.Note = r.text(), r.text()
+	}
+	if mask&hasChange != 0 {
+		f.Regression = readChange(r)
+	}
+}
+
+func readChange(r *stepReader) *Change {
+	c := &Change{Evidence: r.float(), Size: result.Number{Value: r.float()}, Onset: r.time()}
+	head := r.fixed(3)
+	c.Size.Valid, c.AcrossTheBoard, c.BrokenCases = head[0] != 0, head[1] != 0, int(r.count())
+	for range head[2] {
+		c.Slice = append(c.Slice, result.Label{Name: r.text(), Value: r.text()})
+	}
+	return c
+}
+
+// stepReader gives zeros once its data has run out.
+type stepReader struct {
+	rest   string
+	broken bool
+}
+
+func (r *stepReader) take(size uint64) (taken string) {
+	if r.broken = r.broken || size > uint64(len(r.rest)); !r.broken {
+		taken, r.rest = r.rest[:size], r.rest[size:]
+	}
+	return taken
+}
+
+func (r *stepReader) fixed(size uint64) string {
+	if taken := r.take(size); !r.broken {
+		return taken
+	}
+	return string(make([]byte, size))
+}
+
+func (r *stepReader) count() uint64 {
+	count, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
+	r.broken = r.broken || size <= 0
+	r.take(uint64(size))
+	return count
+}
+
+func (r *stepReader) time() result.Time {
+	zigzag := r.count()
+	return result.Time(zigzag>>1) ^ -result.Time(zigzag&1)
+}
+
+func (r *stepReader) text() string   { return r.take(r.count()) }
+func (r *stepReader) float() float64 { return math.Float64frombits(bits.ReverseBytes64(r.count())) }
