@@ -15,6 +15,8 @@ type Identifier struct {
 	Whole bool
 	// Shard keeps equal records without a case apart when other shards send them.
 	Shard int
+	// Expected is about how many records there will be, if that is known.
+	Expected int
 
 	seen map[uint64]uint32 // how often each record has come so far
 	buf  []byte
@@ -35,7 +37,7 @@ func (d *Identifier) Derive(r *Result) []byte {
 		d.buf = binary.AppendUvarint(d.buf, uint64(d.Shard))
 	}
 	if d.seen == nil {
-		d.seen = map[uint64]uint32{}
+		d.seen = make(map[uint64]uint32, d.Expected)
 	}
 	hash := xxh3.Hash128(d.buf)
 	d.seen[hash.Hi]++

@@ -9,6 +9,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/go-faster/jx"
@@ -34,12 +35,12 @@ func (e *LineError) Unwrap() error { return e.Err }
 // stops at the first error, its own or emit's, and returns it as a *LineError.
 // The results are as written: emit still has to Normalize them.
 func ReadJSON(body []byte, emit func(*Result) error) error {
-	reader := jsonReader{emit: emit}
-	err := reader.read(body)
+	reader := jsonReaders.Get().(*jsonReader)
+	defer jsonReaders.Put(reader)
+	err := reader.read(body, emit, 0)
 	if err != nil && reader.problem == nil {
 		if quoted := QuoteNonFinite(body); len(quoted) > len(body) {
-			reader = jsonReader{emit: emit, done: reader.records}
-			body, err = quoted, reader.read(quoted)
+			body, err = quoted, reader.read(quoted, emit, reader.records)
 		}
 	}
 	switch {
@@ -59,13 +60,20 @@ type jsonReader struct {
 	records int   // how many have been read whole
 	done    int   // how many an earlier pass has emitted
 	problem error // what is wrong with the record, as opposed to its JSON
+
+	decoder jx.Decoder
+	prose   []byte // the record's reason and error, which often have escapes to undo
 }
 
-func (j *jsonReader) read(body []byte) error {
-	d := jx.GetDecoder()
-	defer jx.PutDecoder(d)
-	d.ResetBytes(body)
-	return eachRecord(d, j.record)
+var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
+
+func (j *jsonReader) read(body []byte, emit func(*Result) error, done int) error {
+	j.emit, j.records, j.done, j.problem = emit, 0, done, nil
+	j.decoder.ResetBytes(body)
+	err := eachRecord(&j.decoder, j.record)
+	j.decoder.ResetBytes(nil)
+	j.emit, j.result = nil, Result{}
+	return err
 }
 
 // eachRecord calls read with d at each value of a stream, or of the arrays in it.
@@ -96,7 +104,7 @@ func (j *jsonReader) record(d *jx.Decoder) error {
 		j.problem = errNoRecord
 		return j.problem
 	}
-	j.result = Result{Labels: j.result.Labels[:0]}
+	j.result, j.prose = Result{Labels: j.result.Labels[:0]}, j.prose[:0]
 	if err := d.ObjBytes(j.field); err != nil {
 		if field, ok := errors.AsType[*FieldError](err); ok {
 			j.problem = field
@@ -124,9 +132,9 @@ func (j *jsonReader) field(d *jx.Decoder, key []byte) error {
 	case "env":
 		return f.text(&r.Env)
 	case "error":
-		return f.text(&r.Error)
+		return f.prose(&r.Error, &j.prose)
 	case "reason":
-		return f.text(&r.Reason)
+		return f.prose(&r.Reason, &j.prose)
 	case "url":
 		return f.text(&r.URL)
 	case "run":
@@ -195,6 +203,17 @@ func (f jsonField) text(into *string) error {
 	}
 	text, err := f.d.StrBytes()
 	*into = borrow(text)
+	return err
+}
+
+// prose reads text into the end of a buffer.
+func (f jsonField) prose(into *string, buf *[]byte) (err error) {
+	if f.kind != jx.String {
+		return f.text(into)
+	}
+	start := len(*buf)
+	*buf, err = f.d.StrAppend(*buf)
+	*into = borrow((*buf)[start:])
 	return err
 }
 
