@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/gorilla/mux"
@@ -50,13 +51,15 @@ type API struct {
 	state       atomic.Pointer[State]
 	// bodyBytes is how much of requests' bodies is held in memory.
 	bodyBytes atomic.Int64
-	scrapes   atomic.Int32 // under way
+	turns     chan struct{} // one for each large body that is being worked on
+	scrapes   atomic.Int32  // under way
 	refused   *prometheus.CounterVec
 }
 
 // New returns an API that answers only the probes until it is given a state.
 func New(o Options) *API {
 	a := &API{Options: o, router: mux.NewRouter(), crossOrigin: http.NewCrossOriginProtection(), refused: newRefusedCounter(o.Registry)}
+	a.turns = make(chan struct{}, runtime.GOMAXPROCS(0))
 	_ = a.crossOrigin.AddTrustedOrigin(o.ExternalURL.Scheme + "://" + o.ExternalURL.Host) // it has both
 	for _, r := range a.routes() {
 		route := a.router.NewRoute()

@@ -18,8 +18,10 @@ import (
 const (
 	// maxBodyBytes bounds the bodies that all requests together hold in memory.
 	maxBodyBytes = 4 * result.MaxRequest
-	readStep     = 1 << 20
-	maxPooled    = 4 << 20
+	// A small request is never refused, nor kept waiting, for the sake of large ones.
+	smallBody = 64 << 10
+	readStep  = 1 << 20
+	maxPooled = 4 << 20
 )
 
 var (
@@ -32,6 +34,7 @@ var (
 type intake struct {
 	body    bytes.Buffer
 	held    int64 // of API.bodyBytes
+	hasTurn bool  // one of API.turns
 	source  bufio.Reader
 	unzip   gzip.Reader
 	request engine.Request
@@ -39,7 +42,8 @@ type intake struct {
 
 var intakes = sync.Pool{New: func() any { return new(intake) }}
 
-// readBody returns the request's body, unpacked. The caller releases the intake, after an error too.
+// readBody returns the request's body, unpacked, once a processor is free for it.
+// The caller releases the intake, after an error too.
 func (c *call) readBody() (*intake, error) {
 	in := intakes.Get().(*intake)
 	in.body.Reset()
@@ -51,40 +55,80 @@ func (c *call) readBody() (*intake, error) {
 		return in, statusf(http.StatusUnsupportedMediaType, "the Content-Encoding %s is not supported; send gzip or none", result.Quote(encoding))
 	}
 	in.source.Reset(http.MaxBytesReader(c.w, c.Body, result.MaxRequest))
+	err := in.unpack(c, encoding)
+	if errors.Is(err, errBusy) && (in.body.Len() > 0 || c.Header.Get("Expect") == "") {
+		in.letGo(c.api)
+		_, _ = in.source.WriteTo(io.Discard) // many clients look for the answer only once they have sent all
+	}
+	// Were all large bodies worked on at once, ticks, pages and refusals would wait behind every one of them.
+	if in.hasTurn = err == nil && in.body.Len() > smallBody; in.hasTurn {
+		c.api.turns <- struct{}{}
+	}
+	return in, err
+}
+
+func (in *intake) unpack(c *call, encoding string) error {
+	announced := min(c.ContentLength, maxPooled)
+	if !in.hold(c.api, announced) {
+		return errBusy
+	}
+	in.body.Grow(int(max(announced, 0)) + bytes.MinRead)
 	source := io.Reader(&in.source)
 	// A .gz file is often posted as it is, with no header to say so.
 	if magic, _ := in.source.Peek(2); string(magic) == "\x1f\x8b" || strings.HasSuffix(encoding, "gzip") {
 		if err := in.unzip.Reset(source); err != nil {
-			return in, statusf(http.StatusBadRequest, "the body is not the gzip that its header says: %v", err)
+			return statusf(http.StatusBadRequest, "the body is not the gzip that its header says: %v", err)
 		}
 		source = &in.unzip
 	}
-	return in, in.read(c.api, source)
+	return in.read(c.api, source)
 }
 
 func (in *intake) read(a *API, source io.Reader) error {
 	for {
 		n, err := in.body.ReadFrom(io.LimitReader(source, readStep))
-		in.held += n
-		busy := a.bodyBytes.Add(n) > maxBodyBytes
 		_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 		switch {
 		case tooLarge || in.body.Len() > result.MaxRequest:
 			return errTooLarge
 		case err != nil:
 			return statusf(http.StatusBadRequest, "the body is cut off or damaged, and nothing of it is stored: %v", err)
-		case n < readStep: // a small request is never refused for the sake of large ones
-			return nil
-		case busy:
+		case !in.hold(a, int64(in.body.Len())):
 			return errBusy
+		case n < readStep:
+			return nil
 		}
 	}
 }
 
+// hold counts the body as being of a size at least, and reports whether there is room for that.
+func (in *intake) hold(a *API, size int64) bool {
+	if size <= max(in.held, smallBody) {
+		return true
+	}
+	more := size - in.held
+	in.held = size
+	return a.bodyBytes.Add(more) <= maxBodyBytes
+}
+
+func (in *intake) letGo(a *API) {
+	if in.held > 0 {
+		a.bodyBytes.Add(-in.held)
+		in.held = 0
+	}
+}
+
+func (in *intake) endTurn(a *API) {
+	if in.hasTurn {
+		<-a.turns
+		in.hasTurn = false
+	}
+}
+
 func (in *intake) release(a *API) {
-	a.bodyBytes.Add(-in.held)
-	in.held = 0
-	if in.source.Reset(nil); in.body.Cap() <= maxPooled && in.request.Size() <= maxPooled {
+	in.letGo(a)
+	in.endTurn(a)
+	if in.source.Reset(nil); in.body.Cap() <= 2*maxPooled && in.request.Size() <= maxPooled {
 		intakes.Put(in)
 	}
 }

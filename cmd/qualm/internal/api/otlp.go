@@ -94,7 +94,7 @@ func postOTLP(signal otlpSignal) func(*call) error {
 		if err != nil {
 			return invalid(err)
 		}
-		if err := c.storeOTLP(signal, &in.request, &rejected); err != nil {
+		if err := c.storeOTLP(signal, in, &rejected); err != nil {
 			return err
 		}
 		return c.answerOTLP(signal, rejected)
@@ -102,15 +102,16 @@ func postOTLP(signal otlpSignal) func(*call) error {
 }
 
 // storeOTLP keeps what it can. Refusing the whole for the sake of some would have the client drop it, or send it for ever.
-func (c *call) storeOTLP(signal otlpSignal, request *engine.Request, rejected *formats.Rejected) error {
+func (c *call) storeOTLP(signal otlpSignal, in *intake, rejected *formats.Rejected) error {
 	if rejected.Count > 0 {
 		c.countRefusal(http.StatusBadRequest)
 	}
-	if request.Size() == 0 {
+	if in.request.Size() == 0 {
 		return nil
 	}
-	entry := request.Entry(engine.Sending{})
+	entry := in.request.Entry(engine.Sending{})
 	entry.Upload.Lenient = true
+	in.endTurn(c.api)
 	out, err := c.submit(entry)
 	if err == nil && len(out.Rejected) > 0 {
 		c.countRefusal(http.StatusTooManyRequests)

@@ -45,6 +45,9 @@ func (q *query) all(name string) []string {
 	if len(q.values) == 0 {
 		return nil
 	}
+	if q.known == nil {
+		q.known = make([]string, 0, 16)
+	}
 	q.known = append(q.known, name)
 	return q.values[name]
 }
@@ -130,6 +133,9 @@ func (q *query) labels(names ...string) result.Labels {
 
 // done returns the first mistake, once every parameter that the call takes has been asked for.
 func (q *query) done() error {
+	if len(q.values) == 0 {
+		return q.err
+	}
 	for _, name := range slices.Sorted(maps.Keys(q.values)) {
 		if !slices.Contains(q.known, name) {
 			q.fail(name, "is unknown; did you mean %q?", result.Nearest(name, q.known))

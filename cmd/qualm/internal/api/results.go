@@ -75,7 +75,9 @@ func (c *call) postResults() error {
 	if err := in.readResults(options, sending); err != nil {
 		return err
 	}
-	out, err := c.submit(in.request.Entry(sending))
+	entry := in.request.Entry(sending)
+	in.endTurn(c.api)
+	out, err := c.submit(entry)
 	if err != nil {
 		return err
 	}
