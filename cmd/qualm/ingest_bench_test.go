@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +27,8 @@ const benchRules = `rules:
 // load is a stream of requests over so many series, of which one result in ten fails.
 type load struct {
 	series, batch int
-	// kind is "lone", "scores" (with no latency or cost), "ids" (each result has one), "otlp" or "runs" (each request is one subject's run of 100 cases).
+	// kind is "lone", "scores" (with no latency or cost), "shuffled" (in no order, with escapes in the reason),
+	// "ids" (each result has one), "otlp" or "runs" (each request is one subject's run of 100 cases).
 	kind string
 }
 
@@ -48,6 +51,8 @@ func (l load) results(body []byte, n int, random *rand.Rand) []byte {
 		series, passed := i%l.series, random.IntN(10) > 0
 		if l.kind == "runs" {
 			series = (10*n + i%10) % l.series
+		} else if l.kind == "shuffled" {
+			series = random.IntN(l.series)
 		}
 		body = fmt.Appendf(body, `{"subject":"agent-%d","check":"check-%d","env":"prod","version":"v4","score":0.%02d,"pass":%t,`,
 			series/10, series%10, 50+random.IntN(50), passed)
@@ -61,7 +66,11 @@ func (l load) results(body []byte, n int, random *rand.Rand) []byte {
 			body = fmt.Appendf(body, `"run":"%d","case":"case-%d",`, n, i/10%100)
 		}
 		body = append(body, `"reason":"`...)
-		for end := len(body) + 110; len(body) < end; {
+		end := len(body) + 110
+		if l.kind == "shuffled" {
+			body = append(body, `\"Gr\u00fc\u00df dich\"\n`...)
+		}
+		for len(body) < end {
 			body = append(append(body, words[random.IntN(len(words))]...), ' ')
 		}
 		body = append(body, "\"}\n"...)
@@ -108,12 +117,18 @@ func (l load) send(b *testing.B, pid, from, to int, url func(n int) string, fill
 	return testenv.CPU(b, pid) - before
 }
 
+func (l load) push(b *testing.B, rival *testenv.Process, from, to int) (cpu float64) {
+	url := func(n int) string { return fmt.Sprint(rival.URL, "/metrics/job/evals/part/", n%(l.series/l.batch)) }
+	return l.send(b, rival.Pid(), from, to, url, l.samples)
+}
+
 // BenchmarkIngest compares results per second of the server's CPU with Pushgateway's
 // samples, taking turns so that both meet the same machine. qualm syncs every write.
 func BenchmarkIngest(b *testing.B) {
 	for _, l := range []load{
 		{10_000, 1, "lone"}, {10_000, 1, "ids"},
-		{10_000, 1000, "scores"}, {10_000, 1000, "lone"}, {10_000, 1000, "ids"}, {10_000, 1000, "runs"}, {100_000, 1000, "lone"},
+		{10_000, 1000, "scores"}, {10_000, 1000, "lone"}, {10_000, 1000, "shuffled"}, {10_000, 1000, "ids"}, {10_000, 1000, "runs"},
+		{100_000, 1000, "lone"},
 	} {
 		b.Run(fmt.Sprintf("series=%d/batch=%d/%s", l.series, l.batch, l.kind), func(b *testing.B) {
 			dir := b.TempDir()
@@ -122,13 +137,12 @@ func BenchmarkIngest(b *testing.B) {
 			ourURL := func(int) string {
 				return qualm.url + "/api/v1/results?complete=" + strconv.FormatBool(l.kind == "runs")
 			}
-			theirURL := func(n int) string { return fmt.Sprint(rival.URL, "/metrics/job/evals/part/", n%(l.series/l.batch)) }
 			turn := min(30_000, 500_000/l.batch) // requests
 			var ours, theirs float64
 			sent := 0
 			round := func() {
 				ours += l.send(b, qualm.Pid(), sent, sent+turn, ourURL, l.results)
-				theirs += l.send(b, rival.Pid(), sent, sent+turn, theirURL, l.samples)
+				theirs += l.push(b, rival, sent, sent+turn)
 				sent += turn
 			}
 			round() // makes the series
@@ -148,6 +162,30 @@ func BenchmarkIngest(b *testing.B) {
 			b.ReportMetric(time.Since(began).Seconds(), "s-to-ready")
 		})
 	}
+}
+
+// serveNothing is a program that reads each request and answers it: what net/http alone costs.
+func serveNothing() {
+	log.Fatal(http.ListenAndServe(os.Args[1], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_, _ = io.WriteString(w, "{}")
+	})))
+}
+
+// BenchmarkIngestCeiling shows how much faster than Pushgateway any server on net/http can be, at one result a request.
+func BenchmarkIngestCeiling(b *testing.B) {
+	const turn = 30_000
+	l, address := load{10_000, 1, "lone"}, testenv.FreeAddress(b)
+	bare, rival := testenv.Start(b, testenv.Answers("http://"+address), "serve-nothing", address), testenv.Pushgateway(b)
+	l.push(b, rival, 0, turn)
+	var ours, theirs float64
+	for sent := turn; b.Loop(); sent += turn {
+		ours += l.send(b, bare.Pid(), sent, sent+turn, func(int) string { return "http://" + address }, l.results)
+		theirs += l.push(b, rival, sent, sent+turn)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(b.N*turn)/ours, "requests/cpu-s")
+	b.ReportMetric(theirs/ours, "times-faster")
 }
 
 // BenchmarkFirstMessage times a failing result's reply to its page, beyond group_wait.

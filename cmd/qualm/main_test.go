@@ -19,7 +19,9 @@ import (
 var update = flag.Bool("update", false, "rewrite expected output and generated pages")
 
 // TestMain puts the test binary on the PATH as qualm, so that tests run the real program.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"qualm": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"qualm": main, "serve-nothing": serveNothing})
+}
 
 const samples = "../../exporter/formats/testdata"
 
