@@ -119,7 +119,7 @@ func (t turn) deliver(ctx context.Context, l *lane) bool {
 		case d.reason == notify.ReasonDoNotNotify:
 			return !d.heldBack
 		}
-		o := t.n.attempt(l, d.message, min(max(t.route.GroupInterval, notify.MinTimeout), time.Minute))
+		o := t.n.attempt(l, d.message, min(max(t.route.GroupInterval, notify.MinTimeout), longestAttempt))
 		over := t.finish(l, d, o)
 		switch {
 		case !o.status.Settled() && (!o.retry || ctx.Err() != nil):

@@ -13,9 +13,9 @@ const (
 	hungPause = 10 * time.Minute
 )
 
-// hungSends are a lane's sends that outlive their attempts. Alertmanager's mail
-// notifier ignores its context once it has connected, so each keeps a goroutine
-// and a socket until the server hangs up, and may yet deliver its copy.
+// hungSends are a lane's sends that outlive their attempts, since some part of
+// them ignores its context, as the fetching of an OAuth 2.0 token does. Each
+// keeps a goroutine until the server hangs up, and may yet deliver its copy.
 type hungSends struct {
 	mu     sync.Mutex
 	ends   []<-chan notify.NotifyVerdict // each has room for its verdict

@@ -11,14 +11,14 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 )
 
-func TestAMailServerThatHangsIsTriedSeldom(t *testing.T) {
+func TestASendThatCannotBeEndedIsTriedSeldom(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.standard()
 		var sends atomic.Int32
 		var well atomic.Bool
 		hangUp := make(chan struct{})
 		defer close(hangUp)
-		mail := &lane{channel: "email", send: func(context.Context, *message) notify.NotifyVerdict {
+		stuck := &lane{channel: channelWebhook, send: func(context.Context, *message) notify.NotifyVerdict {
 			if sends.Add(1); !well.Load() {
 				<-hangUp
 			}
@@ -26,7 +26,7 @@ func TestAMailServerThatHangsIsTriedSeldom(t *testing.T) {
 		}}
 		sentWithin := func(d time.Duration) (sent int) {
 			for end := time.Now().Add(d); time.Now().Before(end); r.pass(30 * time.Second) {
-				if r.attempt(mail, message{}, time.Minute).status == incident.DeliverySent {
+				if r.attempt(stuck, message{}, time.Minute).status == incident.DeliverySent {
 					sent++
 				}
 			}

@@ -20,9 +20,12 @@ import (
 
 const (
 	channelSlack        = "slack"
+	channelEmail        = "email"
 	channelWebhook      = "webhook"
 	channelAlertmanager = "alertmanager"
 )
+
+const longestAttempt = time.Minute
 
 // lane is one integration of one receiver. Each goes at its own pace.
 type lane struct {
@@ -153,14 +156,9 @@ func (n *Notifier) attempt(l *lane, m message, timeout time.Duration) outcome {
 
 	done := make(chan notify.NotifyVerdict, 1)
 	go func() { done <- l.send(ctx, &m) }()
-	var verdict notify.NotifyVerdict
-	select {
-	case verdict = <-done:
-	case <-ctx.Done():
-		verdict = notify.Retry(0, ctx.Err(), notify.DefaultReason)
-		if !overHTTP.Load() {
-			l.hung.add(done)
-		}
+	verdict, ended := awaitVerdict(ctx, done)
+	if !ended && !overHTTP.Load() {
+		l.hung.add(done)
 	}
 	err := verdict.Err()
 	if err == nil {
@@ -172,4 +170,25 @@ func (n *Notifier) attempt(l *lane, m message, timeout time.Duration) outcome {
 		o.status = incident.DeliveryUnknown
 	}
 	return o
+}
+
+// windUp is how long a send has to end after its context. It may have worked all
+// the same, as when a mail server took the message and then said no goodbye.
+const windUp = 500 * time.Millisecond
+
+func awaitVerdict(ctx context.Context, done <-chan notify.NotifyVerdict) (verdict notify.NotifyVerdict, ended bool) {
+	select {
+	case verdict = <-done:
+		ended = true
+	case <-ctx.Done():
+		select {
+		case verdict = <-done:
+			ended = true
+		case <-time.After(windUp):
+		}
+	}
+	if !ended || verdict.Err() != nil && ctx.Err() != nil {
+		verdict = notify.Retry(0, ctx.Err(), notify.DefaultReason)
+	}
+	return verdict, ended
 }

@@ -1,6 +1,7 @@
 package alertmanager
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +19,7 @@ import (
 	"github.com/prometheus/alertmanager/dispatch"
 	"github.com/prometheus/alertmanager/featurecontrol"
 	"github.com/prometheus/alertmanager/matcher/compat"
+	"github.com/prometheus/alertmanager/notify"
 	"github.com/prometheus/alertmanager/pkg/labels"
 	"github.com/prometheus/alertmanager/template"
 	"github.com/prometheus/alertmanager/timeinterval"
@@ -120,21 +122,25 @@ func buildLanes(r config.Receiver, templates *template.Template, o Options) ([]*
 	for _, mail := range r.EmailConfigs {
 		addTextPart(mail)
 	}
+	for _, telegram := range r.TelegramConfigs {
+		telegram.Timeout = cmp.Or(telegram.Timeout, longestAttempt) // Its notifier ignores the context.
+	}
 	integrations, err := receiver.BuildReceiverIntegrations(r, templates, o.Logger, o.httpOptions...)
 	if err != nil {
 		return nil, err
 	}
 	var lanes []*lane
 	for _, in := range integrations {
-		l := &lane{receiver: r.Name, channel: in.Name(), name: in.String(), sendResolved: in.SendResolved(), send: sendThrough(&in, in.Name())}
-		if in.Name() == channelSlack && fitsBlocks(r.SlackConfigs[in.Index()]) {
-			blocks, err := newSlackBlocks(r.SlackConfigs[in.Index()], templates, o)
-			if err != nil {
+		var notifier notify.Notifier = &in
+		switch {
+		case in.Name() == channelSlack && fitsBlocks(r.SlackConfigs[in.Index()]):
+			if notifier, err = newSlackBlocks(r.SlackConfigs[in.Index()], templates, o); err != nil {
 				return nil, err
 			}
-			l.send = sendThrough(blocks, channelSlack)
+		case in.Name() == channelEmail:
+			notifier = mailer{r.EmailConfigs[in.Index()], templates, o.Logger}
 		}
-		lanes = append(lanes, l)
+		lanes = append(lanes, &lane{receiver: r.Name, channel: in.Name(), name: in.String(), sendResolved: in.SendResolved(), send: sendThrough(notifier, in.Name())})
 	}
 	return lanes, nil
 }
