@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Builds the archives, the Debian packages and their checksums into dist/.
+# Builds the archives, the Debian packages and their checksums into dist/, which it replaces.
 #
-#   [VERSION=1.2.3] release.sh [OS/ARCH...]
+#   [VERSION=1.2.3] [OUT=NEW-FOLDER] release.sh [OS/ARCH...]
 set -euo pipefail
+[ -z "${OUT-}" ] || OUT=$(realpath --canonicalize-missing "$OUT")
 cd "$(dirname "$0")/../../.."
 
 all=({linux,darwin,windows}/{amd64,arm64})
@@ -19,8 +20,11 @@ for target; do
 done
 semver='^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$'
 [[ -z ${VERSION-} || $VERSION =~ $semver ]] || fail "VERSION is '$VERSION'; write it like 1.2.3 or 1.2.3-rc.1"
+[ ! -e "${OUT-}" ] || fail "OUT is '$OUT'; name a folder that does not exist yet"
 
-export CGO_ENABLED=0 TZ=UTC
+# A release runs on every processor of its target, whatever the caller builds for.
+unset GOOS GOARCH
+export CGO_ENABLED=0 GOAMD64=v1 GOARM64=v8.0 TZ=UTC
 umask 022
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -38,6 +42,7 @@ for shell in bash zsh fish; do
   "$work/qualm" completion "$shell" >"$STAGE/completion.$shell"
 done
 VERSION=${VERSION:-$("$work/qualm" --version | awk 'NR == 1 {print $3}')}
+[[ $VERSION =~ $semver ]] || fail "Go found no version in this checkout; set VERSION"
 export VERSION=${VERSION#v}
 
 mkdir "$work/dist"
@@ -48,10 +53,12 @@ for target; do
   mkdir "$work/$name"
   GOOS=$os GOARCH=$arch compile "$work/$name/" -ldflags "-s -w -X github.com/prometheus/common/version.Version=$VERSION"
   git -c tar.umask=022 archive HEAD README.md CHANGELOG.md docs mixins/rendered dashboards/json dashboards/provisioning | tar -x -C "$work/$name"
+  # With fixed times and order, a commit always gives the same checksums.
+  find "$work/$name" -exec touch --date "@$SOURCE_DATE_EPOCH" {} +
   if [ "$os" = windows ]; then
-    (cd "$work" && zip -qrX "dist/$name.zip" "$name")
+    (cd "$work" && find "$name" | LC_ALL=C sort | zip -qX -@ "dist/$name.zip")
   else
-    tar -C "$work" --owner=0 --group=0 --numeric-owner -czf "$work/dist/$name.tar.gz" "$name"
+    tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner -czf "$work/dist/$name.tar.gz" "$name"
   fi
   if [ "$os" = linux ]; then
     ARCH=$arch FILES=$work/$name go run "$nfpm" package --config cmd/qualm/deploy/debian/nfpm.yml --packager deb --target "$work/dist" >/dev/null
@@ -60,6 +67,6 @@ done
 (cd "$work/dist" && sha256sum -- * >../sha256sums.txt && mv ../sha256sums.txt .)
 
 # Only now, so that a failed build leaves the last release whole.
-rm -rf dist
-mv "$work/dist" dist
-ls dist
+[ -n "${OUT-}" ] || rm -rf dist
+mv --no-target-directory "$work/dist" "${OUT:=dist}"
+ls "$OUT"
