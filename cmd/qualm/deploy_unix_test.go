@@ -3,6 +3,8 @@
 package main
 
 import (
+	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -10,7 +12,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/prometheus/client_golang/api"
+	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	"github.com/prometheus/common/model"
+	"github.com/rogpeppe/go-internal/testscript"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/qualm/qualm/bridge/testenv"
@@ -18,7 +25,7 @@ import (
 
 // No container engine or systemd runs in these tests. They start the programs as each file would, with its paths moved.
 
-func deployText(t *testing.T, path ...string) string {
+func fileText(t *testing.T, path ...string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(path...))
 	if err != nil {
@@ -42,6 +49,31 @@ func capture(t *testing.T, pattern, text string) string {
 		t.Fatalf("nothing matches %s", pattern)
 	}
 	return match[1]
+}
+
+func waitForValue(t testing.TB, prometheus string, expr string, want model.SampleValue) {
+	t.Helper()
+	client, err := api.NewClient(api.Config{Address: prometheus})
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.WaitFor(t, fmt.Sprintf("%s to be %v", expr, want), func() bool {
+		value, _, _, err := v1.NewAPI(client).Query(t.Context(), expr, time.Now())
+		if err != nil {
+			t.Fatalf("%v in %s", err, expr)
+		}
+		samples := value.(model.Vector)
+		return len(samples) == 1 && samples[0].Value == want
+	})
+}
+
+func mustRun(t *testing.T, command *exec.Cmd) string {
+	t.Helper()
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", command, err, output)
+	}
+	return string(output)
 }
 
 func configureIn(dir string) *exec.Cmd {
@@ -73,29 +105,29 @@ func TestConfigureMakesTokensThatOnlyTheirOwnerReaches(t *testing.T) {
 			t.Errorf("local/%s is %v (%v), want the mode %v", name, info, err, want)
 		}
 	}
-	before := deployText(t, dir, "local/qualm/ci.token")
-	if configureIn(dir).Run() == nil || deployText(t, dir, "local/qualm/ci.token") != before {
+	before := fileText(t, dir, "local/qualm/ci.token")
+	if configureIn(dir).Run() == nil || fileText(t, dir, "local/qualm/ci.token") != before {
 		t.Error("a second run must fail and keep the tokens")
 	}
 }
 
 func TestTheImageTakesResultsOnlyWithAToken(t *testing.T) {
 	t.Parallel()
-	dockerfile, etc := deployText(t, root, "Dockerfile"), filepath.Join(configured(t), "local/qualm")
+	dockerfile, etc := fileText(t, root, "Dockerfile"), filepath.Join(configured(t), "local/qualm")
 	url := "http://" + serveAs(t, decodeYAML[[]string](t, capture(t, `^CMD (.*)`, dockerfile)), etc) + "/api/v1/results"
-	for token, want := range map[string]int{"": 401, deployText(t, etc, "prometheus.token"): 403, deployText(t, etc, "ci.token"): 200} {
+	for token, want := range map[string]int{"": 401, fileText(t, etc, "prometheus.token"): 403, fileText(t, etc, "ci.token"): 200} {
 		if status, body, err := fetch(http.MethodPost, url, `{"subject":"bot"}`, "Authorization:Bearer "+strings.TrimSpace(token)); status != want {
 			t.Errorf("got %d %s (%v), want %d", status, body, err, want)
 		}
 	}
-	if image, needed := capture(t, `golang:(\S+)`, dockerfile), capture(t, `^go (\d+\.\d+)`, deployText(t, root, "go.mod")); image != needed {
+	if image, needed := capture(t, `golang:(\S+)`, dockerfile), capture(t, `^go (\d+\.\d+)`, fileText(t, root, "go.mod")); image != needed {
 		t.Errorf("the image builds with Go %s, and go.mod asks for %s", image, needed)
 	}
 }
 
 func TestTheImageIsGivenEveryPackage(t *testing.T) {
 	t.Parallel()
-	allowed := deployText(t, root, ".dockerignore")
+	allowed := fileText(t, root, ".dockerignore")
 	packages := mustRun(t, exec.Command("go", "list", "-deps", "."))
 	for _, top := range regexp.MustCompile(`(?m)^github.com/[^/]+/qualm/(\w+)`).FindAllStringSubmatch(packages, -1) {
 		if !strings.Contains(allowed, "\n!"+top[1]+"\n") {
@@ -109,7 +141,7 @@ func TestComposeScrapesQualm(t *testing.T) {
 	compose := decodeYAML[struct {
 		Services map[string]struct{ Command, Ports, Volumes []string }
 		Secrets  map[string]struct{ File string }
-	}](t, deployText(t, "deploy/compose.yml"))
+	}](t, fileText(t, "deploy/compose.yml"))
 	dir := configured(t)
 	onHost := map[string]string{}
 	mount := func(source, target string) {
@@ -135,7 +167,7 @@ func TestComposeScrapesQualm(t *testing.T) {
 			}
 		}
 	}
-	if path := capture(t, `path: (\S+)`, deployText(t, onHost["/etc/grafana/provisioning/dashboards"], "qualm.yml")); onHost[path] == "" {
+	if path := capture(t, `path: (\S+)`, fileText(t, onHost["/etc/grafana/provisioning/dashboards"], "qualm.yml")); onHost[path] == "" {
 		t.Errorf("Grafana looks for dashboards in %s, where none are mounted", path)
 	}
 
@@ -143,8 +175,8 @@ func TestComposeScrapesQualm(t *testing.T) {
 	for target, source := range onHost {
 		moves = append(moves, target, source)
 	}
-	prometheus := testenv.Prometheus(t, strings.NewReplacer(moves...).Replace(deployText(t, onHost["/etc/prometheus/prometheus.yml"])))
-	waitForValue(t, prometheus, `qualm_build_info{job="qualm", version!=""}`, 1)
+	prometheus := testenv.Prometheus(t, strings.NewReplacer(moves...).Replace(fileText(t, onHost["/etc/prometheus/prometheus.yml"])))
+	waitForValue(t, prometheus.URL, `qualm_build_info{job="qualm", version!=""}`, 1)
 	if _, rules, err := fetch(http.MethodGet, prometheus.URL+"/api/v1/rules", ""); !strings.Contains(rules, "QualmDown") {
 		t.Errorf("Prometheus has the rules %s (%v)", rules, err)
 	}
@@ -152,7 +184,7 @@ func TestComposeScrapesQualm(t *testing.T) {
 
 func TestKubernetesProbesAndScrapesQualm(t *testing.T) {
 	t.Parallel()
-	manifest, monitor := deployText(t, "deploy/kubernetes/qualm.yml"), deployText(t, "deploy/kubernetes/servicemonitor.yml")
+	manifest, monitor := fileText(t, "deploy/kubernetes/qualm.yml"), fileText(t, "deploy/kubernetes/servicemonitor.yml")
 	etc := filepath.Join(configured(t), "local/qualm")
 	url := "http://" + serveAs(t, decodeYAML[[]string](t, capture(t, `args:\n((?: +- .*\n)+)`, manifest)), etc)
 	for _, probe := range []string{"startup", "liveness", "readiness"} {
@@ -161,7 +193,7 @@ func TestKubernetesProbesAndScrapesQualm(t *testing.T) {
 		}
 	}
 	secret := capture(t, `secretName: (\w+)`, manifest)
-	token := strings.TrimSpace(deployText(t, etc, capture(t, `\{name: `+secret+`, key: (\S+)\}`, monitor)))
+	token := strings.TrimSpace(fileText(t, etc, capture(t, `\{name: `+secret+`, key: (\S+)\}`, monitor)))
 	if _, body, err := fetch(http.MethodGet, url+capture(t, `path: (\S+)`, monitor), "", "Authorization:Bearer "+token); !strings.Contains(body, "qualm_build_info") {
 		t.Errorf("the ServiceMonitor gets %s (%v)", body, err)
 	}
@@ -169,28 +201,31 @@ func TestKubernetesProbesAndScrapesQualm(t *testing.T) {
 
 func TestTheUnitStartsAndReloadsQualm(t *testing.T) {
 	t.Parallel()
-	unit, etc := deployText(t, "deploy/debian/qualm.service"), t.TempDir()
+	unit, etc := fileText(t, "deploy/debian/qualm.service"), t.TempDir()
 	mustRun(t, exec.Command("qualm", "init", etc))
-	more := capture(t, `^ARGS="(--web.listen-address=127.0.0.1:.*)"`, deployText(t, "deploy/debian/default"))
+	more := capture(t, `^ARGS="(--web.listen-address=127.0.0.1:.*)"`, fileText(t, "deploy/debian/default"))
 	serveAs(t, strings.Fields(strings.Replace(capture(t, `^ExecStart=/usr/bin/qualm (.*)`, unit), "$ARGS", more, 1)), etc)
 	mustRun(t, exec.Command("qualm", strings.Fields(strings.Replace(capture(t, `^ExecReload=/usr/bin/qualm (.*)`, unit), "/etc/qualm", etc, 1))...))
 }
 
-// A release takes minutes to build, so this holds only what it names and what it refuses.
-func TestReleaseScript(t *testing.T) {
-	script := deployText(t, "deploy/release.sh")
-	paths := regexp.MustCompile(`cmd/qualm/deploy/[\w./]+`).FindAllString(script+deployText(t, "deploy/debian/nfpm.yml"), -1)
-	for _, path := range append(paths, strings.Fields(capture(t, `archive HEAD (.*) \|`, script))...) {
-		if _, err := os.Stat(filepath.Join(root, path)); err != nil {
-			t.Error(err)
-		}
-	}
+func TestTheReleaseScriptRefusesMistakes(t *testing.T) {
 	for want, command := range map[string]*exec.Cmd{
 		"is no target; choose from linux/amd64": exec.Command("deploy/release.sh", "linux/amd64", "linux"),
 		"write it like 1.2.3":                   exec.Command("env", "VERSION=1.2 beta", "deploy/release.sh"),
+		"name a folder that does not exist":     exec.Command("env", "OUT="+t.TempDir(), "deploy/release.sh"),
 	} {
 		if output, err := command.CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
 			t.Errorf("%s: got %s (%v), want %q", command, output, err, want)
 		}
 	}
+}
+
+var release = flag.Bool("release", false, "build a release for this machine, and try it")
+
+// TestRelease does the README's main job with the program from a Debian package.
+func TestRelease(t *testing.T) {
+	if !*release {
+		t.Skip("building a release can take minutes; .ci/run asks for it with -release")
+	}
+	testscript.Run(t, exampleParams(t, "testdata/release.txtar", &examples{blocks: blocksOf(pages(t)[filepath.Join(root, "README.md")])}))
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
-	"github.com/qualm/qualm/cmd/qualm/internal/ruletest"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -39,7 +38,7 @@ func pages(t *testing.T) map[string]string {
 	return texts
 }
 
-var codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
+var codeBlock = regexp.MustCompile("(?ms)^ *```(.*?)\n(.*?)^ *```$\n?")
 
 func configKeys() (keys []string) {
 	for field := range reflect.TypeFor[config.Config]().Fields() {
@@ -48,68 +47,6 @@ func configKeys() (keys []string) {
 		}
 	}
 	return keys
-}
-
-var firstKey = regexp.MustCompile(`(?m)^(\w+):`)
-
-// TestDocsExamples runs the manual's rule tests, loads its configurations, and reads its results.
-func TestDocsExamples(t *testing.T) {
-	ran := 0
-	for path, text := range pages(t) {
-		for _, block := range codeBlock.FindAllStringSubmatch(text, -1) {
-			language, code := block[1], block[2]
-			var err error
-			switch key := firstKey.FindStringSubmatch(code); {
-			case language == "json" && strings.HasPrefix(code, `{"subject"`):
-				err = result.ReadJSON([]byte(code), func(r *result.Result) error { return r.Normalize(1 << 62) })
-			case language != "yaml" || key == nil:
-				continue
-			case key[1] == "tests":
-				err = runRuleTests(t, code)
-			case slices.Contains(configKeys(), key[1]):
-				_, err = config.Parse(filepath.Join(t.TempDir(), "qualm.yml"), []byte(code))
-			default:
-				continue
-			}
-			if ran++; err != nil {
-				t.Errorf("%s: %v in\n%s", path, err, code)
-			}
-		}
-	}
-	if ran < 10 {
-		t.Errorf("found only %d examples", ran)
-	}
-}
-
-func runRuleTests(t *testing.T, code string) error {
-	results, err := ruletest.Run(testenv.WriteFile(t, t.TempDir(), "example.yml", code))
-	for _, r := range results {
-		if r.Failure != "" {
-			return fmt.Errorf("%s", r.Failure)
-		}
-	}
-	return err
-}
-
-var (
-	commandLine = regexp.MustCompile(`(?m)(?:^|[|;:&-] +|\$ )qualm ((?:'[^'\n]*'|"[^"\n]*"|[^'"#|;&<>\n])*)`)
-	shellWord   = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^'"\s])+`)
-)
-
-// TestDocsCommands holds that each command in a code block is one that qualm has, with those flags.
-func TestDocsCommands(t *testing.T) {
-	for path, text := range pages(t) {
-		for _, block := range codeBlock.FindAllStringSubmatch(text, -1) {
-			if block[1] != "sh" && block[1] != "yaml" {
-				continue
-			}
-			for _, line := range commandLine.FindAllStringSubmatch(strings.ReplaceAll(block[2], "\\\n", " "), -1) {
-				if _, err := newCLI(nil, io.Discard, io.Discard).ParseContext(shellWord.FindAllString(line[1], -1)); err != nil {
-					t.Errorf("%s: qualm %s: %v", path, line[1], err)
-				}
-			}
-		}
-	}
 }
 
 var (

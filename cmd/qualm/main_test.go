@@ -33,8 +33,14 @@ const samples = "../../exporter/formats/testdata"
 //
 // Start a server with `exec qualm serve --web.listen-address $ADDRESS &`.
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script", UpdateScripts: *update, RequireExplicitExec: true,
+	params := scriptParams(t)
+	params.Dir = "testdata/script"
+	testscript.Run(t, params)
+}
+
+func scriptParams(t *testing.T) testscript.Params {
+	return testscript.Params{
+		UpdateScripts: *update, RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			address := testenv.FreeAddress(t)
 			dir, err := filepath.Abs(samples)
@@ -46,7 +52,7 @@ func TestScripts(t *testing.T) {
 			"eventually": func(ts *testscript.TestScript, _ bool, args []string) { eventually(ts, args[0], args[1]) },
 			"http":       httpCommand,
 		},
-	})
+	}
 }
 
 func eventually(ts *testscript.TestScript, path, text string) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -88,32 +87,5 @@ firing  Broke  warning   4         tone [2J fell
 And 3 more; see ` + "`qualm incidents`.\n"
 	if got := runPush("", "--url", server.URL, "--time=now", pushSample); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
-}
-
-func TestPushDocs(t *testing.T) {
-	leavePullRequest(t)
-	page, err := os.ReadFile("../../docs/formats.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Chdir(t.TempDir())
-	// The tools' files are not here, so their commands must get as far as missing them.
-	for _, m := range regexp.MustCompile(`(?m)^qualm push ([^#\n]*)`).FindAllStringSubmatch(string(page), -1) {
-		if got := runPush("", strings.Fields(m[1])...); !strings.HasSuffix(got, "exit 1") {
-			t.Errorf("%s printed %s", m[0], got)
-		}
-	}
-	examples := regexp.MustCompile("(?s)```csv\n(.*?)```\n\n```console\n\\$ qualm push (.*?)\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if len(examples) == 0 {
-		t.Fatal("found no examples")
-	}
-	for _, m := range examples {
-		if err := os.WriteFile("table.csv", []byte(m[1]), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got := runPush("", strings.Fields(m[2])...); got != m[3] {
-			t.Errorf("%s printed\n%swant\n%s", m[2], got, m[3])
-		}
 	}
 }
