@@ -23,6 +23,14 @@ func (x *idIndex) home(slot uint64) int { return int(slot >> 32 * uint64(len(x.s
 
 func (x *idIndex) after(i int) int { return (i + 1) & (len(x.slots) - 1) }
 
+// warm reads the slot at which the search for an id begins.
+func (x *idIndex) warm(id series.ID) byte {
+	if x.count == 0 {
+		return 0
+	}
+	return byte(x.slots[x.home(slotOf(id, 0))])
+}
+
 // candidates yields the places that may hold an id.
 func (x *idIndex) candidates(id series.ID) iter.Seq[place] {
 	return func(yield func(place) bool) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"iter"
 	"unsafe"
 
 	"github.com/qualm/qualm/exporter/result"
@@ -34,25 +35,36 @@ type stage struct {
 	read byte
 }
 
-// next decodes the next few results of a batch, and returns them with the rest.
-func (e *Engine) next(batch result.Batch, derived *result.Identifier) ([]staged, result.Batch) {
+// lookUp yields a batch's results a few at a time, each with its series.
+func (e *Engine) lookUp(batch result.Batch) iter.Seq[[]staged] {
+	return func(yield func([]staged) bool) {
+		for s := &e.stage; batch != ""; {
+			var ends [stageSize + 1]int
+			count := 0
+			for s.keys = s.keys[:0]; count < stageSize && batch != ""; count++ {
+				batch = batch.Next(&s.results[count].Result)
+				s.keys = series.AppendKey(s.keys, &s.results[count].Result, e.Settings.Slices)
+				ends[count+1] = len(s.keys)
+			}
+			for i := range count {
+				s.results[i].node = e.bySeries[string(s.keys[ends[i]:ends[i+1]])]
+			}
+			if !yield(s.results[:count]) {
+				return
+			}
+		}
+	}
+}
+
+// ready works out the results' ids, and reads what taking them will need.
+func (e *Engine) ready(results []staged, derived *result.Identifier) {
 	s := &e.stage
-	var ends [stageSize + 1]int
-	count := 0
-	for s.keys = s.keys[:0]; count < stageSize && batch != ""; count++ {
-		r := &s.results[count]
-		batch = batch.Next(&r.Result)
-		r.id = e.identify(&r.Result, derived)
-		s.keys = series.AppendKey(s.keys, &r.Result, e.Settings.Slices)
-		ends[count+1] = len(s.keys)
-	}
-	results := s.results[:count]
 	for i := range results {
-		results[i].node = e.bySeries[string(s.keys[ends[i]:ends[i+1]])]
+		results[i].id = e.identify(&results[i].Result, derived)
 	}
 	for i := range results {
-		if id := results[i].id; id != (series.ID{}) && e.IDs.has(id) {
-			s.read++
+		if id := results[i].id; id != (series.ID{}) {
+			s.read += e.IDs.known.warm(id)
 		}
 	}
 	s.known = s.known[:0]
@@ -62,7 +74,6 @@ func (e *Engine) next(batch result.Batch, derived *result.Identifier) ([]staged,
 		}
 	}
 	s.read += readNodes(s.known) + readLists(s.known) + readGroups(s.known) + readGroupLists(s.known) + readWindows(s.known)
-	return results, batch
 }
 
 func readNodes(results []*staged) (read byte) {
@@ -120,10 +131,17 @@ func readWindows(results []*staged) (read byte) {
 		for _, g := range r.node.groups {
 			for i := range g.Windows {
 				w := &g.Windows[i]
-				read += end(w.Buckets) + end(w.Versions) + end(w.Judges)
+				if read += end(w.Versions) + end(w.Judges); len(w.Buckets) > 0 {
+					read += lines(unsafe.Pointer(&w.Buckets[len(w.Buckets)-1]), unsafe.Sizeof(w.Buckets[0]))
+				}
+				if r.Pass == result.Failed {
+					read += end(w.Examples)
+				}
 			}
 			if len(g.Windows) == 0 && r.Run == "" {
-				read += end(g.Trail)
+				if read += end(g.Trail) + end(g.Trail[:g.Earlier]); r.Pass == result.Failed {
+					read += end(g.Memory.Cases[:cap(g.Memory.Cases)]) + end(g.Memory.Streak.Breaches[:cap(g.Memory.Streak.Breaches)])
+				}
 			}
 		}
 	}

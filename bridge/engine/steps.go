@@ -2,13 +2,17 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
 )
 
-// trailBytes is how much of its past a group gathers before that goes to the archive.
-const trailBytes = 1<<10 - 128 // one more step still fits the buffer
+const (
+	usualStep = 48 // bytes
+	// trailBytes is how much of its past a group gathers before that goes to the archive.
+	trailBytes = 1<<10 - 3*usualStep // the last step still fits the buffer
+)
 
 // Trail is some of a group's past steps, encoded one after another.
 type Trail struct {
@@ -60,7 +64,7 @@ func (e *Engine) record(g *group, step *rules.Step, again bool) {
 			e.flushTrail(g)
 		}
 	}
-	g.Last, g.Trail = step.Gist(), step.Append(g.Trail[:g.Earlier])
+	g.Last, g.Trail = step.Gist(), step.Append(slices.Grow(g.Trail[:g.Earlier], usualStep))
 }
 
 // mark records a change of state that no judgement brought about.

@@ -25,9 +25,9 @@ func (e *Engine) upload(u *Upload) *Refusal {
 	}
 	e.markJudged(u)
 	in := intake{upload: u, request: cmp.Or(u.Token, e.Seq), derived: result.Identifier{Whole: u.whole(), Shard: u.Shard.Index, Expected: u.Count}}
-	for index, rest := 0, u.Results.Batch; rest != ""; {
-		var results []staged
-		results, rest = e.next(rest, &in.derived)
+	index := 0
+	for results := range e.lookUp(u.Results.Batch) {
+		e.ready(results, &in.derived)
 		for i := range results {
 			e.takeOrSkip(&results[i], index, &in)
 			index++
@@ -94,12 +94,13 @@ func (e *Engine) admitSeries(u *Upload) *Refusal {
 		return nil
 	}
 	fresh := map[string]struct{}{}
-	for _, r := range u.Results.All() {
-		if !e.needsSeries(r) {
-			continue
-		}
-		if fresh[string(e.key)] = struct{}{}; len(fresh) > room {
-			return e.overLimit(r)
+	for results := range e.lookUp(u.Results.Batch) {
+		for i := range results {
+			if r := &results[i]; r.node == nil && e.needsSeries(&r.Result) {
+				if fresh[string(e.key)] = struct{}{}; len(fresh) > room {
+					return e.overLimit(&r.Result)
+				}
+			}
 		}
 	}
 	return nil

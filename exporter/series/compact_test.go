@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -26,8 +28,8 @@ func TestABusyDaysPercentilesStayWithinOnePercent(t *testing.T) {
 			s.Add(observe(r), 10)
 		}
 		day := &s.Days[0].Tally
-		restored, merged := Tally{Counts: day.Counts}, Tally{}
-		if stored, _ := day.Latency.MarshalBinary(); restored.Latency.UnmarshalBinary(stored) != nil || day.Latency.crowd == nil {
+		var restored, merged Tally
+		if stored, _ := cbor.Marshal(day); cbor.Unmarshal(stored, &restored) != nil || day.Latency.Crowd == nil {
 			t.Fatalf("%s: there is no crowd, or it cannot be read", name)
 		}
 		merged.Merge(day)

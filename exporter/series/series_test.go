@@ -96,8 +96,8 @@ func TestAPastDayKeepsItsMedianAndTail(t *testing.T) {
 	s.AgeDays(0, 12)
 	day := &s.Days[0].Tally
 	for measure, percent := range map[Measure]float64{LatencyP50: 50, LatencyP95: 95} {
-		if got, want := day.Value(measure).Value, nearestRank(values, percent); math.Abs(got-want) > 0.01*want || len(day.Latency.bins) > thinBins || day.Latency.crowd != nil {
-			t.Errorf("%s is %v in %d bins, want %v", measure, got, len(day.Latency.bins), want)
+		if got, want := day.Value(measure).Value, nearestRank(values, percent); math.Abs(got-want) > 0.01*want || len(day.Latency.Bins) > thinBins || day.Latency.Crowd != nil {
+			t.Errorf("%s is %v in %d bins, want %v", measure, got, len(day.Latency.Bins), want)
 		}
 	}
 }
