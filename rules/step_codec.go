@@ -35,7 +35,7 @@ func (s *Step) Append(buf []byte) []byte {
 	buf = binary.LittleEndian.AppendUint64(buf, uint64(s.Since))
 	buf = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(buf, int64(s.At-s.Since)), int64(s.From-s.At)), int64(s.To-s.From))
 	buf = append(buf, byte(s.Outcome), byte(s.State), flag(s.Marked), byte(s.Lead), byte(len(s.Findings)))
-	buf = appendText(binary.AppendUvarint(buf, uint64(s.Breaches)), s.Run)
+	buf = result.AppendText(binary.AppendUvarint(buf, uint64(s.Breaches)), s.Run)
 	for i := range s.Findings {
 		buf = s.Findings[i].append(buf)
 	}
@@ -44,7 +44,7 @@ func (s *Step) Append(buf []byte) []byte {
 
 func (f *Finding) append(buf []byte) []byte {
 	start, mask := len(buf), uint16(0)
-	buf = appendText(append(buf, 0, 0, byte(f.Outcome), byte(f.Cause), byte(f.Origin), byte(f.Unit), byte(f.Op)), f.Measure)
+	buf = result.AppendText(append(buf, 0, 0, byte(f.Outcome), byte(f.Cause), byte(f.Origin), byte(f.Unit), byte(f.Op)), f.Measure)
 	for i, n := range f.numbers() {
 		if n.Valid {
 			mask, buf = mask|1<<i, appendFloat(buf, n.Value)
@@ -56,7 +56,7 @@ func (f *Finding) append(buf []byte) []byte {
 		}
 	}
 	if f.Source != "" || f.Note != "" {
-		mask, buf = mask|hasTexts, appendText(appendText(buf, f.Source), f.Note)
+		mask, buf = mask|hasTexts, result.AppendText(result.AppendText(buf, f.Source), f.Note)
 	}
 	if f.Regression != nil {
 		mask, buf = mask|hasChange, f.Regression.append(buf)
@@ -69,7 +69,7 @@ func (c *Change) append(buf []byte) []byte {
 	buf = binary.AppendVarint(appendFloat(appendFloat(buf, c.Evidence), c.Size.Value), int64(c.Onset))
 	buf = binary.AppendUvarint(append(buf, flag(c.Size.Valid), flag(c.AcrossTheBoard), byte(len(c.Slice))), uint64(c.BrokenCases))
 	for _, l := range c.Slice {
-		buf = appendText(appendText(buf, l.Name), l.Value)
+		buf = result.AppendText(result.AppendText(buf, l.Name), l.Value)
 	}
 	return buf
 }
@@ -79,10 +79,6 @@ func flag(set bool) byte {
 		return 1
 	}
 	return 0
-}
-
-func appendText(buf []byte, text string) []byte {
-	return append(binary.AppendUvarint(buf, uint64(len(text))), text...)
 }
 
 func appendFloat(buf []byte, value float64) []byte {

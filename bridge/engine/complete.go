@@ -211,15 +211,6 @@ func (c *completion) overallResults(g *group) float64 {
 	return counts[coverageKey(g.Labels)]
 }
 
-// overallCounts counts results of the check "overall" by coverageKey, once for all of a rule's groups.
-type overallCounts map[string]float64
-
-func (counts overallCounts) add(r *rules.Rule, id *series.Identity, results float64) {
-	if r.MatchesButForCheck(id) {
-		counts[coverageKey(r.GroupOf(id))] += results
-	}
-}
-
 // judgeLatestRuns gives a rule's groups a step for the latest run of their scope, if they have had none.
 func (e *Engine) judgeLatestRuns(w *watch) *Refusal {
 	var keys []RunKey

@@ -82,32 +82,3 @@ func (e *Engine) judgeDays(groups []*group) {
 		}
 	}
 }
-
-// scopeDay is a day of one scope, as one rule groups it.
-type scopeDay struct {
-	watch *watch
-	scope series.Scope
-	day   series.Day
-}
-
-// overallResultsOn counts a day's results of the check "overall" beside a group.
-func (e *Engine) overallResultsOn(g *group, day series.Day) (results float64) {
-	if e.covered == nil {
-		e.covered = map[scopeDay]overallCounts{}
-	}
-	counted := map[series.Scope]bool{}
-	for _, member := range g.members {
-		if counted[member.Scope] {
-			continue
-		}
-		key := scopeDay{g.watch, member.Scope, day}
-		if counted[member.Scope] = true; e.covered[key] == nil {
-			e.covered[key] = overallCounts{}
-			for _, overall := range e.byScope[member.Scope].Health.Overall {
-				e.covered[key].add(g.rule, &overall.Identity, overall.ResultsOn(day))
-			}
-		}
-		results += e.covered[key][coverageKey(g.rule.GroupOf(&member.Identity))]
-	}
-	return results
-}

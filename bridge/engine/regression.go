@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -188,37 +187,4 @@ func (e *Engine) whyUntracked(g *group) string {
 	}
 	f := g.Tracker.Judge(new(e.tracking(g)))
 	return "no run has completed and no live result come since the rule was loaded; so far, " + f.Sentence()
-}
-
-// replay takes a stored upload as a regression rule would have, had it been there.
-func (f *Filler) replay(arrival result.Time, u *Upload, skipped []int) {
-	e := f.engine
-	f.moveTo(arrival)
-	e.Seq++
-	e.markJudged(u)
-	in := intake{upload: u, request: cmp.Or(u.Token, e.Seq)}
-	for _, r := range u.Stored(skipped) {
-		e.take(r, series.ID{}, nil, &in)
-	}
-	e.closeUpload(&in)
-}
-
-func (f *Filler) moveTo(now result.Time) {
-	e := f.engine
-	e.Now, e.today, e.out = now, e.calendar.Day(now), &Output{}
-	e.tick()
-}
-
-// seed gives the groups that are new to a rule the trackers that were built from stored results.
-func (e *Engine) seed(w *watch, groups []filledGroup) {
-	for _, filled := range groups {
-		if g := w.byGroup[hashLabels(filled.Labels)]; g != nil && g.Unseeded && g.Incident == 0 {
-			g.Tracker, g.Run, g.Wake = filled.Tracker, nil, 0
-		}
-	}
-	for _, g := range w.Groups {
-		g.Unseeded = false
-	}
-	e.relink()
-	e.dropEmptyGroups()
 }

@@ -42,7 +42,9 @@ func (e *Engine) sweep(newDay bool) {
 	e.IDs.age(e.Now, oldest)
 	e.dropIdleSeries(oldest)
 	for _, w := range e.Watches {
-		e.sweepCoverage(w)
+		for _, c := range w.Coverage {
+			c.Window.Slide(&c.shape, w.Judged)
+		}
 	}
 	if !newDay {
 		return

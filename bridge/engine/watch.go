@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"math"
 	"slices"
 
 	"github.com/qualm/qualm/bridge/incident"
@@ -41,60 +40,6 @@ type watch struct {
 	overalls   int // a regression rule's groups of the check "overall"
 }
 
-// group is the state of one rule for one set of labels. There are many, so it
-// has no room to spare, and its fields are in the order in which results need them.
-type group struct {
-	_     struct{} `cbor:",toarray"`
-	watch *watch
-	rule  *rules.Rule // with its check's overrides
-	// Wake is the slot or time before which a scheduled step would repeat the last one.
-	Wake    result.Time
-	Windows []series.Window
-	// first is the time of the members' earliest result; live says that not all were history.
-	first result.Time
-	live  bool
-	// standIn marks an expected group whose results, if any, have other labels besides.
-	standIn bool
-	// Unseeded says that the tracker lacks the stored results from before the rule.
-	Unseeded bool
-
-	// Trail holds the encoded steps: the last, after so many bytes of Earlier
-	// ones. Archived says that the archive has more.
-	Archived bool
-	Earlier  int32
-	Trail    []byte
-	Last     rules.Gist
-
-	Incident incident.ID // the open one
-	Newest   result.Time // of the results that took a step
-	LoneAt   uint64      // Completions when a lone result last did
-	Memory   rules.Memory
-
-	Labels result.Labels
-	// History is when history last came, which takes no step.
-	History  result.Time
-	Run      *judgedRun
-	TooLate  uint64
-	Arrivals *rules.Arrivals
-	Tracker  *rules.Tracker // a regression rule's
-	// Seen is when a result last arrived, a query last returned the group, or (on the uptime clock) an event last matched.
-	Seen result.Time
-
-	members  []*series.Series
-	coverage *coverage
-	pinned   *pinCache
-}
-
-func (g *group) kind() rules.Kind { return g.watch.rule.Kind }
-
-// coverage counts a window's results of the check "overall", for the groups that differ only in their check.
-type coverage struct {
-	Key    string
-	Window series.Window
-	shape  series.WindowShape
-	watch  *watch
-}
-
 // relink works out anew which groups watch which series.
 func (e *Engine) relink() {
 	e.byRule, e.reviewing = make(map[string]*watch, len(e.Watches)), false
@@ -108,7 +53,7 @@ func (e *Engine) relink() {
 			w.adopt(g)
 		}
 		for _, c := range w.Coverage {
-			w.byCoverage[c.Key] = c
+			w.adoptCoverage(c)
 		}
 		if !w.Enabled {
 			continue
@@ -203,42 +148,6 @@ func (w *watch) linkDrift(n *node, measures uint8) {
 	}
 }
 
-func (g *group) join(n *node) *group {
-	g.members, g.pinned = append(g.members, &n.Series), nil
-	if n.First != 0 && (g.first == 0 || n.First < g.first) {
-		g.first = n.First
-	}
-	if n.Arrived < g.watch.sliced { // its results may go on under the new slice, so its silence means nothing
-		return g
-	}
-	g.live = g.live || n.Arrived != 0
-	if g.Arrivals != nil {
-		g.Arrivals.Last = max(g.Arrivals.Last, n.Arrived)
-	}
-	return g
-}
-
-func coverageKey(group result.Labels) string {
-	labels := slices.Clone(group)
-	labels.Set("check", "")
-	return labels.Key()
-}
-
-func (w *watch) coverageOf(group result.Labels) *coverage {
-	key := coverageKey(group)
-	c := w.byCoverage[key]
-	if c == nil {
-		c = &coverage{Key: key}
-		w.byCoverage[key], w.Coverage = c, append(w.Coverage, c)
-	}
-	c.shape, c.watch = w.coverageShape(), w
-	return c
-}
-
-func (w *watch) coverageShape() series.WindowShape {
-	return series.WindowShape{Ranking: series.Ranking{Measure: series.Count}, Over: w.rule.Window.Over, Grain: w.rule.Window.Grain()}
-}
-
 // dropEmptyGroups forgets the groups that no series belongs to any more.
 func (e *Engine) dropEmptyGroups() {
 	for _, w := range e.Watches {
@@ -266,28 +175,6 @@ func (w *watch) dropGroups(drop func(*group) bool) {
 		return dropped
 	})
 }
-
-// observe shows one result to a group that watches its series.
-func (e *Engine) observe(g *group, n *node, o *series.Observation) {
-	if o.History {
-		g.History = e.Now
-	}
-	switch g.kind() {
-	case rules.KindRun:
-		if o.Run == "" && !g.rule.Spec.RunsOnly {
-			e.stepResult(g, n, o)
-		}
-	case rules.KindWindow:
-		e.addToWindows(g, o)
-	case rules.KindAbsent:
-		e.arrive(g, o)
-	case rules.KindEvent:
-		e.matchEvent(g, o)
-	}
-}
-
-// never is the Wake of a group that only a change can wake.
-const never = result.Time(math.MaxInt64)
 
 // wakeAll has every group take its next scheduled step, after a change that may concern any.
 func (e *Engine) wakeAll() {

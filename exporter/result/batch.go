@@ -39,7 +39,7 @@ func (r *Result) Append(buf []byte) []byte {
 	for i, text := range r.texts() {
 		if *text != "" {
 			mask |= 1 << i
-			buf = appendText(buf, *text)
+			buf = AppendText(buf, *text)
 		}
 	}
 	for i, number := range r.numbers() {
@@ -52,7 +52,7 @@ func (r *Result) Append(buf []byte) []byte {
 		mask |= hasLabels
 		buf = binary.AppendUvarint(buf, uint64(len(r.Labels)))
 		for _, l := range r.Labels {
-			buf = appendText(appendText(buf, l.Name), l.Value)
+			buf = AppendText(AppendText(buf, l.Name), l.Value)
 		}
 	}
 	binary.LittleEndian.PutUint32(buf[start:], mask)
@@ -66,7 +66,8 @@ func bit(set bool, mask uint32) uint32 {
 	return 0
 }
 
-func appendText(buf []byte, text string) []byte {
+// AppendText appends a text after its length.
+func AppendText(buf []byte, text string) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(text))), text...)
 }
 

@@ -84,7 +84,7 @@ func (ls Labels) String() string {
 // AppendBinary appends the stored form: each name and value after its length.
 func (ls Labels) AppendBinary(buf []byte) ([]byte, error) {
 	for _, l := range ls {
-		buf = appendText(appendText(buf, l.Name), l.Value)
+		buf = AppendText(AppendText(buf, l.Name), l.Value)
 	}
 	return buf, nil
 }
