@@ -6,7 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -82,32 +85,57 @@ func isPinned(baselines []engine.Baseline, key engine.RunKey) bool {
 	return slices.ContainsFunc(baselines, func(b engine.Baseline) bool { return b.RunKey == key })
 }
 
-// ReadRun calls read with a run, wherever that is kept. read must be quick, and keep no part of the run.
-func (p *Project) ReadRun(key engine.RunKey, read func(*engine.Run)) error {
-	var run *engine.Run
-	var ref engine.RunRef
-	p.Read(func(e *engine.Engine) {
-		if run, ref = e.FindRun(key); run != nil {
-			read(run)
-		}
-	})
+// LoadRun returns a copy of a run, wherever that is kept.
+func (p *Project) LoadRun(key engine.RunKey) (*engine.Run, error) {
+	run, ref := p.residentRun(key)
 	if run != nil {
-		return nil
+		return run, nil
 	}
 	if ref.Order != 0 {
-		if run, err := p.archivedRun(ref); err != nil {
-			return err
-		} else if run.Name != "" {
-			read(run)
-			return nil
+		if run, err := p.archivedRun(ref); err != nil || !isGone(run) {
+			return run, err
 		}
 		if borrowed, err := p.borrowRuns(p.life, []engine.RunRef{ref}); err != nil {
-			return err
+			return nil, err
 		} else if borrowed {
-			return p.ReadRun(key, read)
+			return p.LoadRun(key)
 		}
 	}
-	return &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf("{%s} has no run %s within retention", key.Labels(), result.Quote(key.Name))}
+	return nil, &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf("{%s} has no run %s within retention", key.Labels(), result.Quote(key.Name))}
+}
+
+// RunFigures returns the figures of some checks in a run, without reading its results from the archive. A run that has gone has none.
+func (p *Project) RunFigures(key engine.RunKey, checks []string) ([]engine.Figures, error) {
+	run, ref := p.residentRun(key)
+	if run != nil {
+		return pickFigures(run.ByCheck(), checks, func(c engine.CheckFigures) (*engine.CheckFigures, error) { return &c, nil })
+	}
+	// A run may have thousands of checks, so only those on the way to the wanted ones are decoded.
+	filed, err := get[[]cbor.RawMessage](p, checksTable, journal.DayOf(ref.Began), number(ref.Order))
+	if filed == nil {
+		return make([]engine.Figures, len(checks)), err
+	}
+	return pickFigures(*filed, checks, func(raw cbor.RawMessage) (*engine.CheckFigures, error) {
+		return engine.Decode[engine.CheckFigures](raw)
+	})
+}
+
+// pickFigures looks checks up in a list that is sorted by name.
+func pickFigures[T any](sorted []T, checks []string, read func(T) (*engine.CheckFigures, error)) (figures []engine.Figures, err error) {
+	figures = make([]engine.Figures, len(checks))
+	for i, check := range checks {
+		_, _ = slices.BinarySearchFunc(sorted, check, func(item T, check string) int {
+			c, failure := read(item)
+			if err = cmp.Or(err, failure); err != nil {
+				return 0
+			}
+			if c.Check == check {
+				figures[i] = c.Figures
+			}
+			return cmp.Compare(c.Check, check)
+		})
+	}
+	return figures, err
 }
 
 // RunDetail is a run with the figures of each check.
@@ -118,7 +146,11 @@ type RunDetail struct {
 
 // Run returns one run.
 func (p *Project) Run(key engine.RunKey) (detail RunDetail, err error) {
-	err = p.ReadRun(key, func(run *engine.Run) { detail.RunSummary, detail.Checks = run.Summary(), run.Checks() })
+	run, err := p.LoadRun(key)
+	if err != nil {
+		return detail, err
+	}
+	detail.RunSummary, detail.Checks = run.Summary(), run.Checks()
 	p.Read(func(e *engine.Engine) { detail.Pinned = isPinned(e.Baselines(), key) })
-	return detail, err
+	return detail, nil
 }

@@ -78,22 +78,3 @@ func (p *Project) Days(s Selection, first, last series.Day) (engine.Days, error)
 	}
 	return days, nil
 }
-
-// RunChecks returns each check's figures in a run, without reading its results. A run that has gone has none.
-func (p *Project) RunChecks(key engine.RunKey) (checks []engine.CheckFigures, err error) {
-	var run *engine.Run
-	var ref engine.RunRef
-	p.Read(func(e *engine.Engine) {
-		if run, ref = e.FindRun(key); run != nil {
-			checks = run.ByCheck()
-		}
-	})
-	if run != nil || ref.Order == 0 {
-		return checks, nil
-	}
-	filed, err := get[[]engine.CheckFigures](p, checksTable, journal.DayOf(ref.Began), number(ref.Order))
-	if filed == nil {
-		return nil, err
-	}
-	return *filed, nil
-}

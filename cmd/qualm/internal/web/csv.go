@@ -36,7 +36,7 @@ func (v *Visit) RunCSV() error {
 	out := csv.NewWriter(v.Writer)
 	defer out.Flush()
 	_ = out.Write([]string{"case", "check", "slices", "outcome", "version", "judge", "reason", "url", "score", "latency", "cost", "tokens"})
-	for _, r := range rowsOf(run.parts, "") {
+	for _, r := range rowsOf(run.parts(), "") {
 		record := []string{r.Case, r.Check, r.Slices.String(), r.Facts.Outcome.String(), r.Version, r.Judge, r.Reason, r.URL}
 		for i := range record {
 			record[i] = textCell(record[i])

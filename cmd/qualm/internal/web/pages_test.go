@@ -206,6 +206,25 @@ func TestRunsAreShownAndComparedFromMemoryAndFromTheArchive(t *testing.T) {
 	act(t, s.Client, "/baseline?"+nightly, "clear", "1").shows("The baseline is cleared.").lacks("The baseline is run")
 }
 
+func TestTheChecksOfTheLatestRunsComeInPages(t *testing.T) {
+	clock := newClock()
+	s := servertest.Start(t, "", clock.option())
+	const record = `{"subject":"bot","run":"%d","check":%q,"score":%d}`
+	s.Push(fmt.Sprintf(record, 0, "retired", 1))
+	for run := 1; run < 20; run++ {
+		clock.advance(t, s, time.Hour)
+		results := []string{fmt.Sprintf(record, run, "overall", 7)}
+		for check := run % 2; check < 60; check++ {
+			results = append(results, fmt.Sprintf(record, run, fmt.Sprintf("c%02d", check), 100+check))
+		}
+		s.Push(results...)
+	}
+	clock.advance(t, s, time.Minute)
+	s.Post("/api/v1/results", fmt.Sprintf(record, 20, "still-open", 5)).Want(http.StatusOK)
+	visit(t, s.Client, "/checks?subject=bot&check=c59").shows("Score of c59", "1–50 of 62", "overall "+strings.Repeat("7 ", 19)+"c00 "+strings.Repeat("100 ", 9)+"c01")
+	visit(t, s.Client, "/checks?subject=bot&page=2").shows("Score of overall", "c59 "+strings.Repeat("159 ", 19)+"still-open 5").lacks("retired")
+}
+
 func TestListsComeInPages(t *testing.T) {
 	s := servertest.Start(t, failingRule)
 	for i := range 60 {

@@ -16,20 +16,18 @@ import (
 // runCopy is a run, copied out so that results go on arriving while its page is made.
 type runCopy struct {
 	engine.RunSummary
-	Checks []engine.CheckFigures
-	parts  series.Parts
+	run *engine.Run
 }
 
-func (v *Visit) copyRun(key engine.RunKey) (run runCopy, err error) {
-	err = v.Project.ReadRun(key, func(r *engine.Run) {
-		run.RunSummary, run.Checks = r.Summary(), r.ByCheck()
-		for _, part := range r.Parts {
-			run.parts = append(run.parts, &series.Part{Key: part.Key, Rows: slices.Clone(part.Rows), Overflow: series.Tally{Counts: part.Overflow.Counts}})
-		}
-	})
-	slices.SortFunc(run.Checks, func(a, b engine.CheckFigures) int { return overallFirst(a.Check, b.Check) })
-	return run, err
+func (v *Visit) copyRun(key engine.RunKey) (runCopy, error) {
+	run, err := v.Project.LoadRun(key)
+	if err != nil {
+		return runCopy{}, err
+	}
+	return runCopy{run.Summary(), run}, nil
 }
+
+func (r *runCopy) parts() series.Parts { return r.run.Parts }
 
 // resultRow is one result of a run.
 type resultRow struct {
@@ -71,7 +69,8 @@ func goodness(f *series.Facts) float64 {
 
 type runPage struct {
 	runCopy
-	Pin *series.Run
+	Checks []engine.CheckFigures
+	Pin    *series.Run
 	// Others are the runs to compare with, and Against the likeliest.
 	Others  []bridge.Run
 	Against string
@@ -91,18 +90,19 @@ func (v *Visit) Run() error {
 	if err != nil {
 		return err
 	}
-	p := &runPage{runCopy: run, Pin: v.pinned(run.Scope), Partial: run.parts.Overflowed()}
+	p := &runPage{runCopy: run, Checks: run.run.ByCheck(), Pin: v.pinned(run.Scope), Partial: run.parts().Overflowed()}
+	slices.SortFunc(p.Checks, func(a, b engine.CheckFigures) int { return overallFirst(a.Check, b.Check) })
 	if p.Others, p.Against, err = v.otherRuns(run.RunSummary, p.Pin); err != nil {
 		return err
 	}
 	switch check := v.Form.Get("check"); v.text("view") {
 	case "chart":
-		p.Bars, p.Pager = paged(v, barsOf(run.Checks, p.Pin))
+		p.Bars, p.Pager = paged(v, barsOf(p.Checks, p.Pin))
 	case "heatmap":
-		p.Heatmap, p.Pager = v.heatmapOf(rowsOf(run.parts, check))
+		p.Heatmap, p.Pager = v.heatmapOf(rowsOf(run.parts(), check))
 	default:
 		outcome := v.text("outcome")
-		rows := slices.DeleteFunc(rowsOf(run.parts, check), func(r resultRow) bool { return outcome != "" && r.Facts.Outcome.String() != outcome })
+		rows := slices.DeleteFunc(rowsOf(run.parts(), check), func(r resultRow) bool { return outcome != "" && r.Facts.Outcome.String() != outcome })
 		slices.SortFunc(rows, func(a, b resultRow) int {
 			if order := worstFirst(a, b); order != 0 {
 				return order

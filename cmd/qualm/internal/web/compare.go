@@ -2,14 +2,12 @@ package web
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
-	"github.com/qualm/qualm/rules"
 )
 
 type caseKey struct{ Case, Check string }
@@ -24,71 +22,6 @@ func byCase(rows []resultRow) map[caseKey]resultRow {
 		}
 	}
 	return cases
-}
-
-var signs = map[result.Outcome]string{result.Pass: "✓", result.Fail: "✗", result.Error: "error", result.Skip: "skip"}
-
-// Heat returns the result as a heatmap's cell. It does not rest on color alone.
-func (r resultRow) Heat() heat {
-	if r.Row == nil {
-		return heat{}
-	}
-	sign := signs[r.Facts.Outcome]
-	switch score := rules.Plain.Format(r.Facts.Score); {
-	case score != "" && r.Facts.Outcome == result.Fail:
-		sign += " " + score
-	case score != "" && r.Facts.Outcome != result.Error:
-		sign = score
-	}
-	return heat{r.Facts.Outcome.String(), sign, r.Facts.Score.Value}
-}
-
-// heatmap has a row for each case and a column for each check.
-type heatmap struct {
-	Checks     []string
-	MoreChecks int
-	Rows       []heatRow
-}
-
-type heatRow struct {
-	Case  string
-	Cells []heat
-}
-
-const heatmapChecks = 24
-
-// heatmapOf puts the cases with the most trouble first, and keeps the checks with the most.
-func (v *Visit) heatmapOf(rows []resultRow) (*heatmap, pager) {
-	cells, caseTrouble, checkTrouble := byCase(rows), map[string]int{}, map[string]int{}
-	for key, row := range cells {
-		trouble := 0
-		if row.Facts.Outcome == result.Fail || row.Facts.Outcome == result.Error {
-			trouble = 1
-		}
-		caseTrouble[key.Case] += trouble
-		checkTrouble[key.Check] += trouble
-	}
-	checks := mostFirst(checkTrouble)
-	h := &heatmap{Checks: checks[:min(len(checks), heatmapChecks)], MoreChecks: max(0, len(checks)-heatmapChecks)}
-	slices.SortFunc(h.Checks, overallFirst)
-	cases, pages := paged(v, mostFirst(caseTrouble))
-	for _, name := range cases {
-		h.Rows = append(h.Rows, heatRow{Case: name})
-	}
-	for _, check := range h.Checks {
-		column := make([]heat, len(cases))
-		for i, name := range cases {
-			column[i] = cells[caseKey{name, check}].Heat()
-		}
-		for i, cell := range shade(column) {
-			h.Rows[i].Cells = append(h.Rows[i].Cells, cell)
-		}
-	}
-	return h, pages
-}
-
-func mostFirst(counts map[string]int) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 }
 
 // changes lists what can become of a case between two runs, in the order in which they are shown.
@@ -138,7 +71,8 @@ func (v *Visit) Compare() (err error) {
 	}
 	key, pin := engine.RunKey{Scope: p.After.Scope, Name: v.Form.Get("with")}, v.pinned(p.After.Scope)
 	if p.Before, err = v.copyRun(key); isNotFound(err) && pin != nil && pin.Name == key.Name { // a pin outlives its run
-		p.Before, err = runCopy{RunSummary: (&engine.Run{Run: *pin}).Summary(), parts: pin.Parts}, nil
+		run := &engine.Run{Run: *pin}
+		p.Before, err = runCopy{run.Summary(), run}, nil
 	}
 	if err != nil {
 		return err
@@ -146,8 +80,8 @@ func (v *Visit) Compare() (err error) {
 	if p.Others, _, err = v.otherRuns(p.After.RunSummary, pin); err != nil {
 		return err
 	}
-	p.Comparison = p.After.parts.Verdicts().Compare(p.Before.parts.Verdicts())
-	pairs := pairUp(byCase(rowsOf(p.Before.parts, "")), byCase(rowsOf(p.After.parts, "")))
+	p.Comparison = p.After.parts().Verdicts().Compare(p.Before.parts().Verdicts())
+	pairs := pairUp(byCase(rowsOf(p.Before.parts(), "")), byCase(rowsOf(p.After.parts(), "")))
 	for i := range pairs {
 		p.Counts[pairs[i].Change]++
 	}

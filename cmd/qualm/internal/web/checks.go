@@ -1,0 +1,137 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/rules"
+)
+
+type checksPage struct {
+	Scope  series.Scope
+	Pin    *series.Run
+	Check  string
+	Runs   []bridge.Run // the oldest first
+	Charts []*chart
+	Rows   []trendOfCheck
+	Pager  pager
+}
+
+// trendOfCheck is one check's figures in each of some runs.
+type trendOfCheck struct {
+	Check   string
+	Figures []engine.Figures
+}
+
+const trendRuns = 20
+
+// Checks shows each check's trend over a scope's latest runs.
+func (v *Visit) Checks() error {
+	p := &checksPage{Scope: v.scope(), Check: v.Form.Get("check")}
+	list, err := v.Project.Runs(bridge.RunFilter{Scope: &p.Scope, Limit: trendRuns})
+	if err != nil {
+		return err
+	}
+	p.Runs, p.Pin = list.Runs, v.pinned(p.Scope)
+	slices.Reverse(p.Runs)
+	slices.SortStableFunc(p.Runs, func(a, b bridge.Run) int { return cmp.Compare(a.Time, b.Time) })
+	checks := v.checksOf(p.Scope, p.Runs)
+	if len(checks) > 0 {
+		p.Check = cmp.Or(p.Check, checks[0])
+		checks, p.Pager = paged(v, checks)
+		rows, err := v.trendsOf(append(checks, p.Check), p.Runs)
+		if err != nil {
+			return err
+		}
+		p.Rows = rows[:len(checks)]
+		p.addCharts(rows[len(checks)].Figures)
+	}
+	return v.render("checks", p.Scope.Subject+": checks over runs", p)
+}
+
+// checksOf lists the checks of a scope's latest runs, which come the oldest first. Its series tell, so no run is read.
+func (v *Visit) checksOf(scope series.Scope, runs []bridge.Run) (checks []string) {
+	if len(runs) == 0 {
+		return nil
+	}
+	v.Project.Read(func(e *engine.Engine) {
+		for _, s := range e.SeriesIn(scope) {
+			if s.LastRun.Name != "" && s.LastRun.Time >= runs[0].Time {
+				checks = append(checks, s.Check)
+			}
+		}
+		for _, listed := range runs {
+			if run, _ := e.FindRun(listed.RunKey); run != nil && run.Open {
+				for _, part := range run.Parts {
+					checks = append(checks, part.Check())
+				}
+			}
+		}
+	})
+	slices.SortFunc(checks, overallFirst)
+	return slices.Compact(checks)
+}
+
+func (v *Visit) trendsOf(checks []string, runs []bridge.Run) ([]trendOfCheck, error) {
+	rows := make([]trendOfCheck, len(checks))
+	for _, run := range runs {
+		figures, err := v.Project.RunFigures(run.RunKey, checks)
+		if err != nil {
+			return nil, err
+		}
+		for i, check := range checks {
+			rows[i] = trendOfCheck{check, append(rows[i].Figures, figures[i])}
+		}
+	}
+	return rows, nil
+}
+
+func (p *checksPage) addCharts(figures []engine.Figures) {
+	pinned := shareOf(p.Pin, bridge.Selection{Check: p.Check})
+	for _, trend := range trends[:2] {
+		c := &chart{Title: trend.title + " of " + p.Check, Unit: rules.UnitOf(trend.measure)}
+		c.spread(len(figures), func(i int) (string, result.Number) {
+			if trend.measure == series.Score {
+				return "run " + p.Runs[i].Name, figures[i].Score
+			}
+			return "run " + p.Runs[i].Name, figures[i].PassRate
+		})
+		if value := pinned.Value(trend.measure); value.Valid {
+			c.addLevel("baseline", pinLabel(p.Pin), value)
+		}
+		if c.draw() != nil {
+			p.Charts = append(p.Charts, c)
+		}
+	}
+}
+
+// Cells shows the pass rate in each run, or where there is none the score.
+func (t trendOfCheck) Cells() []heat {
+	cells := make([]heat, len(t.Figures))
+	for i, f := range t.Figures {
+		switch {
+		case f.PassRate.Valid:
+			cells[i] = heat{Class: passRateClass(f.PassRate.Value), Text: strconv.Itoa(int(100*f.PassRate.Value+result.Epsilon)) + "%"}
+		case f.Score.Valid:
+			cells[i] = heat{result.Scored.String(), rules.Plain.Format(f.Score), f.Score.Value}
+		case f.Errors > 0:
+			cells[i] = heat{Class: result.Error.String(), Text: "error"}
+		}
+	}
+	return shade(cells)
+}
+
+func passRateClass(rate float64) string {
+	switch {
+	case rate >= 0.95:
+		return "pass"
+	case rate >= 0.8:
+		return "warning"
+	}
+	return "fail"
+}
