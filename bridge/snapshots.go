@@ -14,7 +14,7 @@ import (
 // A snapshot is due when replaying the entries since the last would take several
 // times as long as making one, within these bounds.
 const (
-	replayPerSnapshot = 10
+	replayPerSnapshot = 25
 	leastReplay       = 2 * time.Second
 	mostReplay        = 5 * time.Second
 	// Retention removes only what lies before a snapshot, so there is one at least this often.

@@ -42,7 +42,8 @@ func (r *Rule) JudgeResult(step *Step, m *Memory, o *series.Observation, pin Pin
 		var reading series.Reading
 		var value result.Number
 		if (c.Check == "" || c.Check == o.Check) && !c.Measure.IsPaired() {
-			reading, value = c.Measure.Read(&o.Counts), o.Facts.Latency
+			reading.Set(c.Measure, &o.Counts)
+			value = o.Facts.Latency
 		}
 		if !c.Measure.IsLatency() && reading.Samples > 0 {
 			value = c.Measure.Value(&reading, series.Sketch{})

@@ -133,7 +133,11 @@ type Step struct {
 }
 
 // Reset empties the step for another judgement, keeping its memory.
-func (s *Step) Reset() { *s = Step{Findings: s.Findings[:0]} }
+func (s *Step) Reset() {
+	findings := s.Findings[:0]
+	*s = Step{}
+	s.Findings = findings
+}
 
 // Leading returns the finding that decided the step.
 func (s *Step) Leading() *Finding {
@@ -159,12 +163,10 @@ type Gist struct {
 	Marked, OfRun bool
 }
 
-// Gist returns the step's.
-func (s *Step) Gist() Gist {
-	return Gist{
-		Since: s.Since, At: s.At, Breaches: uint16(s.Breaches), Outcome: s.Outcome, State: s.State,
-		Cause: s.Leading().Cause, Marked: s.Marked, OfRun: s.Run != "",
-	}
+// Set makes g the gist of a step.
+func (g *Gist) Set(s *Step) {
+	g.Since, g.At, g.Breaches, g.Outcome, g.State = s.Since, s.At, uint16(s.Breaches), s.Outcome, s.State
+	g.Cause, g.Marked, g.OfRun = s.Leading().Cause, s.Marked, s.Run != ""
 }
 
 // Continues reports whether s says nothing that the step before did not, so

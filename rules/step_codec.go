@@ -16,19 +16,19 @@ import (
 // the one before. A finding starts with a mask of the parts that it has, and a
 // float is the varint of its bytes reversed, which is short for a round one.
 
+// The parts of a finding that may be absent.
 const (
-	firstCountBit = 4 // after one for each number
-	hasTexts      = 1 << 8
-	hasChange     = 1 << 9
+	hasValue = 1 << iota
+	hasLimit
+	hasBaseline
+	hasZ
+	hasSamples
+	hasBaselineSamples
+	hasErrors
+	hasNeed
+	hasTexts
+	hasChange
 )
-
-func (f *Finding) numbers() [firstCountBit]*result.Number {
-	return [...]*result.Number{&f.Value, &f.Limit, &f.Baseline, &f.Z}
-}
-
-func (f *Finding) counts() [4]*float64 {
-	return [...]*float64{&f.Samples, &f.BaselineSamples, &f.Errors, &f.Need}
-}
 
 // Append adds the step's stored form to buf.
 func (s *Step) Append(buf []byte) []byte {
@@ -45,16 +45,19 @@ func (s *Step) Append(buf []byte) []byte {
 func (f *Finding) append(buf []byte) []byte {
 	start, mask := len(buf), uint16(0)
 	buf = result.AppendText(append(buf, 0, 0, byte(f.Outcome), byte(f.Cause), byte(f.Origin), byte(f.Unit), byte(f.Op)), f.Measure)
-	for i, n := range f.numbers() {
-		if n.Valid {
-			mask, buf = mask|1<<i, appendFloat(buf, n.Value)
+	put := func(part uint16, value float64, present bool) {
+		if present {
+			mask, buf = mask|part, appendFloat(buf, value)
 		}
 	}
-	for i, count := range f.counts() {
-		if *count != 0 {
-			mask, buf = mask|1<<(firstCountBit+i), appendFloat(buf, *count)
-		}
-	}
+	put(hasValue, f.Value.Value, f.Value.Valid)
+	put(hasLimit, f.Limit.Value, f.Limit.Valid)
+	put(hasBaseline, f.Baseline.Value, f.Baseline.Valid)
+	put(hasZ, f.Z.Value, f.Z.Valid)
+	put(hasSamples, f.Samples, f.Samples != 0)
+	put(hasBaselineSamples, f.BaselineSamples, f.BaselineSamples != 0)
+	put(hasErrors, f.Errors, f.Errors != 0)
+	put(hasNeed, f.Need, f.Need != 0)
 	if f.Source != "" || f.Note != "" {
 		mask, buf = mask|hasTexts, result.AppendText(result.AppendText(buf, f.Source), f.Note)
 	}
@@ -115,16 +118,14 @@ func (f *Finding) read(r *stepReader) {
 	mask := binary.LittleEndian.Uint16([]byte(head[:2]))
 	f.Outcome, f.Cause, f.Origin, f.Unit, f.Op = Outcome(head[2]), Cause(head[3]), Origin(head[4]), Unit(head[5]), Op(head[6])
 	f.Measure = r.text()
-	for i, n := range f.numbers() {
-		if mask&(1<<i) != 0 {
-			*n = result.Some(r.float())
+	get := func(part uint16) (n result.Number) {
+		if mask&part != 0 {
+			n = result.Some(r.float())
 		}
+		return n
 	}
-	for i, count := range f.counts() {
-		if mask&(1<<(firstCountBit+i)) != 0 {
-			*count = r.float()
-		}
-	}
+	f.Value, f.Limit, f.Baseline, f.Z = get(hasValue), get(hasLimit), get(hasBaseline), get(hasZ)
+	f.Samples, f.BaselineSamples, f.Errors, f.Need = get(hasSamples).Value, get(hasBaselineSamples).Value, get(hasErrors).Value, get(hasNeed).Value
 	if mask&hasTexts != 0 {
 		f.Source, f.Note = r.text(), r.text()
 	}

@@ -48,7 +48,7 @@ func FuzzStep(f *testing.F) {
 			return
 		}
 		stored := string(first.Append(nil))
-		if rest, err := second.Read(stored); err != nil || rest != "" || second.Gist() != first.Gist() {
+		if rest, err := second.Read(stored); err != nil || rest != "" || string(second.Append(nil)) != stored {
 			t.Errorf("%+v came back as %+v, %v", first, second, err)
 		}
 	})

@@ -91,10 +91,9 @@ func (r *Rule) minSamples(c *Condition) float64 {
 // begin adds a condition's finding to the step, and reports whether it has the
 // samples to go on and compare.
 func (r *Rule) begin(step *Step, c *Condition, reading *series.Reading, value result.Number) (*Finding, bool) {
-	step.Findings = append(step.Findings, Finding{
-		Measure: c.Name, Unit: UnitOf(c.Measure), Op: c.Op, Value: value, Samples: reading.Samples, Errors: reading.Errors,
-	})
+	step.Findings = append(step.Findings, Finding{})
 	f := &step.Findings[len(step.Findings)-1]
+	f.Measure, f.Unit, f.Op, f.Value, f.Samples, f.Errors = c.Name, UnitOf(c.Measure), c.Op, value, reading.Samples, reading.Errors
 	if c.Baseline == Fixed {
 		f.Limit = result.Some(c.Offset)
 	}

@@ -92,7 +92,7 @@ func readLists(results []*staged) (read byte) {
 		if days := len(n.Days); days > 0 {
 			read += lines(unsafe.Pointer(&n.Days[days-1]), unsafe.Sizeof(n.Days[0]))
 		}
-		read += end(n.Versions) + end(n.Judges) + end(n.groups) + end(n.feeds) + end(n.Scores.Counts) + end(n.Latencies.Counts)
+		read += end(n.Versions) + end(n.Judges) + end(n.groups) + end(n.feeds) + ends(n.Scores.Counts) + ends(n.Latencies.Counts)
 	}
 	return read
 }
@@ -135,12 +135,12 @@ func readWindows(results []*staged) (read byte) {
 					read += lines(unsafe.Pointer(&w.Buckets[len(w.Buckets)-1]), unsafe.Sizeof(w.Buckets[0]))
 				}
 				if r.Pass == result.Failed {
-					read += end(w.Examples)
+					read += ends(w.Examples[max(0, len(w.Examples)-series.WorstCases):])
 				}
 			}
 			if len(g.Windows) == 0 && r.Run == "" {
-				if read += end(g.Trail) + end(g.Trail[:g.Earlier]); r.Pass == result.Failed {
-					read += end(g.Memory.Cases[:cap(g.Memory.Cases)]) + end(g.Memory.Streak.Breaches[:cap(g.Memory.Streak.Breaches)])
+				if read += ends(g.Trail[g.Earlier:]) + end(g.Memory.Streak.Breaches); r.Pass == result.Failed {
+					read += ends(g.Memory.Cases[:cap(g.Memory.Cases)])
 				}
 			}
 		}
@@ -164,3 +164,6 @@ func end[T any](list []T) byte {
 	}
 	return *(*byte)(unsafe.Pointer(&list[len(list)-1]))
 }
+
+// ends reads the first byte of its first item too.
+func ends[T any](list []T) byte { return end(list[:min(len(list), 1)]) + end(list) }

@@ -64,7 +64,8 @@ func (e *Engine) record(g *group, step *rules.Step, again bool) {
 			e.flushTrail(g)
 		}
 	}
-	g.Last, g.Trail = step.Gist(), step.Append(slices.Grow(g.Trail[:g.Earlier], usualStep))
+	g.Last.Set(step)
+	g.Trail = step.Append(slices.Grow(g.Trail[:g.Earlier], usualStep))
 }
 
 // mark records a change of state that no judgement brought about.

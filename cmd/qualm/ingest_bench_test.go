@@ -49,9 +49,10 @@ var words = strings.Fields("the answer reply customer policy refund follows igno
 func (l load) results(body []byte, n int, random *rand.Rand) []byte {
 	for i := n * l.batch; i < (n+1)*l.batch; i++ {
 		series, passed := i%l.series, random.IntN(10) > 0
-		if l.kind == "runs" {
+		switch l.kind {
+		case "runs":
 			series = (10*n + i%10) % l.series
-		} else if l.kind == "shuffled" {
+		case "shuffled":
 			series = random.IntN(l.series)
 		}
 		body = fmt.Appendf(body, `{"subject":"agent-%d","check":"check-%d","env":"prod","version":"v4","score":0.%02d,"pass":%t,`,
@@ -138,18 +139,19 @@ func BenchmarkIngest(b *testing.B) {
 				return qualm.url + "/api/v1/results?complete=" + strconv.FormatBool(l.kind == "runs")
 			}
 			turn := min(30_000, 500_000/l.batch) // requests
-			var ours, theirs float64
 			sent := 0
 			round := func() {
-				ours += l.send(b, qualm.Pid(), sent, sent+turn, ourURL, l.results)
-				theirs += l.push(b, rival, sent, sent+turn)
+				l.send(b, qualm.Pid(), sent, sent+turn, ourURL, l.results)
+				l.push(b, rival, sent, sent+turn)
 				sent += turn
 			}
 			round() // makes the series
-			ours, theirs = 0, 0
+			// What either does during the other's turn, such as a snapshot, counts too.
+			ours, theirs := -testenv.CPU(b, qualm.Pid()), -testenv.CPU(b, rival.Pid())
 			for b.Loop() {
 				round()
 			}
+			ours, theirs = ours+testenv.CPU(b, qualm.Pid()), theirs+testenv.CPU(b, rival.Pid())
 			results := float64(b.N * turn * l.batch)
 			_, peak := testenv.Memory(b, qualm.Pid())
 			b.ReportMetric(0, "ns/op")

@@ -36,14 +36,14 @@ func (r *Result) Append(buf []byte) []byte {
 		mask |= hasTime
 		buf = binary.LittleEndian.AppendUint64(buf, uint64(r.Time))
 	}
-	for i, text := range r.texts() {
-		if *text != "" {
+	for i := range textFields {
+		if text := r.text(i); *text != "" {
 			mask |= 1 << i
 			buf = AppendText(buf, *text)
 		}
 	}
-	for i, number := range r.numbers() {
-		if number.Valid {
+	for i := range numberFields {
+		if number := r.number(i); number.Valid {
 			mask |= 1 << (firstNumberBit + i)
 			buf = binary.LittleEndian.AppendUint64(buf, math.Float64bits(number.Value))
 		}
@@ -75,19 +75,19 @@ func AppendText(buf []byte, text string) []byte {
 func (b Batch) Next(r *Result) Batch {
 	mask := binary.LittleEndian.Uint32([]byte(b[:4]))
 	b = b[4:]
-	*r = Result{Labels: r.Labels[:0], Skip: mask&isSkip != 0, Human: mask&isHuman != 0, Simulated: mask&isSimulated != 0}
+	r.empty()
+	r.Skip, r.Human, r.Simulated = mask&isSkip != 0, mask&isHuman != 0, mask&isSimulated != 0
 	if mask&(isPassed|isFailed) != 0 {
 		r.Pass = VerdictOf(mask&isPassed != 0)
 	}
 	if mask&hasTime != 0 {
 		r.Time, b = Time(b.word()), b[8:]
 	}
-	texts, numbers := r.texts(), r.numbers()
 	for present := mask & (1<<textFields - 1); present != 0; present &= present - 1 {
-		*texts[bits.TrailingZeros32(present)], b = b.text()
+		*r.text(bits.TrailingZeros32(present)), b = b.text()
 	}
 	for present := mask >> firstNumberBit & (1<<numberFields - 1); present != 0; present &= present - 1 {
-		*numbers[bits.TrailingZeros32(present)], b = Some(math.Float64frombits(b.word())), b[8:]
+		*r.number(bits.TrailingZeros32(present)), b = Some(math.Float64frombits(b.word())), b[8:]
 	}
 	if mask&hasLabels != 0 {
 		var count int

@@ -16,14 +16,14 @@ func (r *Result) AppendJSON(buf []byte) []byte {
 		w.Buf = append(append(append(w.Buf, separator, '"'), name...), '"', ':')
 		separator = ','
 	}
-	for i, text := range r.texts() {
-		if *text != "" {
+	for i := range textFields {
+		if text := r.text(i); *text != "" {
 			field(textNames[i])
 			w.Str(*text)
 		}
 	}
-	for i, number := range r.numbers() {
-		if number.Valid {
+	for i := range numberFields {
+		if number := r.number(i); number.Valid {
 			field(numberNames[i])
 			w.Float64(number.Value)
 		}

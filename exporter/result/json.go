@@ -104,7 +104,8 @@ func (j *jsonReader) record(d *jx.Decoder) error {
 		j.problem = errNoRecord
 		return j.problem
 	}
-	j.result, j.prose = Result{Labels: j.result.Labels[:0]}, j.prose[:0]
+	j.result.empty()
+	j.prose = j.prose[:0]
 	if err := d.ObjBytes(j.field); err != nil {
 		if field, ok := errors.AsType[*FieldError](err); ok {
 			j.problem = field

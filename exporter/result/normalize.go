@@ -60,8 +60,8 @@ func (r *Result) normalizeTexts() error {
 		return fieldErrorf("url", "is %d bytes long, over the limit of %d; shorten it", len(r.URL), MaxText)
 	}
 	r.Error, r.Reason = Cut(r.Error, MaxText), Cut(r.Reason, MaxText)
-	for i, text := range r.texts() {
-		switch {
+	for i := range textFields {
+		switch text := r.text(i); {
 		case *text == "":
 		case i < nameFields:
 			if problem := nameProblem(*text); problem != "" {
@@ -109,8 +109,10 @@ func (r *Result) normalizeNumbers() error {
 			r.Error = fmt.Sprintf("the score is %v, not a finite number", score)
 		}
 	}
-	for i, number := range r.numbers() {
+	for i := range numberFields {
+		number := r.number(i)
 		switch v := number.Value; {
+		case v >= 0 && v <= MaxNumber:
 		case math.IsNaN(v): // how data frames write "none"
 			*number = Number{}
 		case math.Abs(v) > MaxNumber:
@@ -129,9 +131,8 @@ func (r *Result) normalizeNumbers() error {
 // Normalize would refuse it for.
 func (r *Result) ShortenNames() {
 	fit := func(name string) string { return Shorten(strings.ToValidUTF8(name, "\uFFFD")) }
-	texts := r.texts()
-	for _, name := range texts[:nameFields] {
-		*name = fit(*name)
+	for i := range nameFields {
+		*r.text(i) = fit(*r.text(i))
 	}
 	if len(r.URL) > MaxText {
 		r.URL = "" // half a link leads nowhere

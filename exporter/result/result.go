@@ -5,6 +5,7 @@ package result
 import (
 	"slices"
 	"strings"
+	"unsafe"
 )
 
 // Overall is the check that stands for the call or case as a whole.
@@ -56,11 +57,18 @@ func (r *Result) Weight() float64 {
 	return 1
 }
 
+// empty unsets every field, and keeps the labels' memory.
+func (r *Result) empty() {
+	labels := r.Labels[:0]
+	*r = Result{}
+	r.Labels = labels
+}
+
 // Clone returns a copy that shares no memory with r.
 func (r *Result) Clone() Result {
 	c := *r
-	for _, text := range c.texts() {
-		*text = strings.Clone(*text)
+	for i := range textFields {
+		*c.text(i) = strings.Clone(*c.text(i))
 	}
 	c.Labels = slices.Clone(r.Labels)
 	for i, l := range c.Labels {
@@ -83,15 +91,24 @@ var (
 	numberNames = [numberFields]string{"score", "latency", "cost", "tokens", "reported_cost", "n"}
 )
 
-func (r *Result) texts() [textFields]*string {
-	return [...]*string{
-		&r.Subject, &r.Check, &r.Suite, &r.Env, &r.Run, &r.Case, &r.ID, &r.Version, &r.Judge, &r.Grade,
-		&r.Error, &r.Reason, &r.URL,
+// Every result is gone through several times, and a list of pointers made anew each time costs as much as the rest.
+var (
+	blank       Result
+	textOffsets = [textFields]uintptr{
+		unsafe.Offsetof(blank.Subject), unsafe.Offsetof(blank.Check), unsafe.Offsetof(blank.Suite), unsafe.Offsetof(blank.Env),
+		unsafe.Offsetof(blank.Run), unsafe.Offsetof(blank.Case), unsafe.Offsetof(blank.ID), unsafe.Offsetof(blank.Version),
+		unsafe.Offsetof(blank.Judge), unsafe.Offsetof(blank.Grade), unsafe.Offsetof(blank.Error), unsafe.Offsetof(blank.Reason),
+		unsafe.Offsetof(blank.URL),
 	}
-}
+	numberOffsets = [numberFields]uintptr{
+		unsafe.Offsetof(blank.Score), unsafe.Offsetof(blank.Latency), unsafe.Offsetof(blank.Cost),
+		unsafe.Offsetof(blank.Tokens), unsafe.Offsetof(blank.ReportedCost), unsafe.Offsetof(blank.N),
+	}
+)
 
-func (r *Result) numbers() [numberFields]*Number {
-	return [...]*Number{&r.Score, &r.Latency, &r.Cost, &r.Tokens, &r.ReportedCost, &r.N}
+func (r *Result) text(i int) *string { return (*string)(unsafe.Add(unsafe.Pointer(r), textOffsets[i])) }
+func (r *Result) number(i int) *Number {
+	return (*Number)(unsafe.Add(unsafe.Pointer(r), numberOffsets[i]))
 }
 
 // Fields lists every field of the record, as JSON spells it.

@@ -68,8 +68,14 @@ type Reading struct {
 }
 
 // Read picks the measure's samples out of c. For a paired measure they are the verdicts.
-func (m Measure) Read(c *Counts) Reading {
-	r := Reading{Errors: c.Errors, Results: c.Results, Judged: c.Judged}
+func (m Measure) Read(c *Counts) (r Reading) {
+	r.Set(m, c)
+	return r
+}
+
+// Set is Read in place, for the way of each result.
+func (r *Reading) Set(m Measure, c *Counts) {
+	r.Errors, r.Results, r.Judged = c.Errors, c.Results, c.Judged
 	switch m {
 	case Score:
 		r.Sum, r.Samples = c.ScoreSum, c.Scores
@@ -86,11 +92,10 @@ func (m Measure) Read(c *Counts) Reading {
 	case Tokens:
 		r.Sum, r.Samples = c.TokenSum, c.Tokens
 	case LatencyP50, LatencyP95, LatencyP99:
-		r.Samples = c.Latencies
+		r.Sum, r.Samples = 0, c.Latencies
 	case Disagreement:
 		r.Sum, r.Samples = c.Disagreed, c.Pairs
 	}
-	return r
 }
 
 // Add adds other to r, or takes it away if sign is -1.

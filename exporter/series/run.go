@@ -130,7 +130,8 @@ func (r *Run) Seal() {
 		p.Total.Merge(&p.Overflow)
 		for i := range p.Rows {
 			row := &p.Rows[i]
-			counts := row.Facts.Counts()
+			var counts Counts
+			counts.set(&row.Facts)
 			p.Total.add(&counts, row.Facts.Latency)
 			if row.Judge != string(p.Judges) {
 				p.Judges = p.Judges.With(row.Judge)

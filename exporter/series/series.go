@@ -191,14 +191,17 @@ type Histogram struct {
 }
 
 func (h *Histogram) add(bounds []float64, n result.Number, weight float64) {
-	count, sum := weigh(n, weight)
-	if count == 0 {
+	times, sum := weigh(n, weight)
+	if times == 0 {
 		return
 	}
-	i, _ := slices.BinarySearch(bounds, n.Value)
+	i := 0
+	for _, bound := range bounds { // a search would branch on what is as good as random
+		i += count(n.Value > bound)
+	}
 	if missing := i + 1 - len(h.Counts); missing > 0 {
 		h.Counts = append(h.Counts, make([]float64, missing)...)
 	}
-	h.Counts[i] += count
+	h.Counts[i] += times
 	h.Sum += sum
 }

@@ -46,17 +46,18 @@ type Observation struct {
 func (o *Observation) Observe(r *result.Result, check *result.Check, arrival result.Time) {
 	outcome := check.Resolve(r)
 	o.Result, o.History, o.Recent, o.shown = r, arrival.Sub(r.Time) > result.HistoryAge, false, ""
-	o.Facts = Facts{Outcome: outcome, Inverted: check.Better == result.Lower, Weight: r.Weight()}
+	o.Facts = Facts{}
+	o.Facts.Outcome, o.Facts.Inverted, o.Facts.Weight = outcome, check.Better == result.Lower, r.Weight()
 	if outcome != result.Skip {
 		o.Facts.Score, o.Facts.Latency, o.Facts.Cost, o.Facts.Tokens = r.Score, r.Latency, r.Cost, r.Tokens
 	}
-	o.Counts = o.Facts.Counts()
+	o.Counts.set(&o.Facts)
 }
 
 // ObservePair makes o a pair of verdicts, dated by r. It counts for nothing else.
 func (o *Observation) ObservePair(r *result.Result, pair Pair, arrival result.Time) {
 	o.Result, o.History, o.Facts, o.shown = r, arrival.Sub(r.Time) > result.HistoryAge, Facts{Pair: pair}, ""
-	o.Counts = o.Facts.Counts()
+	o.Counts.set(&o.Facts)
 }
 
 // Counts adds up results. They are floats since a record may stand for 1e15 results.
@@ -73,13 +74,13 @@ type Counts struct {
 	Pairs, Disagreed float64
 }
 
-// Counts returns what the one result adds.
-func (f *Facts) Counts() Counts {
-	var c Counts
+// set makes c what one result adds. It works in place, since a copy of what was just written stalls the processor.
+func (c *Counts) set(f *Facts) {
+	*c = Counts{}
 	w := f.Weight
 	switch f.Outcome {
 	case result.Skip:
-		return c
+		return
 	case result.Error:
 		c.Errors = w
 	case result.Pass:
@@ -100,7 +101,6 @@ func (f *Facts) Counts() Counts {
 	if f.Pair == Disagreed {
 		c.Disagreed = 1
 	}
-	return c
 }
 
 func weigh(n result.Number, weight float64) (count, sum float64) {

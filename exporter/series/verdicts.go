@@ -110,7 +110,7 @@ func (c Comparison) PWorse() float64 {
 	for k := c.Worse; k <= n; k++ {
 		p += math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) - float64(n)*math.Ln2)
 	}
-	return min(p, 1)
+	return float64(float32(min(p, 1))) // the last digits of Exp and Lgamma differ between processors
 }
 
 // Broken lists the rows that fail where an earlier run passed.

@@ -71,7 +71,8 @@ func (w *Window) Add(shape *WindowShape, o *Observation) {
 		return
 	}
 	i := w.bucketAt(shape, start)
-	b, reading := &w.Buckets[i], shape.Measure.Read(&o.Counts)
+	b, reading := &w.Buckets[i], Reading{}
+	reading.Set(shape.Measure, &o.Counts)
 	revived := !b.Live && !o.History
 	b.Reading.Add(&reading, 1)
 	b.Live = b.Live || revived
