@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +24,11 @@ const tenRules = `
 - {alert: Silent, absent: 26h}
 - {alert: Crashed, match: 'outcome="error"', event: {}}
 `
+
+const threeRules = `
+- {alert: Streak, when: failures > 0, streak: 3}
+- {alert: Window, over: 1h, when: pass_rate < 0.7}
+- {alert: Drift, drift: {}}`
 
 // busyMinute gives each of so many series a result.
 func busyMinute(s *Simulation, random *rand.Rand, count int) {
@@ -76,15 +82,35 @@ func BenchmarkWhy(b *testing.B) {
 	}
 }
 
+// BenchmarkMemory shows what a series takes under a streak, a window and a drift rule once it has had 50 results a day for all of retention.
+func BenchmarkMemory(b *testing.B) {
+	const count = 1000
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		before, s, random := heap(), NewSimulation(settingsWith(b, threeRules), epoch), rand.New(rand.NewPCG(1, 1))
+		for day := 1; day <= 40; day++ {
+			for range 50 {
+				busyMinute(s, random, count)
+			}
+			if s.Events = nil; day == 1 || day == 40 {
+				b.ReportMetric((heap()-before)/count/1000, fmt.Sprint("KB/series-on-day-", day))
+			}
+			s.RestartAt(s.Clock().Add(24 * time.Hour))
+		}
+	}
+}
+
 // BenchmarkApply times the fold alone, for batches of 1,000 under a streak, a window and a drift rule.
 func BenchmarkApply(b *testing.B) {
 	const batch, count = 1000, 10_000
 	for _, kind := range []string{"lone", "ids", "runs"} {
 		b.Run(kind, func(b *testing.B) {
-			s := NewSimulation(settingsWith(b, `
-- {alert: Streak, when: failures > 0, streak: 3}
-- {alert: Window, over: 1h, when: pass_rate < 0.7}
-- {alert: Drift, drift: {}}`), epoch)
+			s := NewSimulation(settingsWith(b, threeRules), epoch)
 			random, sent := rand.New(rand.NewPCG(1, 1)), 0
 			results := make([]result.Result, batch)
 			next := func() *Entry {

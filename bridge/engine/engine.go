@@ -36,6 +36,8 @@ type Engine struct {
 	daysJudged uint64
 	// covered is what overallResultsOn has counted during this entry.
 	covered map[scopeDay]overallCounts
+	// snapshotSize is that of the last one.
+	snapshotSize int
 
 	out *Output
 	// Scratch space, which spares allocations on the way of each result.

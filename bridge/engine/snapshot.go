@@ -8,6 +8,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
@@ -18,31 +19,35 @@ import (
 )
 
 // A snapshot is its 8-byte digest and then a sequence of CBOR values: the state,
-// its series, its runs, and each rule's groups. Each list is an array of chunks,
-// which are encoded and decoded on all processors at once, since writes wait
-// meanwhile. A chunk is an S2 block of its items, one after another.
+// its series, its runs, and each rule's groups. Each list is its number of chunks
+// and then those, in any order: they are encoded and decoded on all processors at
+// once, since writes wait meanwhile.
 const (
-	digestSize = 8
-	chunkItems = 512
+	digestSize  = 8
+	chunkItems  = 512
+	usualSeries = 1600 // bytes, with its groups
 )
+
+type chunk struct {
+	_      struct{} `cbor:",toarray"`
+	Number int
+	Items  []byte // an S2 block of them, one after another
+}
 
 // Snapshot returns the state, and the logs of ids that belong to it by their
 // numbers. Those never change, and the caller must not change them.
 func (e *Engine) Snapshot() (state []byte, segments map[uint64][]byte) {
-	head := mustEncode(&e.state)
-	digest := xxh3.Hash(head)
-	lists := [][][]byte{encodeList(e.Series, &digest), encodeList(e.Runs, &digest)}
+	// It is a seventh of the heap, so it should not be copied as it grows.
+	buf := bytes.NewBuffer(make([]byte, digestSize, digestSize+max(e.snapshotSize+e.snapshotSize/4, len(e.Series)*usualSeries)))
+	Encode(buf, &e.state)
+	digest := xxh3.Hash(buf.Bytes()[digestSize:])
+	encodeList(buf, e.Series, &digest)
+	encodeList(buf, e.Runs, &digest)
 	for _, w := range e.Watches {
-		lists = append(lists, encodeList(w.Groups, &digest))
+		encodeList(buf, w.Groups, &digest)
 	}
-	size := digestSize + len(head)
-	for _, chunk := range slices.Concat(lists...) {
-		size += len(chunk) + binary.MaxVarintLen64
-	}
-	buf := bytes.NewBuffer(append(binary.BigEndian.AppendUint64(make([]byte, 0, size+64*len(lists)), digest), head...))
-	for _, list := range lists {
-		Encode(buf, &list)
-	}
+	binary.BigEndian.PutUint64(buf.Bytes(), digest)
+	e.snapshotSize = buf.Len()
 	return buf.Bytes(), maps.Clone(e.IDs.closed)
 }
 
@@ -57,14 +62,14 @@ type scratch struct {
 }
 
 // eachChunk calls do for so many chunks, on all processors.
-func eachChunk(count int, do func(chunk int, s *scratch) error) error {
+func eachChunk(count int, do func(number int, s *scratch) error) error {
 	var workers errgroup.Group
 	var next atomic.Int64
 	for range min(count, runtime.GOMAXPROCS(0)) {
 		workers.Go(func() (err error) {
 			var s scratch
-			for chunk := int(next.Add(1) - 1); chunk < count && err == nil; chunk = int(next.Add(1) - 1) {
-				err = do(chunk, &s)
+			for number := int(next.Add(1) - 1); number < count && err == nil; number = int(next.Add(1) - 1) {
+				err = do(number, &s)
 			}
 			return err
 		})
@@ -72,35 +77,45 @@ func eachChunk(count int, do func(chunk int, s *scratch) error) error {
 	return workers.Wait()
 }
 
-func encodeList[T any](list []*T, digest *uint64) [][]byte {
+func encodeList[T any](buf *bytes.Buffer, list []*T, digest *uint64) {
 	parts := slices.Collect(slices.Chunk(list, chunkItems))
-	chunks, hashes := make([][]byte, len(parts)), make([]uint64, len(parts))
-	must(eachChunk(len(parts), func(chunk int, s *scratch) error {
+	hashes := make([]uint64, len(parts))
+	Encode(buf, new(len(parts)))
+	var writing sync.Mutex
+	must(eachChunk(len(parts), func(number int, s *scratch) error {
 		s.items.Reset()
-		for _, item := range parts[chunk] {
+		for _, item := range parts[number] {
 			Encode(&s.items, item)
 		}
-		s.block = s2.Encode(s.block[:cap(s.block)], s.items.Bytes())
-		chunks[chunk], hashes[chunk] = bytes.Clone(s.block), xxh3.Hash(s.items.Bytes())
+		s.block, hashes[number] = s2.Encode(s.block[:cap(s.block)], s.items.Bytes()), xxh3.Hash(s.items.Bytes())
+		writing.Lock()
+		defer writing.Unlock()
+		Encode(buf, &chunk{Number: number, Items: s.block})
 		return nil
 	}))
 	*digest = xxh3.HashSeed(mustEncode(hashes), *digest)
-	return chunks
 }
 
 // decodeList reads a list from the start of data, and moves data past it.
 func decodeList[T any](data *[]byte, list *[]*T) (err error) {
-	var chunks [][]byte
-	if *data, err = decoder.UnmarshalFirst(*data, &chunks); err != nil {
+	var count int
+	if *data, err = decoder.UnmarshalFirst(*data, &count); err != nil {
 		return err
 	}
-	parts := make([][]*T, len(chunks))
-	err = eachChunk(len(chunks), func(chunk int, s *scratch) (err error) {
-		s.block, err = s2.Decode(s.block[:cap(s.block)], chunks[chunk])
+	parts := make([][]*T, count)
+	var reading sync.Mutex
+	err = eachChunk(count, func(_ int, s *scratch) (err error) {
+		var c chunk
+		reading.Lock()
+		*data, err = decoder.UnmarshalFirst(*data, &c)
+		if reading.Unlock(); err != nil {
+			return err
+		}
+		s.block, err = s2.Decode(s.block[:cap(s.block)], c.Items)
 		for rest := s.block; len(rest) > 0 && err == nil; {
 			item := new(T)
 			rest, err = decoder.UnmarshalFirst(rest, item)
-			parts[chunk] = append(parts[chunk], item)
+			parts[c.Number] = append(parts[c.Number], item)
 		}
 		return err
 	})
@@ -110,7 +125,7 @@ func decodeList[T any](data *[]byte, list *[]*T) (err error) {
 
 // Restore returns the engine that a snapshot was taken of.
 func Restore(snapshot []byte, segments map[uint64][]byte) (*Engine, error) {
-	e := &Engine{}
+	e := &Engine{snapshotSize: len(snapshot)}
 	rest, err := decoder.UnmarshalFirst(snapshot[min(digestSize, len(snapshot)):], &e.state)
 	err = cmp.Or(err, decodeList(&rest, &e.Series), decodeList(&rest, &e.Runs))
 	for _, w := range e.Watches {

@@ -12,8 +12,8 @@ import (
 // heap here is series and groups that stay, and ingest makes little garbage, so
 // a fixed amount of room serves better than a share.
 const (
-	heapRoom       = 256 << 20
-	leastGCPercent = 25
+	heapRoom       = 192 << 20
+	leastGCPercent = 20
 	mostGCPercent  = 200
 )
 

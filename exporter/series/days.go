@@ -62,6 +62,9 @@ func (s *Series) addToDay(o *Observation, day Day) {
 		i--
 	}
 	if i < 0 || s.Days[i].Day != day {
+		if len(s.Days) == cap(s.Days) { // doubling would waste a third of a series' memory
+			s.Days = append(make([]DayTally, 0, len(s.Days)+1+len(s.Days)/8), s.Days...)
+		}
 		i, s.Days = end, slices.Insert(s.Days, end, DayTally{Day: day, Judge: o.Judge})
 	}
 	s.Days[i].Live = s.Days[i].Live || !o.History
