@@ -96,9 +96,13 @@ func TestAPastDayKeepsItsMedianAndTail(t *testing.T) {
 	s.AgeDays(0, 12)
 	day := &s.Days[0].Tally
 	for measure, percent := range map[Measure]float64{LatencyP50: 50, LatencyP95: 95} {
-		if got, want := day.Value(measure).Value, nearestRank(values, percent); math.Abs(got-want) > 0.01*want || len(day.Latency.Bins) > thinBins || day.Latency.Crowd != nil {
-			t.Errorf("%s is %v in %d bins, want %v", measure, got, len(day.Latency.Bins), want)
+		if got, want := day.Value(measure).Value, nearestRank(values, percent); math.Abs(got-want) > 0.01*want || day.Latency.Outline == nil {
+			t.Errorf("%s is %v, want %v from an outline", measure, got, want)
 		}
+	}
+	late := result.Result{Time: epoch, Latency: result.Some(100), N: result.Some(1000)}
+	if s.Add(observe(late), 10); day.Value(LatencyP95).Value != 100 || math.Abs(day.Value(LatencyP50).Value/slices.Max(values)-1) > 0.01 {
+		t.Errorf("with late results the median is %v, and the tail %v", day.Value(LatencyP50), day.Value(LatencyP95))
 	}
 }
 

@@ -19,6 +19,8 @@ type Sketch struct {
 	// CrowdFrom on. It needs no search, and a byte where a bin takes 24.
 	Crowd     []uint8
 	CrowdFrom uint32
+	// Outline stands in for all the rest once the sketch has been thinned.
+	Outline *outline
 }
 
 type bins []bin
@@ -88,6 +90,10 @@ func (s *Sketch) Warm(value float64) (read byte) {
 // all yields the bins in order, with the crowd's values in them.
 func (s *Sketch) all() iter.Seq[bin] {
 	return func(yield func(bin) bool) {
+		if s.Outline != nil {
+			s.Outline.each(yield)
+			return
+		}
 		bins := s.Bins
 		for cell, count := range s.Crowd {
 			if count == 0 {
@@ -121,6 +127,11 @@ func (s *Sketch) Merge(other Sketch, sign float64) {
 }
 
 func (s *Sketch) add(b bin) {
+	if s.Outline != nil {
+		thinned := *s
+		*s = Sketch{}
+		s.Merge(thinned, 1)
+	}
 	bins := s.Bins
 	i, end := 0, len(bins)
 	for i < end { // by hand: this is the hottest search, and a callback doubles its cost
@@ -158,23 +169,6 @@ func (s *Sketch) AtRank(rank float64) float64 {
 		return 0
 	}
 	return min(max(found.sum/found.count, edge(found.index)), edge(found.index+1))
-}
-
-const thinBins = 20
-
-// thin keeps only every twentieth percentile, the median and the 95th among
-// them. That is all that a past day needs.
-func (s *Sketch) thin(count float64) {
-	if len(s.Bins) <= thinBins && len(s.Crowd) == 0 {
-		return
-	}
-	thinned, below := Sketch{Bins: make([]bin, 0, thinBins)}, 0.0
-	for i := 1.0; i <= thinBins; i++ {
-		rank := math.Ceil(count * i / thinBins)
-		thinned.Add(s.AtRank(rank), rank-below)
-		below = rank
-	}
-	*s = thinned
 }
 
 const binBytes = 4 + 8 + 8
