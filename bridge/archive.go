@@ -18,7 +18,7 @@ import (
 // The archive's tables, with their keys. Numbers are 8 bytes, big-endian, and
 // values are the engine's CBOR unless it says otherwise.
 const (
-	skipsTable      journal.Table = 'x' // entry: which results of an upload were not stored
+	skipsTable      journal.Table = 'x' // entry, time: which results of an upload were not stored
 	stepsTable      journal.Table = 't' // hash of rule and group, entry, index: a trail
 	runsTable       journal.Table = 'R' // order: a run that has left memory, as an S2 block
 	summariesTable  journal.Table = 'u' // order: a completed run's summary
@@ -51,6 +51,9 @@ func number[N ~uint64 | ~int64 | ~int](n N) string {
 	return string(binary.BigEndian.AppendUint64(nil, uint64(n)))
 }
 
+// skipsKey has the time too, since numbers are given out again after Redis has lost entries.
+func skipsKey(record journal.Record) string { return number(record.Seq) + number(record.Time) }
+
 func groupKey(rule string, labels result.Labels) string {
 	hash := xxh3.HashString128(rule + result.Separator + labels.Key()).Bytes()
 	return string(hash[:])
@@ -65,9 +68,9 @@ func add[T any](a *archive, table journal.Table, day journal.Day, key string, va
 func (a *archive) keep(record journal.Record, entry *engine.Entry, out *engine.Output) {
 	today := journal.DayOf(record.Time)
 	if u := entry.Upload; u != nil && (out.Err != nil || len(out.Skipped) == u.Count) {
-		add(a, skipsTable, today, number(record.Seq), &skips{All: true})
+		add(a, skipsTable, today, skipsKey(record), &skips{All: true})
 	} else if len(out.Skipped) > 0 {
-		add(a, skipsTable, today, number(record.Seq), &skips{Indexes: out.Skipped})
+		add(a, skipsTable, today, skipsKey(record), &skips{Indexes: out.Skipped})
 	}
 	for i, trail := range out.Trails {
 		key := groupKey(trail.Rule, trail.Labels) + number(record.Seq) + number(i)

@@ -211,6 +211,21 @@ func TestRunsComeBackFromTheArchiveAfterARestart(t *testing.T) {
 	}
 }
 
+func TestTheDuplicatesOfALostEntryHideNothingOfTheOneThatTakesItsNumber(t *testing.T) {
+	r := startRig(t, vfs.NewMem(), rigEpoch.Add(time.Hour), failingRule("1"))
+	var seq uint64
+	r.Read(func(e *engine.Engine) { seq, _ = e.Position() })
+	lost := archive{Archive: r.Archive}
+	lost.keep(journal.Record{Seq: seq + 1, Time: rigEpoch}, &engine.Entry{Upload: &engine.Upload{Count: 1}}, &engine.Output{Skipped: []int{0}})
+	if err := lost.flush(); err != nil {
+		t.Fatal(err)
+	}
+	r.send(failed(1))
+	if counted, stored := r.failures(); counted != 1 || stored != 1 {
+		t.Errorf("%d are counted, and %d stored", counted, stored)
+	}
+}
+
 func TestANewWindowRuleIsFilledFromTheJournal(t *testing.T) {
 	t.Parallel()
 	r := startRig(t, vfs.NewMem(), rigEpoch, engine.Settings{})

@@ -44,7 +44,7 @@ func (p *Project) storedUpload(record journal.Record) (StoredUpload, error) {
 	if err != nil || entry.Upload == nil {
 		return StoredUpload{}, err
 	}
-	skipped, err := get[skips](p, skipsTable, journal.DayOf(record.Time), number(record.Seq))
+	skipped, err := get[skips](p, skipsTable, journal.DayOf(record.Time), skipsKey(record))
 	if skipped = cmp.Or(skipped, &skips{}); err != nil || skipped.All {
 		return StoredUpload{}, err
 	}

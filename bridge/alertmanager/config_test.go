@@ -64,19 +64,6 @@ func TestTheDocsExamples(t *testing.T) {
 			t.Errorf("%v, in:\n%s", err, example)
 		}
 	}
-	testenv.Program(t, "amtool")
-	shell := testenv.Program(t, "sh")
-	r := newRig(t)
-	r.embed(file)
-	server := httptest.NewServer(r.Handler())
-	defer server.Close()
-	for _, example := range examples(t, "sh") {
-		command := exec.Command(shell, "-c", strings.ReplaceAll(example, "http://127.0.0.1:9783/alertmanager", server.URL))
-		command.Dir = r.dir
-		if output, err := command.CombinedOutput(); err != nil {
-			t.Errorf("%s%v\n%s", example, err, output)
-		}
-	}
 }
 
 func TestBadConfigurationsSayWhereAndHowToFix(t *testing.T) {

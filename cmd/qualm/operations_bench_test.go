@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,6 +42,19 @@ func BenchmarkIdle(b *testing.B) {
 		b.ReportMetric(100*(testenv.CPU(b, p.Pid())-before)/(scrapes*interval).Seconds(), "%-of-a-core")
 	}
 	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkPush times the command, from a file of JSON Lines to the server's answer.
+func BenchmarkPush(b *testing.B) {
+	for _, count := range []int{1000, 100_000, 1_000_000} {
+		b.Run(fmt.Sprint("results=", count), func(b *testing.B) {
+			p := startWithRules(b)
+			file := testenv.WriteFile(b, p.dir, "results.jsonl", string(load{1000, count, "shuffled"}.results(nil, 0, rand.New(rand.NewPCG(1, 1)))))
+			for b.Loop() {
+				timeQualm(b, "push", "--url", p.url, file)
+			}
+		})
+	}
 }
 
 // BenchmarkOperations times the commands and lists that an operator calls, on stores of 50 results a series.

@@ -45,7 +45,7 @@ rules:
     absent: auto
 
   # Quality has left its usual level, as a whole or in a slice, or steady cases
-  # have broken. Each of these two sends about one false alarm a year at most.
+  # have broken. Each of these two aims at one false alarm a year at most.
   - alert: PassRateFell
     match: 'env!="pr"'
     regression: {measure: pass_rate}
