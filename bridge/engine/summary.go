@@ -39,12 +39,11 @@ type RunSummary struct {
 
 // Summary sums the run up.
 func (r *Run) Summary() RunSummary {
-	parts := r.sealed()
+	parts := series.Parts(r.Parts)
 	if overall := parts.Of(result.Overall); len(overall) > 0 {
 		parts = overall
 	}
-	total, _ := parts.Total()
-	return RunSummary{r.Key(), r.Time, !r.Open, !r.Live, r.Shards, len(r.ShardsIn), parts.Version(), figuresOf(total), r.Ref}
+	return RunSummary{r.Key(), r.Time, !r.Open, !r.Live, r.Shards, len(r.ShardsIn), parts.Version(), figuresOf(&series.Tally{Counts: parts.Count()}), r.Ref}
 }
 
 // sealed returns the run's parts with their totals, leaving an open run as it is.

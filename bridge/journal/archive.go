@@ -26,8 +26,12 @@ func (a archive) Put(items []Item) error {
 	if len(items) == 0 {
 		return nil
 	}
+	size := 0
+	for _, item := range items {
+		size += len(a.name) + len(item.Key) + len(item.Value) + batchOverhead
+	}
 	return a.disk.write(func(in *instance) error {
-		batch := in.db.NewBatch()
+		batch := in.db.NewBatchWithSize(size)
 		defer batch.Close()
 		for _, item := range items {
 			if err := batch.Set(a.key(item.Table, item.Day, item.Key), item.Value, nil); err != nil {

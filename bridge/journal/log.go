@@ -138,10 +138,12 @@ func commitSize(entries [][]byte) int {
 
 func varintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
 
+// batchOverhead is generous for the header of a batch, and that of a key in it.
+const batchOverhead = 32
+
 // commit writes entries, which take size bytes, under one key.
 func (in *instance) commit(key []byte, entries [][]byte, size int, o *pebble.WriteOptions) error {
-	const overhead = 32 // generous for the batch's header and a chunk's
-	batch := in.db.NewBatchWithSize(size + (size/chunkSize+1)*(len(key)+overhead))
+	batch := in.db.NewBatchWithSize(size + (size/chunkSize+1)*(len(key)+batchOverhead))
 	defer batch.Close()
 	w := chunkWriter{batch: batch, key: key, left: size}
 	w.writeVarint(len(entries))

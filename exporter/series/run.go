@@ -180,6 +180,19 @@ func (ps Parts) Total() (*Tally, Names) {
 	return total, judges
 }
 
+// Count adds up their results, which needs no sealing.
+func (ps Parts) Count() (total Counts) {
+	var one Counts
+	for _, p := range ps {
+		total.Add(&p.Overflow.Counts)
+		for i := range p.Rows {
+			one.set(&p.Rows[i].Facts)
+			total.Add(&one)
+		}
+	}
+	return total
+}
+
 // Version returns the version that most results have.
 func (ps Parts) Version() string {
 	weights, most := map[string]float64{}, ""
