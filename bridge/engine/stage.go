@@ -6,6 +6,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/rules"
 )
 
 // Counting a result is little work, but in a project of many series nearly all
@@ -78,7 +79,7 @@ func (e *Engine) ready(results []staged, derived *result.Identifier) {
 
 func readNodes(results []*staged) (read byte) {
 	for _, r := range results {
-		read += lines(unsafe.Pointer(r.node), unsafe.Offsetof(r.node.Series)+unsafe.Offsetof(r.node.Series.Key))
+		read += lines(unsafe.Pointer(r.node), unsafe.Offsetof(r.node.Key))
 	}
 	return read
 }
@@ -103,7 +104,7 @@ func readGroups(results []*staged) (read byte) {
 			read += byte(g.Wake)
 		}
 		for _, f := range r.node.feeds {
-			read += lines(unsafe.Pointer(f.Feed), unsafe.Offsetof(f.Feed.Key))
+			read += lines(unsafe.Pointer(f.Feed), unsafe.Offsetof(rules.Feed{}.Key))
 		}
 		if days := r.node.Days; len(days) > 0 && r.Latency.Valid {
 			read += days[len(days)-1].Tally.Latency.Warm(r.Latency.Value)

@@ -15,11 +15,10 @@ import (
 	"github.com/qualm/qualm/bridge/testenv"
 )
 
-// metric returns the first sample of a metric.
-func (p *process) metric(name string) float64 {
-	found := regexp.MustCompile(`(?m)^` + name + `(?:\{.*\})? (\S+)$`).FindStringSubmatch(p.get("/metrics"))
+func (p *process) storeBytes() float64 {
+	found := regexp.MustCompile(`(?m)^qualm_storage_bytes (\S+)$`).FindStringSubmatch(p.get("/metrics"))
 	if found == nil {
-		p.t.Fatalf("there is no %s", name)
+		p.t.Fatal("there is no qualm_storage_bytes")
 	}
 	value, err := strconv.ParseFloat(found[1], 64)
 	if err != nil {
@@ -39,11 +38,11 @@ func BenchmarkEndurance(b *testing.B) {
 			_, peak := testenv.Memory(b, p.Pid())
 			b.ReportMetric(peak, "peak-MB-at-"+strconv.Itoa(10*(stage+1))+"M")
 		}
-		b.ReportMetric(p.metric("qualm_storage_bytes")/(stages*requests*float64(l.batch)), "disk-B/result")
+		b.ReportMetric(p.storeBytes()/(stages*requests*float64(l.batch)), "disk-B/result")
 		p.Kill()
 		p = startProcess(b, p.dir, "--storage.retention.size", "1GB")
-		testenv.WaitFor(b, "retention to free the disk", func() bool { return p.metric("qualm_storage_bytes") <= 1<<30 })
-		b.ReportMetric(p.metric("qualm_storage_bytes")/1e6, "MB-under-a-limit-of-1GiB")
+		testenv.WaitFor(b, "retention to free the disk", func() bool { return p.storeBytes() <= 1<<30 })
+		b.ReportMetric(p.storeBytes()/1e6, "MB-under-a-limit-of-1GiB")
 	}
 }
 

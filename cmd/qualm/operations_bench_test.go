@@ -77,7 +77,7 @@ func BenchmarkOperations(b *testing.B) {
 					_ = os.Remove(backup) // there is none the first time
 					timeQualm(b, "backup", "--url", p.url, backup)
 				}
-				b.ReportMetric(p.metric("qualm_storage_bytes")/1e6, "store-MB")
+				b.ReportMetric(p.storeBytes()/1e6, "store-MB")
 			})
 			b.Run("restore", func(b *testing.B) {
 				for b.Loop() {
