@@ -11,12 +11,9 @@ import (
 	"github.com/qualm/qualm/bridge/journal"
 )
 
-// A snapshot is due when replaying the entries since the last would take several
-// times as long as making one, within these bounds.
 const (
-	replayPerSnapshot = 25
-	leastReplay       = 2 * time.Second
-	mostReplay        = 5 * time.Second
+	// A snapshot is due when replaying the entries since the last would take so long.
+	mostReplay = 5 * time.Second
 	// Retention removes only what lies before a snapshot, so there is one at least this often.
 	mostReplayBytes  = 512 << 20
 	snapshotInterval = time.Hour
@@ -29,8 +26,7 @@ type snapshots struct {
 	replayCost  time.Duration
 	replayBytes int
 	taken       time.Time
-	cost        time.Duration // of encoding the last
-	size        int           // of its state
+	size        int           // of the last one's state
 	saving      chan struct{} // closed once the last is written
 }
 
@@ -93,8 +89,7 @@ func (p *Project) snapshotIfDue(ctx context.Context) {
 	if p.Replica != nil { // whose records take Redis's memory
 		mostBytes, interval = max(p.Replica.Tail(), 2*s.size), checkpointInterval
 	}
-	if s.replayCost < min(max(leastReplay, replayPerSnapshot*s.cost), mostReplay) && s.replayBytes < mostBytes &&
-		p.Now().Sub(s.taken) < interval || s.busy() {
+	if s.replayCost < mostReplay && s.replayBytes < mostBytes && p.Now().Sub(s.taken) < interval || s.busy() {
 		return
 	}
 	if p.Replica == nil {
@@ -139,11 +134,10 @@ func (p *Project) snapshot(t *term) journal.Snapshot {
 	if p.broken != nil || p.archive.failing || p.following.outdated || s.replayBytes == 0 {
 		return journal.Snapshot{}
 	}
-	began := time.Now()
 	seq, _ := p.engine.Position()
 	state, segments := p.engine.Snapshot()
 	saving := make(chan struct{})
-	*s = snapshots{taken: p.Now(), cost: time.Since(began), size: len(state), saving: saving}
+	*s = snapshots{taken: p.Now(), size: len(state), saving: saving}
 	snapshot := journal.Snapshot{Seq: seq, State: state}
 	for _, number := range slices.Sorted(maps.Keys(segments)) {
 		snapshot.Segments = append(snapshot.Segments, journal.Segment{Number: number, Data: segments[number]})
