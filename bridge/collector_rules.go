@@ -18,7 +18,7 @@ type ruleRow struct {
 type groupRow struct {
 	project      string
 	rule         *rules.Rule
-	labels       result.Labels
+	labels       result.PackedLabels
 	state        rules.State
 	streak       int32
 	value, limit result.Number
@@ -48,8 +48,9 @@ func writeRules(out *exporter.Encoder, projects []*Project) {
 			}
 		})
 		groups = slices.Grow(groups, len(refs))
+		var status engine.GroupStatus
 		readEach(p, refs, func(e *engine.Engine, ref engine.GroupRef) {
-			if rule, status, shown := e.Group(ref); shown {
+			if rule, shown := e.Group(ref, &status); shown {
 				groups = append(groups, p.groupRow(e, rule, &status))
 			}
 		})
@@ -74,8 +75,8 @@ var groupTable = exporter.Table[groupRow]{
 	Labels: func(g *groupRow, out *exporter.Encoder) {
 		out.Label("project", g.project)
 		out.Label("rule", g.rule.Name)
-		for _, l := range g.labels {
-			out.Label(groupLabelName(l.Name), l.Value)
+		for name, value := range g.labels.All() {
+			out.Label(groupLabelName(name), value)
 		}
 	},
 	Metrics: []exporter.Metric[groupRow]{

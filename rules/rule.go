@@ -287,8 +287,8 @@ func ValidLabelName(name string) bool {
 	return model.LegacyValidation.IsValidLabelName(name) && !strings.HasPrefix(name, model.ReservedLabelPrefix)
 }
 
-// For returns the rule as it applies to a group: with its check's overrides.
-func (r *Rule) For(group result.Labels) *Rule { return cmp.Or(r.overrides[group.Get("check")], r) }
+// For returns the rule as it applies to a check's groups: with its overrides.
+func (r *Rule) For(check string) *Rule { return cmp.Or(r.overrides[check], r) }
 
 // Mismatches returns the matchers that a series fails.
 func (r *Rule) Mismatches(id *series.Identity) []string {

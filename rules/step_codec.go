@@ -91,20 +91,19 @@ func appendFloat(buf []byte, value float64) []byte {
 var errBrokenStep = errors.New("a recorded step is damaged")
 
 // Read replaces the step with the first that data holds, and returns the rest.
-// The step's texts point into data.
+// It reuses the findings' memory, and their texts point into data.
 func (s *Step) Read(data string) (rest string, err error) {
 	r := stepReader{rest: data}
-	*s = Step{Since: result.Time(binary.LittleEndian.Uint64([]byte(r.fixed(8))))}
+	s.Reset()
+	s.Since = result.Time(binary.LittleEndian.Uint64([]byte(r.fixed(8))))
 	s.At = s.Since + r.time()
 	s.From = s.At + r.time()
 	s.To = s.From + r.time()
 	head := r.fixed(5)
 	s.Outcome, s.State, s.Marked, s.Lead = Outcome(head[0]), State(head[1]), head[2] != 0, int(head[3])
 	s.Breaches, s.Run = int(r.count()), r.text()
-	if head[4] > 0 {
-		s.Findings = make([]Finding, head[4])
-	}
-	for i := range s.Findings {
+	for i := range head[4] {
+		s.Findings = append(s.Findings, Finding{})
 		s.Findings[i].read(&r)
 	}
 	if r.broken || s.Lead >= max(1, len(s.Findings)) {

@@ -208,7 +208,7 @@ func (c *completion) overallResults(g *group) float64 {
 		}
 		c.covered[g.watch] = counts
 	}
-	return counts[coverageKey(g.Labels)]
+	return counts[coverageKey(g.Labels.Unpack())]
 }
 
 // judgeLatestRuns gives a rule's groups a step for the latest run of their scope, if they have had none.

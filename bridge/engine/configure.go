@@ -197,7 +197,7 @@ func (e *Engine) carryOver(w *watch, rule *rules.Rule, enabled bool) {
 		}
 	case rule.Window.Over != w.rule.Window.Over:
 		for _, g := range w.Groups {
-			rule.For(g.Labels).StretchHeld(&g.Memory, w.rule.Window.Over)
+			rule.For(g.Labels.Get("check")).StretchHeld(&g.Memory, w.rule.Window.Over)
 		}
 	}
 }

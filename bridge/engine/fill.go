@@ -89,7 +89,7 @@ type Fill struct {
 }
 
 type filledGroup struct {
-	Labels  result.Labels
+	Labels  result.PackedLabels
 	Windows []series.Window
 	Tracker *rules.Tracker `cbor:",omitempty"`
 }
@@ -104,7 +104,7 @@ func (e *Engine) fill(f *Fill) {
 		return
 	}
 	for _, filled := range f.Groups {
-		if g := w.byGroup[hashLabels(filled.Labels)]; g != nil {
+		if g := w.byGroup[filled.Labels]; g != nil {
 			for i := range g.Windows {
 				g.Windows[i].Merge(&g.shape(i).WindowShape, &filled.Windows[i])
 			}
@@ -140,7 +140,7 @@ func (f *Filler) moveTo(now result.Time) {
 // seed gives the groups that are new to a rule the trackers that were built from stored results.
 func (e *Engine) seed(w *watch, groups []filledGroup) {
 	for _, filled := range groups {
-		if g := w.byGroup[hashLabels(filled.Labels)]; g != nil && g.Unseeded && g.Incident == 0 {
+		if g := w.byGroup[filled.Labels]; g != nil && g.Unseeded && g.Incident == 0 {
 			g.Tracker, g.Run, g.Wake = filled.Tracker, nil, 0
 		}
 	}

@@ -38,7 +38,7 @@ type group struct {
 	LoneAt   uint64      // Completions when a lone result last did
 	Memory   rules.Memory
 
-	Labels result.Labels
+	Labels result.PackedLabels
 	// History is when history last came, which takes no step.
 	History  result.Time
 	Run      *judgedRun

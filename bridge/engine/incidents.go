@@ -57,9 +57,9 @@ func (e *Engine) explain(g *group, evidence rules.Evidence) rules.Evidence {
 	if in := e.Book.Incidents[g.Incident]; g.Tracker == nil && evidence.Version != "" && (in == nil || in.Evidence.Version != evidence.Version) {
 		evidence.FindChange(g.members, cmp.Or(g.Memory.GoodAt, evidence.Step.From.Add(-suspectAge)))
 	}
-	for _, l := range g.Labels {
-		if slices.Contains(e.Settings.Slices, l.Name) && g.kind() != rules.KindQuery {
-			evidence.Slice.Set(l.Name, l.Value)
+	for name, value := range g.Labels.All() {
+		if slices.Contains(e.Settings.Slices, name) && g.kind() != rules.KindQuery {
+			evidence.Slice.Set(name, value)
 		}
 	}
 	return evidence
@@ -67,7 +67,7 @@ func (e *Engine) explain(g *group, evidence rules.Evidence) rules.Evidence {
 
 func (e *Engine) open(g *group, evidence rules.Evidence) {
 	in := &incident.Incident{
-		Rule: g.rule.Name, Kind: g.kind(), Severity: g.rule.Severity, Group: g.Labels,
+		Rule: g.rule.Name, Kind: g.kind(), Severity: g.rule.Severity, Group: g.Labels.Unpack(),
 		Labels: g.rule.Labels, Annotations: g.rule.Annotations, Evidence: evidence,
 	}
 	e.openInScope(g, in)
@@ -145,7 +145,7 @@ func (e *Engine) release(in *incident.Incident, rearm bool) {
 	if w == nil {
 		return
 	}
-	g := w.byGroup[hashLabels(in.Group)]
+	g := w.byGroup[in.Group.Pack()]
 	if g == nil || g.Incident != in.ID {
 		return
 	}

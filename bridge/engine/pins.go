@@ -77,7 +77,7 @@ func (e *Engine) pinnedParts(g *group, in series.Scope) (parts series.Parts, lat
 	taken := map[*scope]bool{}
 	for _, member := range g.members {
 		if s := e.byScope[member.Scope]; s.Pin != nil && !taken[s] && (in == series.Scope{} || in == member.Scope) {
-			taken[s], parts = true, append(parts, g.watch.sharesOf(s.Pin)[g.Labels.Key()]...)
+			taken[s], parts = true, append(parts, g.watch.sharesOf(s.Pin)[g.Labels]...)
 			if latest == nil || s.Pinned >= latest.Pinned {
 				latest = s
 			}
@@ -88,15 +88,15 @@ func (e *Engine) pinnedParts(g *group, in series.Scope) (parts series.Parts, lat
 
 // sharesOf shares a pinned run out among the rule's groups. It goes by the run's
 // own parts, since their series may have left with retention.
-func (w *watch) sharesOf(pin *series.Run) map[string]series.Parts {
+func (w *watch) sharesOf(pin *series.Run) map[result.PackedLabels]series.Parts {
 	if w.pinShares == nil {
-		w.pinShares = map[*series.Run]map[string]series.Parts{}
+		w.pinShares = map[*series.Run]map[result.PackedLabels]series.Parts{}
 	}
 	if w.pinShares[pin] == nil {
-		shares := map[string]series.Parts{}
+		shares := map[result.PackedLabels]series.Parts{}
 		for _, part := range pin.Parts {
 			if id := series.ParseKey(part.Key); w.rule.Matches(&id) {
-				key := w.rule.GroupOf(&id).Key()
+				key := w.rule.GroupOf(&id).Pack()
 				shares[key] = append(shares[key], part)
 			}
 		}

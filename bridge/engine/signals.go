@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
 )
@@ -77,11 +76,10 @@ func (e *Engine) judgeQuiet(w *watch) {
 	}
 }
 
-// latest returns the group's last step as it would be had no step been skipped for being the same.
-func (e *Engine) latest(g *group) rules.Step {
-	step := g.lastStep()
+// bringUpToDate makes a group's last step what it would be had no step been skipped for being the same.
+func (e *Engine) bringUpToDate(g *group, step *rules.Step) {
 	if step.At == 0 || step.Marked || !g.watch.Enabled {
-		return step
+		return
 	}
 	switch w := g.watch; {
 	case g.kind() == rules.KindWindow && w.Judged > step.To && step.Run == "":
@@ -90,9 +88,7 @@ func (e *Engine) latest(g *group) rules.Step {
 	case g.kind() == rules.KindDrift:
 		step.At = max(step.At, e.Minute)
 	case g.kind() == rules.KindAbsent && e.Minute > step.At && step.Leading().Value.Valid:
-		silence := *step.Leading()
-		silence.Value = result.Some(silence.Value.Value + (e.Minute.Sub(step.At) - e.Downtime.within(step.At, e.Minute)).Seconds())
-		step.At, step.Findings = e.Minute, []rules.Finding{silence}
+		step.Leading().Value.Value += (e.Minute.Sub(step.At) - e.Downtime.within(step.At, e.Minute)).Seconds()
+		step.At = e.Minute
 	}
-	return step
 }

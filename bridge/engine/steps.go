@@ -45,10 +45,14 @@ func (e *Engine) newStep() *rules.Step {
 
 // lastStep returns the group's last step, whose At is zero if it has taken none.
 func (g *group) lastStep() (step rules.Step) {
-	if encoded := g.Trail[g.Earlier:]; len(encoded) > 0 {
-		mustMode(step.Read(string(encoded)))
-	}
+	readStep(&step, string(g.Trail[g.Earlier:]))
 	return step
+}
+
+func readStep(step *rules.Step, encoded string) {
+	if step.Reset(); encoded != "" {
+		mustMode(step.Read(encoded))
+	}
 }
 
 // record makes a step the group's last. Steps alike are kept as one span, and a
@@ -80,7 +84,7 @@ func (e *Engine) mark(g *group) {
 // flushTrail hands the steps before the last to the archive.
 func (e *Engine) flushTrail(g *group) {
 	if g.Earlier > 0 {
-		e.out.Trails = append(e.out.Trails, Trail{g.watch.rule.Name, g.Labels, bytes.Clone(g.Trail[:g.Earlier])})
+		e.out.Trails = append(e.out.Trails, Trail{g.watch.rule.Name, g.Labels.Unpack(), bytes.Clone(g.Trail[:g.Earlier])})
 		g.Trail, g.Earlier, g.Archived = append(g.Trail[:0], g.Trail[g.Earlier:]...), 0, true
 	}
 }

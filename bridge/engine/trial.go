@@ -168,7 +168,7 @@ func (e *Engine) try(run *Run, trial *Trial) {
 		}
 		view := step.Leading().View()
 		view.Outcome, view.Explanation = step.Outcome, step.TrialSentence()
-		trial.Steps = append(trial.Steps, TrialStep{g.rule.Name, g.rule.Severity, g.Labels, run.Name, view})
+		trial.Steps = append(trial.Steps, TrialStep{g.rule.Name, g.rule.Severity, g.Labels.Unpack(), run.Name, view})
 	}
 	if len(c.groups) == 0 {
 		trial.Unmatched = append(trial.Unmatched, run.Key())

@@ -107,7 +107,7 @@ func (e *Engine) Warnings(status RuleStatus) (warnings []string) {
 
 // GroupStatus is where one group stands.
 type GroupStatus struct {
-	Labels   result.Labels
+	Labels   result.PackedLabels
 	State    rules.State
 	Streak   int
 	Incident incident.ID
@@ -123,7 +123,8 @@ func (e *Engine) Groups(rule string) iter.Seq[GroupStatus] {
 			return
 		}
 		for _, g := range w.Groups {
-			if !g.hidden() && !yield(e.statusOf(g)) {
+			status := GroupStatus{Step: g.lastStep()}
+			if e.describe(g, &status); !g.hidden() && !yield(status) {
 				return
 			}
 		}
@@ -149,8 +150,10 @@ func (e *Engine) States(rule string) map[rules.State]int {
 
 func (g *group) hidden() bool { return g.Arrivals != nil && g.handedOver() && g.Last.At == 0 }
 
-func (e *Engine) statusOf(g *group) GroupStatus {
-	return GroupStatus{g.Labels, g.Memory.Streak.State, len(g.Memory.Streak.Breaches), g.Incident, e.latest(g)}
+// describe fills in a status that has the group's last step.
+func (e *Engine) describe(g *group, s *GroupStatus) {
+	s.Labels, s.State, s.Streak, s.Incident = g.Labels, g.Memory.Streak.State, len(g.Memory.Streak.Breaches), g.Incident
+	e.bringUpToDate(g, &s.Step)
 }
 
 // GroupRef stands for a group. Unlike a pointer it may be kept past an Apply, so
@@ -172,8 +175,12 @@ func (e *Engine) GroupRefs() []GroupRef {
 	return refs
 }
 
-// Group returns a group's rule and where it stands, or stood when it was dropped.
-// shown is false for one that Groups leaves out.
-func (e *Engine) Group(ref GroupRef) (rule *rules.Rule, status GroupStatus, shown bool) {
-	return ref.group.watch.rule, e.statusOf(ref.group), !ref.group.hidden()
+// Group sets status to where a group stands, or stood when it was dropped, and
+// returns its rule. shown is false for one that Groups leaves out. So that a
+// scrape makes no garbage, the step's texts last only until the next Apply.
+func (e *Engine) Group(ref GroupRef, status *GroupStatus) (rule *rules.Rule, shown bool) {
+	g := ref.group
+	readStep(&status.Step, string(asBatch(g.Trail[g.Earlier:])))
+	e.describe(g, status)
+	return g.watch.rule, !g.hidden()
 }

@@ -32,9 +32,9 @@ type watch struct {
 	Problem  string
 
 	rule       *rules.Rule
-	byGroup    map[series.ID]*group
+	byGroup    map[result.PackedLabels]*group
 	byCoverage map[string]*coverage
-	pinShares  map[*series.Run]map[string]series.Parts
+	pinShares  map[*series.Run]map[result.PackedLabels]series.Parts
 	sliced     result.Time // when the newest slice in its `by` was added
 	expected   []*group
 	overalls   int // a regression rule's groups of the check "overall"
@@ -48,7 +48,7 @@ func (e *Engine) relink() {
 	}
 	for _, w := range e.Watches {
 		e.byRule[w.rule.Name], w.expected, w.overalls = w, nil, 0
-		w.byGroup, w.byCoverage = make(map[series.ID]*group, len(w.Groups)), make(map[string]*coverage, len(w.Coverage))
+		w.byGroup, w.byCoverage = make(map[result.PackedLabels]*group, len(w.Groups)), make(map[string]*coverage, len(w.Coverage))
 		for _, g := range w.Groups {
 			w.adopt(g)
 		}
@@ -76,15 +76,9 @@ func (e *Engine) relink() {
 	}
 }
 
-func hashLabels(labels result.Labels) series.ID {
-	var buf [512]byte
-	key, _ := labels.AppendBinary(buf[:0]) // it never fails
-	return hashID(key)
-}
-
 func (w *watch) adopt(g *group) {
-	w.byGroup[hashLabels(g.Labels)] = g
-	g.watch, g.rule, g.members, g.coverage = w, w.rule.For(g.Labels), nil, nil
+	w.byGroup[g.Labels] = g
+	g.watch, g.rule, g.members, g.coverage = w, w.rule.For(g.Labels.Get("check")), nil, nil
 	g.first, g.live, g.standIn, g.pinned = 0, false, false, nil
 	if shapes := g.rule.Shapes(); len(g.Windows) != len(shapes) {
 		g.Windows = make([]series.Window, len(shapes))
@@ -99,9 +93,10 @@ func (w *watch) adopt(g *group) {
 
 // group returns the group with these labels, which it makes if need be.
 func (w *watch) group(labels result.Labels) *group {
-	g := w.byGroup[hashLabels(labels)]
+	packed := labels.Pack()
+	g := w.byGroup[packed]
 	if g == nil {
-		g = &group{Labels: slices.Clone(labels)} // with no room to spare
+		g = &group{Labels: packed}
 		w.Groups = append(w.Groups, g)
 		w.adopt(g)
 	}
@@ -128,11 +123,12 @@ func (e *Engine) link(w *watch, n *node) {
 		w.linkDrift(n, n.Measures)
 		return
 	}
-	g := w.group(w.rule.GroupOf(&n.Identity))
+	labels := w.rule.GroupOf(&n.Identity)
+	g := w.group(labels)
 	g.standIn = false
 	n.groups = append(n.groups, g.join(n))
 	for _, expected := range w.expected {
-		if expected != g && g.Labels.Contains(expected.Labels) && expected.standIn {
+		if expected != g && expected.standIn && labels.Contains(expected.Labels.Unpack()) {
 			n.groups = append(n.groups, expected.join(n))
 		}
 	}
@@ -170,7 +166,7 @@ func (w *watch) dropGroups(drop func(*group) bool) {
 	w.Groups = slices.DeleteFunc(w.Groups, func(g *group) bool {
 		dropped := drop(g)
 		if dropped {
-			delete(w.byGroup, hashLabels(g.Labels))
+			delete(w.byGroup, g.Labels)
 		}
 		return dropped
 	})

@@ -73,9 +73,10 @@ func (e *Engine) Why(q Question) (Answers, error) {
 	}
 	groups := slices.Concat(ranked...)
 	for _, g := range groups[:min(len(groups), q.Limit)] {
-		last := e.latest(g)
+		last := g.lastStep()
+		e.bringUpToDate(g, &last)
 		answers.Groups = append(answers.Groups, Standing{
-			Rule: g.rule, Labels: g.Labels, State: g.Memory.Streak.State, Incident: g.Incident,
+			Rule: g.rule, Labels: g.Labels.Unpack(), State: g.Memory.Streak.State, Incident: g.Incident,
 			Explanation: e.whyGroup(g, &last), TooLate: g.TooLate, Trail: slices.Clone(g.Trail[:g.Earlier]), Last: last, Archived: g.Archived,
 		})
 	}

@@ -63,7 +63,7 @@ func (e *Engine) judgeWindows(g *group, slot *rules.Slot) {
 	e.advance(g, step, retake{}, func() rules.Evidence {
 		evidence := g.rule.WindowEvidence(step, &g.Memory, &g.Windows[step.Lead], g.shape(step.Lead))
 		if g.coverage == nil {
-			g.coverage = g.watch.byCoverage[coverageKey(g.Labels)]
+			g.coverage = g.watch.byCoverage[coverageKey(g.Labels.Unpack())]
 		}
 		if c := g.coverage; c != nil {
 			c.Window.Slide(&c.shape, slot.End)

@@ -81,28 +81,12 @@ func (ls Labels) String() string {
 	return strings.Join(pairs, ", ")
 }
 
-// AppendBinary appends the stored form: each name and value after its length.
-func (ls Labels) AppendBinary(buf []byte) ([]byte, error) {
-	for _, l := range ls {
-		buf = AppendText(AppendText(buf, l.Name), l.Value)
-	}
-	return buf, nil
-}
-
 // MarshalBinary returns the stored form.
-func (ls Labels) MarshalBinary() ([]byte, error) { return ls.AppendBinary(make([]byte, 0, 24*len(ls))) }
+func (ls Labels) MarshalBinary() ([]byte, error) { return []byte(ls.Pack()), nil }
 
 // UnmarshalBinary reads the stored form. All the names and values share one copy of it.
 func (ls *Labels) UnmarshalBinary(data []byte) error {
-	var labels [8]Label
-	read := Labels(labels[:0])
-	for rest := Batch(data); rest != ""; {
-		var l Label
-		l.Name, rest = rest.text()
-		l.Value, rest = rest.text()
-		read = append(read, l)
-	}
-	*ls = append(Labels(nil), read...)
+	*ls = PackedLabels(data).Unpack()
 	return nil
 }
 

@@ -153,7 +153,7 @@ func (v *Visit) findDrifts(e *engine.Engine, p *overviewPage) {
 			}
 			if in := e.Incidents().Incidents[g.Incident]; g.State == rules.Firing && in != nil {
 				step := &in.Evidence.Step // the group's own latest step may be one that held
-				p.Drifts = append(p.Drifts, drift{g.Labels, *step.Leading(), v.date(v.calendar.Day(step.From)), rule.Drift.Days, g.Incident})
+				p.Drifts = append(p.Drifts, drift{g.Labels.Unpack(), *step.Leading(), v.date(v.calendar.Day(step.From)), rule.Drift.Days, g.Incident})
 				p.MoreDrifts--
 			}
 		}
