@@ -1,9 +1,10 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/prometheus/alertmanager/pkg/labels"
 
@@ -22,18 +23,15 @@ type Event struct {
 	// Quiet is how long after the last match the alert ends.
 	Quiet    time.Duration
 	matchers labels.Matchers // on the outcome, and on labels that are no slices
-	contains *regexp.Regexp
+	contains string
 }
 
 const outcomeLabel = "outcome"
 
 func (r *Rule) compileEvent(s *settings) {
 	r.Event.Quiet = s.duration("event.quiet", r.Spec.Event.Quiet, 5*time.Minute, time.Second, maxDuration)
-	if text := r.Spec.Event.Contains; text != "" {
-		var err error
-		if r.Event.contains, err = regexp.Compile("(?i)" + regexp.QuoteMeta(text)); err != nil {
-			s.fail("event.contains", "must be plain UTF-8 text")
-		}
+	if r.Event.contains = r.Spec.Event.Contains; !utf8.ValidString(r.Event.contains) {
+		s.fail("event.contains", "must be plain UTF-8 text")
 	}
 	var outcomes []string
 	for o := range result.Outcomes {
@@ -57,7 +55,18 @@ func (e *Event) Matches(o *series.Observation) bool {
 			return false
 		}
 	}
-	return e.contains == nil || e.contains.MatchString(o.Error) || e.contains.MatchString(o.Reason)
+	return e.contains == "" || containsFold(o.Error, e.contains) || containsFold(o.Reason, e.contains)
+}
+
+// containsFold is strings.Contains in any letter case. A regular expression would cost as much as all the rest of ingest.
+func containsFold(text, part string) bool {
+	const lower = 'a' - 'A'
+	for i := 0; i+len(part) <= len(text); i++ {
+		if (text[i]|lower == part[0]|lower || text[i]&part[0] >= utf8.RuneSelf) && strings.EqualFold(text[i:i+len(part)], part) {
+			return true
+		}
+	}
+	return false
 }
 
 // JudgeMatch is the step of a result that matched.

@@ -15,9 +15,14 @@ const (
 	heapRoom       = 192 << 20
 	leastGCPercent = 20
 	mostGCPercent  = 200
+	// smallHeap is an idle server's, whose memory counts for more than its CPU.
+	smallHeap = 32 << 20
 )
 
 func gcPercentFor(live uint64) int {
+	if live < smallHeap {
+		return 100
+	}
 	return int(min(max(100*heapRoom/(live+1), leastGCPercent), mostGCPercent))
 }
 

@@ -44,7 +44,7 @@ func indexOf(value float64) uint32 { return uint32(math.Float64bits(math.Abs(val
 func edge(index uint32) float64 { return math.Float64frombits(uint64(index) << binShift) }
 
 func middleOf(index uint32, count float64) bin {
-	return bin{index, count, float64(count * (edge(index) + edge(index+1)) / 2)}
+	return bin{index, count, float64(count * math.Float64frombits(uint64(index)<<binShift|1<<(binShift-1)))}
 }
 
 // Add counts a value so many times.
@@ -159,16 +159,41 @@ func (s *Sketch) empty() { *s = Sketch{Bins: s.Bins[:0]} }
 
 // AtRank returns the value that is so many from the smallest, counting from 1.
 func (s *Sketch) AtRank(rank float64) float64 {
+	if o := s.Outline; o != nil {
+		return float64(o.Values[min(max(0, int((rank-1)*float64(len(o.Values))/o.Count)), len(o.Values)-1)])
+	}
+	rest, rank := skipTo(*s, rank)
 	var found bin
-	for found = range s.all() {
+	for found = range rest.all() {
 		if rank -= found.count; rank <= 0 {
 			break
 		}
 	}
 	if found.count == 0 {
-		return 0
+		return edge(rest.CrowdFrom)
 	}
 	return min(max(found.sum/found.count, edge(found.index)), edge(found.index+1))
+}
+
+// skipTo leaves out the start of a crowd, which is quicker to add up than to go
+// through. It returns the rest of the sketch, and the rank within that.
+func skipTo(s Sketch, rank float64) (Sketch, float64) {
+	const block = 16
+	for len(s.Crowd) > block {
+		crowded, bins := 0, s.Bins
+		for _, count := range s.Crowd[:block] {
+			crowded += int(count)
+		}
+		left := rank - float64(crowded)
+		for ; len(bins) > 0 && bins[0].index < s.CrowdFrom+block; bins = bins[1:] {
+			left -= bins[0].count
+		}
+		if left <= 0 {
+			break
+		}
+		s.Bins, s.Crowd, s.CrowdFrom, rank = bins, s.Crowd[block:], s.CrowdFrom+block, left
+	}
+	return s, rank
 }
 
 const binBytes = 4 + 8 + 8
