@@ -87,7 +87,7 @@ func (p *Project) snapshotIfDue(ctx context.Context) {
 	s := &p.snapshots
 	mostBytes, interval := mostReplayBytes, snapshotInterval
 	if p.Replica != nil { // whose records take Redis's memory
-		mostBytes, interval = max(p.Replica.Tail(), 2*s.size), checkpointInterval
+		mostBytes, interval = max(p.Replica.Tail(), 4*s.size), checkpointInterval
 	}
 	if s.replayCost < mostReplay && s.replayBytes < mostBytes && p.Now().Sub(s.taken) < interval || s.busy() {
 		return
