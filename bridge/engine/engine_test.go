@@ -319,6 +319,29 @@ func TestIDsAgreeWithAMap(t *testing.T) {
 	}
 }
 
+func TestASmallRunAfterALargeOneTakesLittleRoom(t *testing.T) {
+	const checks = 50
+	s := NewSimulation(Settings{}, epoch)
+	send := func(run string, cases int) (room int) {
+		var results []result.Result
+		for i := range checks * cases {
+			results = append(results, result.Result{Subject: "a", Run: run, Check: fmt.Sprint(i % checks), Case: fmt.Sprint(i / checks), Pass: result.Passed})
+		}
+		s.Submit(upload(epoch, Sending{Complete: true}, results...))
+		for _, part := range s.byRun[RunKey{series.Scope{Subject: "a"}, run}].Parts {
+			room += cap(part.Rows)
+		}
+		return room
+	}
+	send("first", 100)
+	if room := send("alike", 100); room != 100*checks {
+		t.Errorf("a run like the last has room for %d rows, want %d", room, 100*checks)
+	}
+	if room := send("small", 1); room > 2*checks {
+		t.Errorf("a run of %d rows has room for %d", checks, room)
+	}
+}
+
 func TestIdleSeriesAreDroppedUnlessAnIncidentIsOpen(t *testing.T) {
 	settings := settingsWith(t, "[{alert: Failing, when: failures > 0}]")
 	settings.Retention = 24 * time.Hour

@@ -180,7 +180,10 @@ func (e *Engine) addToRun(n *node, o *series.Observation, id series.ID, in *inta
 	}
 	run.Reviewed = run.Reviewed && o.Facts.Pair != series.Unpaired
 	e.runLoad.openBytes -= run.Bytes
-	run.Add(n.Key, o, id, in.request, min(int(n.rows), in.upload.Count/max(1, len(in.upload.Runs))))
+	// No limit counts the room that is set aside for rows, so an upload gets no more than it could fill.
+	parts, expected := len(run.Parts), min(int(n.rows), in.upload.Count-in.reserved)
+	run.Add(n.Key, o, id, in.request, expected)
+	in.reserved += expected * (len(run.Parts) - parts)
 	e.runLoad.openBytes += run.Bytes
 }
 

@@ -56,12 +56,13 @@ func (e *Engine) takeOrSkip(r *staged, index int, in *intake) {
 
 // intake is what the engine keeps while it goes through one upload.
 type intake struct {
-	upload  *Upload
-	request uint64
-	derived result.Identifier
-	again   map[series.ID]struct{} // duplicates that belong to runs
-	run     *Run                   // the last one added to
-	o       series.Observation
+	upload   *Upload
+	request  uint64
+	derived  result.Identifier
+	again    map[series.ID]struct{} // duplicates that belong to runs
+	run      *Run                   // the last one added to
+	reserved int                    // rows that new parts of runs have been given room for
+	o        series.Observation
 }
 
 func (in *intake) sentAgain(r *result.Result, id series.ID) {
