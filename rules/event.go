@@ -61,12 +61,25 @@ func (e *Event) Matches(o *series.Observation) bool {
 // containsFold is strings.Contains in any letter case. A regular expression would cost as much as all the rest of ingest.
 func containsFold(text, part string) bool {
 	const lower = 'a' - 'A'
-	for i := 0; i+len(part) <= len(text); i++ {
-		if (text[i]|lower == part[0]|lower || text[i]&part[0] >= utf8.RuneSelf) && strings.EqualFold(text[i:i+len(part)], part) {
+	first := rune(part[0])
+	for i, letter := range text {
+		if (letter|lower == first|lower || letter|first >= utf8.RuneSelf) && hasPrefixFold(text[i:], part) {
 			return true
 		}
 	}
 	return false
+}
+
+// hasPrefixFold goes letter by letter, since a letter's cases may differ in length, as ß and ẞ do.
+func hasPrefixFold(text, prefix string) bool {
+	for _, want := range prefix {
+		got, size := utf8.DecodeRuneInString(text)
+		if size == 0 || got != want && !strings.EqualFold(text[:size], string(want)) {
+			return false
+		}
+		text = text[size:]
+	}
+	return true
 }
 
 // JudgeMatch is the step of a result that matched.
