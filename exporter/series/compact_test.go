@@ -44,6 +44,21 @@ func TestABusyDaysPercentilesStayWithinOnePercent(t *testing.T) {
 	}
 }
 
+func TestPastDaysOfWholeSecondsAddUpToTheirTrueMedian(t *testing.T) {
+	var total Tally
+	for _, quick := range []int{54, 47} {
+		var s Series
+		for i := range 100 {
+			s.Add(observe(result.Result{Time: epoch, Latency: result.Some(float64(1 + count(i >= quick)*(1+i%5)))}), 10)
+		}
+		s.AgeDays(0, 20)
+		total.Merge(&s.Days[0].Tally)
+	}
+	if got := total.Value(LatencyP50).Value; got != 1 {
+		t.Errorf("101 of 200 took 1s, and the median is %v", got)
+	}
+}
+
 func TestADayKeepsItsWorstResultsTheFirstOfEqualsFirst(t *testing.T) {
 	var s Series
 	for i, score := range []float64{0.5, 0.2, 0.9, 0.2, 0.1, 0.2} {

@@ -27,9 +27,11 @@ func (o *outline) each(yield func(bin) bool) {
 	}
 }
 
-// thin replaces a sketch of so many values with its outline.
+// thin replaces a sketch of so many values with its outline. One of many values in
+// few bins, such as whole seconds, stays: its outline would move a median of several series by a whole bin.
 func (s *Sketch) thin(count float64) {
-	if len(s.Bins) <= outlineBins && len(s.Crowd) == 0 {
+	const values = len(outline{}.Values)
+	if len(s.Crowd) == 0 && (len(s.Bins) <= outlineBins || len(s.Bins) <= values && count > float64(values)) {
 		return
 	}
 	o := &outline{Count: count}
