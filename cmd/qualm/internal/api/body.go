@@ -57,6 +57,7 @@ func (c *call) readBody() (*intake, error) {
 	in.source.Reset(http.MaxBytesReader(c.w, c.Body, result.MaxRequest))
 	err := in.unpack(c, encoding)
 	if errors.Is(err, errBusy) && (in.body.Len() > 0 || c.Header.Get("Expect") == "") {
+		in.body = bytes.Buffer{}
 		in.letGo(c.api)
 		_, _ = in.source.WriteTo(io.Discard) // many clients look for the answer only once they have sent all
 	}
