@@ -34,7 +34,7 @@ var (
 type intake struct {
 	body    bytes.Buffer
 	held    int64 // of API.bodyBytes
-	hasTurn bool  // one of API.turns
+	turn    *turn // nil for a small body
 	source  bufio.Reader
 	unzip   gzip.Reader
 	request engine.Request
@@ -62,8 +62,10 @@ func (c *call) readBody() (*intake, error) {
 		_, _ = in.source.WriteTo(io.Discard) // many clients look for the answer only once they have sent all
 	}
 	// Were all large bodies worked on at once, ticks, pages and refusals would wait behind every one of them.
-	if in.hasTurn = err == nil && in.body.Len() > smallBody; in.hasTurn {
+	if err == nil && in.body.Len() > smallBody {
 		c.api.turns <- struct{}{}
+		in.turn = &turn{c.w, c.api.turns}
+		c.w = in.turn
 	}
 	return in, err
 }
@@ -119,16 +121,28 @@ func (in *intake) letGo(a *API) {
 	}
 }
 
-func (in *intake) endTurn(a *API) {
-	if in.hasTurn {
-		<-a.turns
-		in.hasTurn = false
+// turn is one of API.turns. It ends at the latest when the answer begins, since a caller may be slow to read that.
+type turn struct {
+	http.ResponseWriter
+	of chan struct{} // nil once it has ended
+}
+
+func (t *turn) WriteHeader(status int) {
+	t.end()
+	t.ResponseWriter.WriteHeader(status)
+}
+
+func (t *turn) end() {
+	if t != nil && t.of != nil {
+		<-t.of
+		t.of = nil
 	}
 }
 
 func (in *intake) release(a *API) {
 	in.letGo(a)
-	in.endTurn(a)
+	in.turn.end()
+	in.turn = nil
 	if in.source.Reset(nil); in.body.Cap() <= 2*maxPooled && in.request.Size() <= maxPooled {
 		intakes.Put(in)
 	}

@@ -111,7 +111,7 @@ func (c *call) storeOTLP(signal otlpSignal, in *intake, rejected *formats.Reject
 	}
 	entry := in.request.Entry(engine.Sending{})
 	entry.Upload.Lenient = true
-	in.endTurn(c.api)
+	in.turn.end()
 	out, err := c.submit(entry)
 	if err == nil && len(out.Rejected) > 0 {
 		c.countRefusal(http.StatusTooManyRequests)

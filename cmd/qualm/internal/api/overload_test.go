@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
@@ -39,4 +41,23 @@ func TestLargeRequestsAreRefusedWhileOthersFillTheMemory(t *testing.T) {
 		s.Post(v1+"/results", large[:100<<10]+"{").Want(http.StatusBadRequest)
 	}
 	s.Get("/metrics").Want(ok, `qualm_results_accepted_total{project="default"} 100001`)
+}
+
+func TestACallerWhoDoesNotReadALongReportKeepsNoUploadWaiting(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that there is one turn
+	s := servertest.Start(t, lowRule)
+	s.HTTP.Timeout = time.Minute
+	var checks strings.Builder
+	for i := range 20_000 { // the report is more than a connection buffers
+		fmt.Fprintf(&checks, `{"subject":"bot","check":"%0200d","score":1}`, i)
+	}
+	unread, err := http.Post(s.URL+v1+"/gate", "application/json", strings.NewReader(checks.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unread.Body.Close()
+	if unread.StatusCode != ok {
+		t.Fatalf("the gate answered %s", unread.Status)
+	}
+	s.Push(strings.Repeat(scored("bot", 1), 5000))
 }

@@ -76,7 +76,7 @@ func (c *call) postResults() error {
 		return err
 	}
 	entry := in.request.Entry(sending)
-	in.endTurn(c.api)
+	in.turn.end()
 	out, err := c.submit(entry)
 	if err != nil {
 		return err
