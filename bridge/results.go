@@ -61,7 +61,7 @@ func (p *Project) Results(since result.Time) iter.Seq2[*result.Result, error] {
 				return
 			}
 			for _, r := range upload.Stored(upload.Skipped) {
-				if r.Time = min(cmp.Or(r.Time, upload.Arrival), upload.Arrival); !yield(r, nil) {
+				if r.Time = r.TimeOn(upload.Arrival); !yield(r, nil) {
 					return
 				}
 			}

@@ -71,10 +71,7 @@ func (f *Finding) append(buf []byte) []byte {
 func (c *Change) append(buf []byte) []byte {
 	buf = binary.AppendVarint(appendFloat(appendFloat(buf, c.Evidence), c.Size.Value), int64(c.Onset))
 	buf = binary.AppendUvarint(append(buf, flag(c.Size.Valid), flag(c.AcrossTheBoard), byte(len(c.Slice))), uint64(c.BrokenCases))
-	for _, l := range c.Slice {
-		buf = result.AppendText(result.AppendText(buf, l.Name), l.Value)
-	}
-	return buf
+	return c.Slice.AppendPacked(buf)
 }
 
 func flag(set bool) byte {

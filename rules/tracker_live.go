@@ -33,7 +33,7 @@ type Feed struct {
 
 	Key string
 	// Examples are the latest that stood out. Their Badness is their value on the scale.
-	Examples []series.Example
+	Examples []series.Kept
 
 	streams []*stream
 }
@@ -57,7 +57,7 @@ func (f *Feed) count(o *series.Observation, x float64) {
 		return
 	}
 	if f.Kept++; f.Kept > 0 {
-		f.Examples = appendLatest(f.Examples, o.Example(y), series.WorstCases)
+		f.Examples = appendLatest(f.Examples, o.Keep(y), series.WorstCases)
 	}
 	if f.Kept >= series.WorstCases { // few results beat all before them, so few more are copied
 		f.Low, f.High = min(f.Low, y), max(f.High, y)
@@ -155,7 +155,7 @@ func (t *Tracker) examples(s *stream, move *shift.Reading) (worst series.Worst) 
 			worse := example.Badness < move.Usual == (move.Direction == shift.Down)
 			if worse && example.Time >= fromDays(move.Since) && slices.Contains(f.streams, s) {
 				example.Badness = math.Abs(example.Badness - move.Usual)
-				worst.Offer(example)
+				worst.Offer(example.Example())
 			}
 		}
 	}

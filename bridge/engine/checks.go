@@ -14,9 +14,9 @@ type CheckFigures struct {
 }
 
 // ByCheck sums the run up for each check, in the order of their names.
-func (r *Run) ByCheck() []CheckFigures { return ByCheck(r.sealed()) }
+func (r *Run) ByCheck() []CheckFigures { return ByCheck(r.Parts) }
 
-// ByCheck sums up the parts of a sealed run likewise.
+// ByCheck sums up the parts of a run likewise.
 func ByCheck(parts series.Parts) []CheckFigures {
 	byCheck := map[string]series.Parts{}
 	for _, part := range parts {
@@ -25,8 +25,7 @@ func ByCheck(parts series.Parts) []CheckFigures {
 	}
 	checks := make([]CheckFigures, 0, len(byCheck))
 	for _, check := range slices.Sorted(maps.Keys(byCheck)) {
-		total, _ := byCheck[check].Total()
-		checks = append(checks, CheckFigures{check, figuresOf(total)})
+		checks = append(checks, CheckFigures{check, figuresOf(byCheck[check])})
 	}
 	return checks
 }

@@ -127,7 +127,7 @@ func (q *Request) Add(r *result.Result) error {
 	if len(q.buf) > maxStored {
 		return ErrTooLarge
 	}
-	at := record{start: int32(len(q.buf)), time: min(cmp.Or(r.Time, q.now), q.now)}
+	at := record{start: int32(len(q.buf)), time: r.TimeOn(q.now)}
 	q.buf = r.Append(q.buf)
 	at.end = int32(len(q.buf))
 	q.disordered = q.disordered || len(q.records) > 0 && at.time < q.records[len(q.records)-1].time

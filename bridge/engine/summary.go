@@ -18,7 +18,8 @@ type Figures struct {
 	PassRate result.Number `json:"pass_rate"`
 }
 
-func figuresOf(t *series.Tally) Figures {
+func figuresOf(parts series.Parts) Figures {
+	t := series.Tally{Counts: parts.Count()}
 	c := &t.Counts
 	return Figures{c.Results, c.Passed, c.Failed, c.Errors, t.Value(series.Score), t.Value(series.PassRate)}
 }
@@ -43,21 +44,7 @@ func (r *Run) Summary() RunSummary {
 	if overall := parts.Of(result.Overall); len(overall) > 0 {
 		parts = overall
 	}
-	return RunSummary{r.Key(), r.Time, !r.Open, !r.Live, r.Shards, len(r.ShardsIn), parts.Version(), figuresOf(&series.Tally{Counts: parts.Count()}), r.Ref}
-}
-
-// sealed returns the run's parts with their totals, leaving an open run as it is.
-func (r *Run) sealed() series.Parts {
-	if !r.Open {
-		return r.Parts
-	}
-	var view series.Run
-	for _, part := range r.Parts {
-		copied := *part
-		view.Parts = append(view.Parts, &copied)
-	}
-	view.Seal()
-	return view.Parts
+	return RunSummary{r.Key(), r.Time, !r.Open, !r.Live, r.Shards, len(r.ShardsIn), parts.Version(), figuresOf(parts), r.Ref}
 }
 
 // RunCheck is one series' share of a run.
@@ -71,10 +58,10 @@ type RunCheck struct {
 // Checks sums the run up for each series.
 func (r *Run) Checks() []RunCheck {
 	var checks []RunCheck
-	for _, part := range r.sealed() {
+	for _, part := range r.Parts {
 		id := series.ParseKey(part.Key)
 		worst := series.Parts{part}.Worst(series.Ranking{Measure: series.PassRate}, nil)
-		checks = append(checks, RunCheck{id.Check, id.Slices, figuresOf(&part.Total), append([]series.Example{}, worst...)})
+		checks = append(checks, RunCheck{id.Check, id.Slices, figuresOf(series.Parts{part}), append([]series.Example{}, worst...)})
 	}
 	slices.SortFunc(checks, func(a, b RunCheck) int {
 		return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Labels.Key(), b.Labels.Key()))

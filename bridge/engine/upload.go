@@ -162,9 +162,7 @@ func (e *Engine) markJudged(u *Upload) {
 // take counts one new result in its series, its run and the groups that watch it.
 // n is its series, if that has been looked up.
 func (e *Engine) take(r *result.Result, id series.ID, n *node, in *intake) {
-	if r.Time == 0 || r.Time > e.Now {
-		r.Time = e.Now
-	}
+	r.Time = r.TimeOn(e.Now)
 	o := &in.o
 	if o.Observe(r, e.Settings.Checks.Get(r.Check), e.Now); o.History {
 		e.out.History++

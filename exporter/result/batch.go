@@ -50,10 +50,7 @@ func (r *Result) Append(buf []byte) []byte {
 	}
 	if len(r.Labels) > 0 {
 		mask |= hasLabels
-		buf = binary.AppendUvarint(buf, uint64(len(r.Labels)))
-		for _, l := range r.Labels {
-			buf = AppendText(AppendText(buf, l.Name), l.Value)
-		}
+		buf = r.Labels.AppendPacked(binary.AppendUvarint(buf, uint64(len(r.Labels))))
 	}
 	binary.LittleEndian.PutUint32(buf[start:], mask)
 	return buf

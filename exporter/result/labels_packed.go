@@ -7,12 +7,14 @@ import "iter"
 type PackedLabels string
 
 // Pack returns the set as one text.
-func (ls Labels) Pack() PackedLabels {
-	buf := make([]byte, 0, 256)
+func (ls Labels) Pack() PackedLabels { return PackedLabels(ls.AppendPacked(make([]byte, 0, 256))) }
+
+// AppendPacked adds that text to buf.
+func (ls Labels) AppendPacked(buf []byte) []byte {
 	for _, l := range ls {
 		buf = AppendText(AppendText(buf, l.Name), l.Value)
 	}
-	return PackedLabels(buf)
+	return buf
 }
 
 // All yields each name with its value.

@@ -3,6 +3,7 @@
 package result
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -56,6 +57,9 @@ func (r *Result) Weight() float64 {
 	}
 	return 1
 }
+
+// TimeOn returns the time that r has once it has arrived: its own, unless it has none or that lies ahead.
+func (r *Result) TimeOn(arrival Time) Time { return min(cmp.Or(r.Time, arrival), arrival) }
 
 // empty unsets every field, and keeps the labels' memory.
 func (r *Result) empty() {

@@ -59,9 +59,6 @@ func (k Kept) Example() Example {
 	return Example{Time: k.Time, Check: r.Check, Case: r.Case, Outcome: r.Grade, Score: r.Score, Reason: r.Reason, URL: r.URL, Badness: k.Badness}
 }
 
-// Example copies what an alert shows of an observation.
-func (o *Observation) Example(badness float64) Example { return o.Keep(badness).Example() }
-
 // Ranking says which results are the worst for a condition.
 type Ranking struct {
 	Measure Measure

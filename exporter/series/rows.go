@@ -2,6 +2,7 @@ package series
 
 import (
 	"encoding/binary"
+	"strings"
 	"unique"
 	"unsafe"
 
@@ -27,8 +28,7 @@ func (row *Row) bytes() int { return rowBytes + len(row.Case) + len(row.Reason) 
 
 // keep gives the row one copy of its own texts.
 func (row *Row) keep(name, reason, url string) {
-	all := append(append(append(make([]byte, 0, len(name)+len(reason)+len(url)), name...), reason...), url...)
-	text := unsafe.String(unsafe.SliceData(all), len(all))
+	text := strings.Join([]string{name, reason, url}, "") // unlike +, it copies a text that is alone too
 	row.Case, row.Reason, row.URL = text[:len(name)], text[len(name):len(name)+len(reason)], text[len(name)+len(reason):]
 }
 

@@ -184,11 +184,12 @@ func (ps Parts) Total() (*Tally, Names) {
 func (ps Parts) Count() (total Counts) {
 	var one Counts
 	for _, p := range ps {
-		total.Add(&p.Overflow.Counts)
+		part := p.Overflow.Counts // in the order of Seal and Total, so that the sums are theirs
 		for i := range p.Rows {
 			one.set(&p.Rows[i].Facts)
-			total.Add(&one)
+			part.Add(&one)
 		}
+		total.Add(&part)
 	}
 	return total
 }

@@ -98,9 +98,6 @@ func (id *Identity) Labels() result.Labels {
 
 // Series is what is known of one subject, suite, check, env and set of slices.
 type Series struct {
-	// Revision grows with every change, so that readers can keep what they worked out.
-	Revision uint64
-
 	// Totals, which leave history out so that an import makes no spike.
 	Outcomes                   [result.Outcomes]float64
 	Scores                     Histogram // by ScoreBounds
@@ -135,7 +132,6 @@ func (s *Series) Init(key string) { s.Key, s.Identity = key, ParseKey(key) }
 // Add counts an observation, which belongs to the given day. It replaces the
 // observation's judge and version with copies that are safe to keep.
 func (s *Series) Add(o *Observation, day Day) {
-	s.Revision++
 	s.First, s.Last = min(cmp.Or(s.First, o.Time), o.Time), max(s.Last, o.Time)
 	o.Judge, o.Version = s.Judges.See(o.Judge, o.Time), s.Versions.See(o.Version, o.Time)
 	f := &o.Facts
@@ -167,7 +163,6 @@ func accumulate(total *result.Number, n result.Number, weight float64) {
 func (s *Series) MarkRun(run *Run, part *Part) {
 	if run.Time >= s.LastRun.Time {
 		s.LastRun = markOf(run, &part.Total)
-		s.Revision++
 	}
 }
 

@@ -109,12 +109,11 @@ func (in *intake) readResults(o formats.Options, sending engine.Sending) error {
 // exportResults streams stored results as JSON Lines, in order of arrival.
 func (c *call) exportResults() error {
 	since, until := c.query.time("since", c.now()), c.query.time("until", c.now())
-	wanted := c.query.labels(append([]string{"run"}, series.OwnLabels...)...)
+	wanted := c.resultLabels()
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	c.w.Header().Set("Content-Type", "application/jsonl")
-	c.w.Header()["X-Content-Type-Options"] = noSniff
+	c.announceLines()
 	buffered := bufio.NewWriterSize(c.w, 64<<10)
 	// A result is never timed after its arrival, so none that arrived before `since` is wanted.
 	for r, err := range c.project.Results(since) {
@@ -126,6 +125,16 @@ func (c *call) exportResults() error {
 		}
 	}
 	return buffered.Flush()
+}
+
+// resultLabels reads the parameters that select stored results.
+func (c *call) resultLabels() result.Labels {
+	return c.query.labels(append([]string{"run"}, series.OwnLabels...)...)
+}
+
+func (c *call) announceLines() {
+	c.w.Header().Set("Content-Type", "application/jsonl")
+	c.w.Header()["X-Content-Type-Options"] = noSniff
 }
 
 func has(r *result.Result, wanted result.Labels) bool {

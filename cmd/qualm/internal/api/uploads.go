@@ -3,17 +3,15 @@ package api
 import (
 	"github.com/qualm/qualm/cmd/qualm/internal/backtest"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/exporter/series"
 )
 
 // exportUploads streams stored results with the requests that brought them, which a backtest needs to tell retries.
 func (c *call) exportUploads() error {
-	since, wanted := c.query.time("since", c.now()), c.query.labels(append([]string{"run"}, series.OwnLabels...)...)
+	since, wanted := c.query.time("since", c.now()), c.resultLabels()
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	c.w.Header().Set("Content-Type", "application/jsonl")
-	c.w.Header()["X-Content-Type-Options"] = noSniff
+	c.announceLines()
 	if err := backtest.StoredIn(c.project, since).Write(c.w, func(r *result.Result) bool { return r.Time >= since && has(r, wanted) }); err != nil {
 		c.abort(err)
 	}

@@ -53,17 +53,16 @@ func StoredIn(p *bridge.Project, since result.Time) Stored {
 // readUpload gives each result its time and its id. It includes the duplicates in
 // a run that also got something new, since a retry does not replace what it sends again.
 func readUpload(u bridge.StoredUpload, q Request, emit func(*result.Result) error) error {
-	timeOf := func(r *result.Result) result.Time { return min(cmp.Or(r.Time, u.Arrival), u.Arrival) }
 	var newest map[engine.RunKey]result.Time
 	if len(u.Skipped) > 0 && (q.whole() || q.More) {
 		newest = map[engine.RunKey]result.Time{}
 		for _, r := range u.Stored(u.Skipped) {
-			newest[keyOf(r)] = max(newest[keyOf(r)], timeOf(r))
+			newest[keyOf(r)] = max(newest[keyOf(r)], r.TimeOn(u.Arrival))
 		}
 	}
 	ids, skipped := result.Identifier{Whole: q.whole(), Shard: q.Shard}, u.Skipped
 	for i, r := range u.Results.All() {
-		r.ID, r.Time = cmp.Or(r.ID, string(ids.Derive(r))), timeOf(r)
+		r.ID, r.Time = cmp.Or(r.ID, string(ids.Derive(r))), r.TimeOn(u.Arrival)
 		if len(skipped) > 0 && skipped[0] == i {
 			if skipped, r.Time = skipped[1:], newest[keyOf(r)]; r.Time == 0 || r.Run == "" {
 				continue
