@@ -21,6 +21,8 @@ type Alert struct {
 	Short bool
 	// Paged says that the receipt for the firing message is in.
 	Paged bool
+	// Acknowledged says that a person has taken the incident on, so nobody is reminded of it.
+	Acknowledged bool
 }
 
 // Stage is how far the delivery of an alert has come.

@@ -53,7 +53,7 @@ func (p *Presenter) Alerts(in *Incident) []Alert {
 	}
 	alerts := []Alert{{
 		ID: in.ID.String(), Incident: in.ID.String(), Labels: labels, Annotations: p.annotations(in),
-		StartsAt: in.OpenedAt, EndedAt: in.ResolvedAt, Paged: in.Paged,
+		StartsAt: in.OpenedAt, EndedAt: in.ResolvedAt, Paged: in.Paged, Acknowledged: in.State == Acknowledged,
 	}}
 	for _, r := range in.Repeats {
 		suffix := repeatInfix + strconv.FormatUint(r.Entry, 10)
