@@ -1,9 +1,11 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"testing"
 
@@ -16,22 +18,31 @@ type RedisServer struct {
 	*Process
 	Address string
 	Client  *redis.Client
+
+	build RedisBuild
 }
 
-// Redis starts one with an append-only file, and any further lines of configuration.
+// Redis starts one with an append-only file, and any further lines of
+// configuration. QUALM_REDIS may name its build, which is otherwise SystemRedis.
 func Redis(t testing.TB, lines ...string) *RedisServer {
 	t.Helper()
-	return startRedis(t, "redis-server", append([]string{"appendonly yes", `save ""`, "repl-diskless-sync-delay 0"}, lines...))
+	return cmp.Or(RedisBuild(os.Getenv("QUALM_REDIS")), SystemRedis).Start(t, lines...)
 }
 
-func startRedis(t testing.TB, program string, lines []string) *RedisServer {
+// Start is Redis for this build, whatever QUALM_REDIS says.
+func (b RedisBuild) Start(t testing.TB, lines ...string) *RedisServer {
+	t.Helper()
+	return b.start(t, append([]string{"appendonly yes", `save ""`, "repl-diskless-sync-delay 0"}, lines...))
+}
+
+func (b RedisBuild) start(t testing.TB, lines []string, flags ...string) *RedisServer {
 	t.Helper()
 	logging.Disable()
-	s, dir := &RedisServer{Address: FreeAddress(t)}, t.TempDir()
+	s, dir := &RedisServer{Address: FreeAddress(t), build: b}, t.TempDir()
 	s.Client = redis.NewClient(&redis.Options{Addr: s.Address, MaxRetries: -1, DialerRetries: 1, Protocol: 2})
 	t.Cleanup(func() { _ = s.Client.Close() })
 	config := fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", portOf(s.Address), dir, strings.Join(lines, "\n"))
-	s.Process = Start(t, s.answers, Program(t, program), WriteFile(t, dir, "redis.conf", config))
+	s.Process = Start(t, s.answers, b.program(t), append([]string{WriteFile(t, dir, "redis.conf", config)}, flags...)...)
 	s.URL = "redis://" + s.Address
 	return s
 }
@@ -57,7 +68,7 @@ func (s *RedisServer) Says(text string) bool {
 // Follower starts a Redis that replicates this one, and waits until it does.
 func (s *RedisServer) Follower(t testing.TB, lines ...string) *RedisServer {
 	t.Helper()
-	follower := Redis(t, lines...)
+	follower := s.build.Start(t, lines...)
 	follower.Follow(t, s)
 	return follower
 }
@@ -79,10 +90,10 @@ func (s *RedisServer) Follows(master *RedisServer) bool {
 // Sentinel starts one that watches this server as "qualm", and waits until it knows so many followers.
 func (s *RedisServer) Sentinel(t testing.TB, followers int, lines ...string) *RedisServer {
 	t.Helper()
-	sentinel := startRedis(t, "redis-sentinel", append([]string{
+	sentinel := s.build.start(t, append([]string{
 		"sentinel monitor qualm 127.0.0.1 " + portOf(s.Address) + " 1",
 		"sentinel down-after-milliseconds qualm 1000", "sentinel failover-timeout qualm 2000", "sentinel parallel-syncs qualm 2",
-	}, lines...))
+	}, lines...), "--sentinel")
 	sentinel.URL += "?master_name=qualm"
 	WaitFor(t, "Sentinel to find the followers", func() bool { return sentinel.Says(fmt.Sprintf("slaves=%d,", followers)) })
 	return sentinel

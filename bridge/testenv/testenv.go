@@ -27,9 +27,9 @@ func Program(t testing.TB, names ...string) string {
 		}
 	}
 	if os.Getenv("CI") != "" {
-		t.Fatalf("%s is not installed, and CI may skip no test", names[0])
+		t.Fatalf("%s is not installed, and CI may skip no test; .ci/run installs it", names[0])
 	}
-	t.Skipf("%s is not installed", names[0])
+	t.Skipf("%s is not installed; .ci/run installs it", names[0])
 	return ""
 }
 
