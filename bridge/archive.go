@@ -45,6 +45,8 @@ type archive struct {
 type skips struct {
 	All     bool
 	Indexes []int
+	// LeftOut were stored, but not judged.
+	LeftOut []int `cbor:",omitempty"`
 }
 
 func number[N ~uint64 | ~int64 | ~int](n N) string {
@@ -69,8 +71,8 @@ func (a *archive) keep(record journal.Record, entry *engine.Entry, out *engine.O
 	today := journal.DayOf(record.Time)
 	if u := entry.Upload; u != nil && (out.Err != nil || len(out.Skipped) == u.Count) {
 		add(a, skipsTable, today, skipsKey(record), &skips{All: true})
-	} else if len(out.Skipped) > 0 {
-		add(a, skipsTable, today, skipsKey(record), &skips{Indexes: out.Skipped})
+	} else if len(out.Skipped) > 0 || len(out.LeftOut) > 0 {
+		add(a, skipsTable, today, skipsKey(record), &skips{Indexes: out.Skipped, LeftOut: out.LeftOut})
 	}
 	for i, trail := range out.Trails {
 		key := groupKey(trail.Rule, trail.Labels) + number(record.Seq) + number(i)

@@ -21,9 +21,9 @@ const (
 var errLeasePassed = errors.New("it was not renewed in time, or the replica cannot follow the journal")
 
 // startReplica returns once the replica holds the lease or has found that it cannot.
-func (p *Project) startReplica(settings engine.Settings) {
+func (p *Project) startReplica() {
 	if _, configured := p.engine.Configured(); !configured { // no result may come before the first rules
-		p.opening = newSubmission(&engine.Entry{Settings: &settings})
+		p.opening = newSubmission(p.settingsEntry(nil))
 	}
 	p.commit(p.life, nil)
 	go p.run(p.life)
@@ -101,11 +101,19 @@ func (p *Project) hold(lease *journal.Lease, settled func()) {
 func (p *Project) takeOver(t *term) error {
 	p.acting.mu.Lock()
 	defer p.acting.mu.Unlock()
-	out, err := p.Submit(t.ctx, &engine.Entry{Settings: &p.acting.settings})
-	if p.acting.term.Store(t); err != nil {
+	term, err := p.newTermEntry(t.ctx)
+	var out *engine.Output
+	if err == nil {
+		out, err = p.Submit(t.ctx, p.settingsEntry(term))
+	}
+	p.acting.term.Store(t)
+	if err != nil {
 		return err
 	}
 	p.logWarnings(out)
+	if term == nil {
+		t.run(p.awaitUpgrade)
+	}
 	if p.Sender != nil {
 		if err := p.Sender.Take(t.ctx, p.Name, p.allAlerts(), t.held); err != nil {
 			return err

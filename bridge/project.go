@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal"
@@ -35,7 +37,11 @@ type Options struct {
 	Name    string
 	Journal journal.Journal
 	Archive journal.Archive
-	// Replica stands in for Journal, Archive and Now, if the project is one of several replicas.
+	// Store may be nil if no older version ever opens the store.
+	Store Store
+	// ConfigModified is when the configuration's files were last changed, as of the start.
+	ConfigModified time.Time
+	// Replica stands in for Journal, Archive, Store and Now, if the project is one of several replicas.
 	Replica *journal.Replica
 	// Sender may be nil if the settings never say that there is alerting.
 	Sender Sender
@@ -69,6 +75,7 @@ type Project struct {
 	health       health
 	acting       acting
 	following    following
+	leftOutLog   rate.Sometimes
 
 	life    context.Context
 	stop    context.CancelFunc
@@ -85,7 +92,7 @@ type health struct {
 // is written or sent before Start.
 func Open(ctx context.Context, o Options) (*Project, error) {
 	if o.Replica != nil {
-		o.Journal, o.Archive, o.Now = o.Replica, o.Replica.Archive(), o.Replica.Now
+		o.Journal, o.Archive, o.Store, o.Now = o.Replica, o.Replica.Archive(), o.Replica, o.Replica.Now
 	} else if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -94,6 +101,7 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 		Options: o, archive: archive{Archive: o.Archive}, queue: make(chan *submission, maxQueued),
 		reconfigured: make(chan struct{}), announcer: announcer{wake: make(chan struct{}, 1)}, stopped: make(chan struct{}),
 	}
+	p.leftOutLog.Interval = time.Minute
 	p.presenter.Store(&incident.Presenter{Project: o.Name})
 	p.following.current.Store(new(time.Now()))
 	p.following.wanted = make(chan []engine.RunRef, 64)
@@ -112,18 +120,32 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 // If the store takes no writes yet, the settings go in as soon as it does.
 func (p *Project) Start(settings engine.Settings) {
 	p.life, p.stop = context.WithCancel(context.Background())
-	p.acting.settings = settings
+	p.acting.settings, p.acting.age = settings, p.ageAtStart()
 	if p.Replica != nil {
-		p.startReplica(settings)
+		p.startReplica()
 	} else {
-		p.opening = newSubmission(&engine.Entry{Started: true, Settings: &settings})
-		p.acting.term.Store(newTerm(p.life, nil))
-		p.commit(p.life, nil)
-		p.announceAll()
-		go p.run(p.life)
+		p.startAlone()
 	}
 	p.Act(p.announce)
 	p.workers.Go(func() { p.fillWindows(p.life) })
+}
+
+func (p *Project) startAlone() {
+	var term *engine.Term
+	if p.broken == nil { // a store that this version cannot apply stays open to the one before
+		var err error
+		if term, err = p.newTermEntry(p.life); err != nil {
+			p.Logger.Error("The store could not be upgraded, so it keeps the older format and its behaviour until the next start", "err", err)
+		}
+	}
+	p.acting.upgraded = term != nil
+	entry := p.settingsEntry(term)
+	entry.Started = true
+	p.opening = newSubmission(entry)
+	p.acting.term.Store(newTerm(p.life, nil))
+	p.commit(p.life, nil)
+	p.announceAll()
+	go p.run(p.life)
 }
 
 // Reconfigured returns a channel that is closed when the rules or settings next change.
@@ -140,29 +162,6 @@ func (p *Project) Close() {
 		<-p.stopped
 		p.workers.Wait()
 		p.endTerm()
-	}
-}
-
-// Configure changes the settings. When it returns nil they are durable and in
-// force, or on a replica that does not hold the lease, will be as soon as it does.
-func (p *Project) Configure(ctx context.Context, settings engine.Settings) error {
-	p.acting.mu.Lock()
-	defer p.acting.mu.Unlock()
-	p.acting.settings = settings
-	out, err := p.AsHolder(ctx, &engine.Entry{Settings: &settings})
-	if errors.Is(err, journal.ErrNotHolder) {
-		return nil
-	}
-	if err == nil {
-		p.logWarnings(out)
-		p.announceAll() // there may be a sender now, or another way to word the alerts
-	}
-	return err
-}
-
-func (p *Project) logWarnings(out *engine.Output) {
-	for _, warning := range out.Warnings {
-		p.Logger.Warn("A rule needs attention", "reason", warning)
 	}
 }
 
@@ -222,6 +221,11 @@ func (p *Project) Submit(ctx context.Context, entry *engine.Entry) (*engine.Outp
 	for {
 		out, err := p.submit(leaseOf(ctx), entry)
 		refusal, refused := errors.AsType[*engine.Refusal](err)
+		if err == nil && len(out.LeftOut) > 0 {
+			p.leftOutLog.Do(func() {
+				p.Logger.Warn("Results were left out", "results", len(out.LeftOut), "reason", out.LeftOutWarning())
+			})
+		}
 		if !refused || refusal.Problem != engine.NeedsRuns {
 			return out, err
 		}

@@ -16,8 +16,8 @@ type StoredUpload struct {
 	*engine.Upload
 	Seq     uint64
 	Arrival result.Time
-	// Skipped lists the duplicates, by index.
-	Skipped []int
+	// Skipped lists the duplicates, by index, and LeftOut the results that passed the series limit.
+	Skipped, LeftOut []int
 }
 
 // Uploads yields the uploads that arrived from a time on and stored something, in order.
@@ -48,7 +48,7 @@ func (p *Project) storedUpload(record journal.Record) (StoredUpload, error) {
 	if skipped = cmp.Or(skipped, &skips{}); err != nil || skipped.All {
 		return StoredUpload{}, err
 	}
-	return StoredUpload{entry.Upload, record.Seq, record.Time, skipped.Indexes}, nil
+	return StoredUpload{entry.Upload, record.Seq, record.Time, skipped.Indexes, skipped.LeftOut}, nil
 }
 
 // Results yields the stored results that arrived from a time on, in order of
@@ -112,7 +112,7 @@ func (p *Project) fill(ctx context.Context, request engine.FillRequest, overdue 
 		if upload.Seq >= request.Before {
 			break
 		}
-		filler.Add(upload.Arrival, upload.Upload, upload.Skipped)
+		filler.Add(upload.Arrival, upload.Upload, engine.Unjudged(upload.Skipped, upload.LeftOut))
 	}
 	entry := filler.Entry()
 	if since > request.Since {

@@ -48,6 +48,9 @@ type acting struct {
 	mu       sync.Mutex // orders changes of term with the rest
 	acts     []func(context.Context)
 	settings engine.Settings
+	age      engine.ConfigAge
+	// upgraded says that the opening entry turns the newest format on, though it may not be stored yet.
+	upgraded bool
 }
 
 // Act runs something that acts for the project, such as asking a query or running

@@ -25,6 +25,7 @@ type completion struct {
 	*Run
 	again   bool // it has completed before
 	nodes   []*node
+	parts   series.Parts // one for each of nodes
 	overall series.Parts
 	shares  map[*group]series.Parts
 	covered map[*watch]overallCounts
@@ -74,11 +75,13 @@ func (e *Engine) shareOut(run *Run, only *watch) *completion {
 		c.shares[g] = append(c.shares[g], parts...)
 	}
 	for _, part := range run.Parts {
+		part = e.currentPart(part)
 		n := e.bySeries[part.Key]
 		if n == nil {
 			continue
 		}
-		if c.nodes = append(c.nodes, n); n.Check == result.Overall {
+		c.nodes, c.parts = append(c.nodes, n), append(c.parts, part)
+		if n.Check == result.Overall {
 			c.overall = append(c.overall, part)
 		}
 		for _, g := range n.groups {
@@ -107,9 +110,10 @@ func (e *Engine) shareOut(run *Run, only *watch) *completion {
 // markRun updates the gauges of a run's series and scope.
 func (e *Engine) markRun(c *completion) {
 	for _, n := range c.nodes {
-		part := c.Part(n.Key)
-		n.MarkRun(&c.Run.Run, part)
-		n.rows = int32(len(part.Rows))
+		if part := c.Part(n.Key); part != nil { // it has none if the run came under a slice that is gone
+			n.MarkRun(&c.Run.Run, part)
+			n.rows = int32(len(part.Rows))
+		}
 	}
 	s := e.scopeOf(c.Scope)
 	s.Health.MarkRun(&c.Run.Run, c.overall)

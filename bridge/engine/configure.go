@@ -45,11 +45,16 @@ const (
 
 func written(spec *rules.Spec) bool { return spec.Enabled == nil || *spec.Enabled }
 
-func (e *Engine) configure(s *Settings) {
+func (e *Engine) configure(s *Settings, age *ConfigAge) {
 	if e.Minute == 0 {
 		e.Minute = e.Now.Truncate(time.Minute)
 	}
+	if age != nil && !e.Configs.admit(s.hash(), age) {
+		e.warn("this replica's configuration is older than the one in force, whose rules and checks stay; update its files and reload it")
+		return
+	}
 	e.out.Reconfigured = true
+	s = e.holdMissingRules(s)
 	if same(s, &e.Settings) {
 		return
 	}
@@ -60,11 +65,13 @@ func (e *Engine) configure(s *Settings) {
 	e.Sliced = sliced
 	e.Settings, e.calendar, e.NextSettle = *s, s.calendar(), min(e.NextSettle, e.uptime())
 	e.today = e.calendar.Day(e.Now)
+	e.Book.ExternalLabels = s.ExternalLabels
 	e.publish(s.Public)
 	if !s.Alerting {
 		e.Book.DropOwed()
 	}
 	e.loadRules()
+	e.mergeRemovedSlices()
 	e.loadMonitors()
 	if s.Retired {
 		e.endOpenedByHand()
@@ -92,7 +99,7 @@ func (e *Engine) changeRule(c *RuleChange) *Refusal {
 		e.Switches[c.Name] = ruleSwitch{On: c.Verb == EnableRule, Written: written(&w.Spec)}
 	}
 	e.out.Reconfigured = true
-	e.loadRules()
+	e.reloadRule(c.Name)
 	return nil
 }
 
@@ -126,9 +133,11 @@ func (e *Engine) unknownRule(name string) *Refusal {
 
 // loadRules puts the files' rules and the API's to work. An edit applies from the next step.
 func (e *Engine) loadRules() {
+	specs := slices.Concat(e.Settings.Rules, e.Own)
+	e.followRenames(specs)
 	old, loaded := e.Watches, map[string]bool{}
 	e.Watches = nil
-	for i, spec := range slices.Concat(e.Settings.Rules, e.Own) {
+	for i, spec := range specs {
 		if loaded[spec.Alert] {
 			e.warn("the rule %q made through the API is hidden by one of that name in a file; delete one of them", spec.Alert)
 		} else if w := e.load(spec, i >= len(e.Settings.Rules)); w != nil {
@@ -137,13 +146,47 @@ func (e *Engine) loadRules() {
 	}
 	for _, w := range old {
 		if !loaded[w.rule.Name] {
-			e.forget(w, incident.RuleRemoved, "the rule was removed")
+			e.remove(w)
 		}
 	}
-	maps.DeleteFunc(e.Switches, func(name string, _ ruleSwitch) bool { return !loaded[name] })
 	e.relink()
 	e.dropEmptyGroups()
 	e.wakeAll()
+}
+
+// reloadRule is loadRules for a change to one rule, and does not touch the others.
+func (e *Engine) reloadRule(name string) {
+	named := func(spec rules.Spec) bool { return spec.Alert == name }
+	old := e.byRule[name]
+	var w *watch
+	if i := slices.IndexFunc(e.Settings.Rules, named); i >= 0 {
+		w = e.load(e.Settings.Rules[i], false)
+	} else if i := slices.IndexFunc(e.Own, named); i >= 0 {
+		w = e.load(e.Own[i], true)
+	}
+	if old == nil && w != nil {
+		e.Watches = append(e.Watches, w)
+	} else if old != nil && w == nil {
+		e.remove(old)
+		e.Watches = slices.DeleteFunc(e.Watches, func(other *watch) bool { return other == old })
+	}
+	e.indexRules()
+	if old != nil {
+		e.unlinkRule(old)
+	}
+	if w != nil {
+		e.linkRule(w)
+		e.dropEmptyGroupsOf(w)
+	}
+	if old != nil && w != nil {
+		e.sortLinks()
+	}
+	e.wakeAll()
+}
+
+func (e *Engine) remove(w *watch) {
+	e.forget(w, incident.RuleRemoved, "the rule was removed")
+	delete(e.Switches, w.rule.Name)
 }
 
 func (e *Engine) warn(format string, args ...any) {
@@ -155,7 +198,7 @@ func (e *Engine) load(spec rules.Spec, own bool) *watch {
 	w := e.byRule[spec.Alert]
 	rule, err := rules.Compile(spec, e.Settings.Slices)
 	if err != nil { // a slice that a rule from the API needs has left the configuration
-		e.warn("%v; until then it works as before, on the series that still have that label", err)
+		e.warn("%v; until then it sees no result with that label", err)
 		return w
 	}
 	enabled := written(&spec)

@@ -83,11 +83,18 @@ type state struct {
 
 	Monitoring monitoring
 	Sources    map[string]Source
+
+	// Format is the stored format whose meanings are on; zero is format 1.
+	Format int `cbor:",omitempty"`
+	// Restore names the last restore that the counters were reset for.
+	Restore string        `cbor:",omitempty"`
+	Configs configHistory `cbor:",omitzero"`
 }
 
 // Counters count what a project has been sent.
 type Counters struct {
 	Accepted, Duplicates, History uint64
+	LeftOut                       uint64 `cbor:",omitempty"`
 }
 
 // New returns the engine of an empty journal.
@@ -119,6 +126,9 @@ func (e *Engine) Apply(seq uint64, now result.Time, entry *Entry) *Output {
 	e.Downtime.advance(e.Now, now, entry.Started)
 	e.Seq, e.Now, e.today = seq, now, e.calendar.Day(now)
 	e.revive(entry.Runs)
+	if entry.Term != nil {
+		e.beginTerm(entry.Term)
+	}
 	switch {
 	case entry.Progress != nil:
 		out.Err = e.progress(entry.Progress, entry.Upload)
@@ -131,7 +141,7 @@ func (e *Engine) Apply(seq uint64, now result.Time, entry *Entry) *Output {
 	case entry.Tick:
 		e.tick()
 	case entry.Settings != nil:
-		e.configure(entry.Settings)
+		e.configure(entry.Settings, entry.Age)
 	case entry.Rule != nil:
 		out.Err = e.changeRule(entry.Rule)
 	case entry.Pin != nil:

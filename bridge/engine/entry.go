@@ -36,6 +36,11 @@ type Entry struct {
 	// Runs are those from the archive that the entry needs.
 	Runs []*Run `cbor:"21,keyasint,omitempty"`
 
+	// Term comes with the Settings of a process that begins to act for the project.
+	Term *Term `cbor:"50,keyasint,omitempty"`
+	// Age comes with the Settings of a replica.
+	Age *ConfigAge `cbor:"51,keyasint,omitempty"`
+
 	// These change no state. Checkpoint has every replica take a snapshot, and
 	// Wanted asks any that has these runs for an entry with them.
 	Checkpoint bool     `cbor:"40,keyasint,omitempty"`
@@ -66,6 +71,19 @@ type Settings struct {
 	Alerting bool
 	// Retired says that the project has left the configuration, which disables all its rules.
 	Retired bool
+
+	// The rest is new in format 2.
+	ExternalLabels result.Labels `cbor:",omitempty"`
+	// RuleFiles has the file of each rule that `rule_files` gave, by the rule's name.
+	RuleFiles map[string]string `cbor:",omitempty"`
+	// MissingFiles lists the patterns that matched no file, and the files that were blank.
+	MissingFiles []string `cbor:",omitempty"`
+}
+
+// Format1 returns the settings without what format 1 cannot hold.
+func (s Settings) Format1() Settings {
+	s.ExternalLabels, s.RuleFiles, s.MissingFiles = nil, nil, nil
+	return s
 }
 
 // The defaults of Settings.
@@ -97,9 +115,10 @@ type Output struct {
 	Accepted, Duplicates, History, OpenRuns int
 	Events                                  []Event
 	Warnings                                []string
-	// Rejected lists the results that a lenient upload left out, by index, and Rejection says why.
-	Rejected  []int
-	Rejection string
+	// LeftOut lists, by index, the results that were stored but not judged, since
+	// their series would pass the limit. LeftOutSeries names the first few of those.
+	LeftOut       []int
+	LeftOutSeries []string
 	// Incident is the one that the entry opened or acted on; Run, the one that it pinned.
 	Incident incident.ID
 	Run      string
@@ -111,7 +130,7 @@ type Output struct {
 	// Reconfigured says that the rules or monitors may have changed.
 	Reconfigured bool
 
-	// The rest is for the archive. Skipped lists the duplicates and the rejected in an upload, by index.
+	// The rest is for the archive. Skipped lists the results of an upload that were not stored, by index.
 	Skipped   []int
 	Trails    []Trail
 	Completed []RunSummary

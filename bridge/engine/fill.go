@@ -25,7 +25,7 @@ func (e *Engine) FillRequests() []FillRequest {
 		if w.FillBefore != 0 {
 			spec, settings, window := w.Spec, e.Settings, w.rule.Window
 			spec.Enabled, settings.Slices = nil, w.Slices
-			settings.Rules = []rules.Spec{spec}
+			settings.Rules, settings.MissingFiles = []rules.Spec{spec}, nil
 			since := e.Now.Add(-settings.retention())
 			if w.rule.Kind == rules.KindWindow {
 				since = window.Slot(e.Now).Add(-2 * window.Over)
@@ -45,7 +45,7 @@ type Filler struct {
 // Filler returns the filler for a request.
 func (r FillRequest) Filler() *Filler {
 	f := &Filler{r, New()}
-	f.engine.Apply(0, r.Since, &Entry{Settings: &r.settings})
+	f.engine.Apply(0, r.Since, &Entry{Term: &Term{Format: Format}, Settings: &r.settings})
 	return f
 }
 

@@ -224,7 +224,10 @@ func (e *Engine) announce(a *Announcement) {
 		return
 	}
 	if e.Digested = max(e.Digested, a.Digest); e.Settings.Alerting && len(a.Labels) > 0 {
-		n := incident.Notice{ID: a.Labels.Get("kind") + "-" + strconv.FormatUint(e.Seq, 10), At: e.Now, Labels: a.Labels, Annotations: a.Annotations}
+		n := incident.Notice{
+			ID: a.Labels.Get("kind") + "-" + strconv.FormatUint(e.Seq, 10), At: e.Now,
+			Labels: incident.WithOrigin(a.Labels, e.Book.Origin, e.Book.ExternalLabels), Annotations: a.Annotations,
+		}
 		e.Book.Notices = append(e.Book.Notices[max(0, len(e.Book.Notices)+1-maxNotices):], n)
 		e.out.Announced = true
 	}

@@ -101,12 +101,12 @@ func (e *Engine) judgeBatches(w *watch) {
 func (e *Engine) trackRun(c *completion) {
 	var groups []*group
 	shares := map[*group]series.Parts{}
-	for _, n := range c.nodes {
+	for i, n := range c.nodes {
 		for _, f := range n.feeds {
 			if shares[f.group] == nil {
 				groups = append(groups, f.group)
 			}
-			shares[f.group] = append(shares[f.group], c.Part(n.Key))
+			shares[f.group] = append(shares[f.group], c.parts[i])
 		}
 	}
 	for _, g := range groups {
@@ -174,7 +174,7 @@ func (e *Engine) openInScope(g *group, in *incident.Incident) {
 	}
 	for _, id := range related {
 		if first := e.Book.Incidents[id]; first != nil && first.State != incident.Resolved && first.OpenedAt >= since.Add(-sameRegression) {
-			in.Notice, in.NoticeBegan = first.Notice, first.NoticeBegan
+			in.JoinNotice(first)
 		}
 	}
 	e.Book.Open(in, e.Now, e.Seq, incident.Automated)

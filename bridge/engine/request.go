@@ -29,7 +29,7 @@ type Upload struct {
 	Token uint64 `cbor:"7,keyasint,omitempty"`
 	// Key is the hash of the Idempotency-Key and the request.
 	Key series.ID `cbor:"8,keyasint,omitzero"`
-	// Lenient leaves out the results whose series would pass the limit, instead of refusing all.
+	// Lenient is in entries of format 1 only. It drops the results whose series would pass the limit, instead of refusing all.
 	Lenient bool `cbor:"20,keyasint,omitempty"`
 	// Source names the one that polled the results. Imported says that they are from before its time, and so take no step.
 	Source   string `cbor:"21,keyasint,omitempty"`

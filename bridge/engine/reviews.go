@@ -71,7 +71,7 @@ func (e *Engine) review(n *node, r *result.Result, in *intake) {
 		}
 		judge.Paired = true
 		e.Reviews.put(id, judge)
-		e.countPair(e.bySeries[judge.Series], r, max(mine.Time, other.Time), mine.Pass == other.Pass, in)
+		e.countPair(e.bySeries[e.currentKey(judge.Series)], r, max(mine.Time, other.Time), mine.Pass == other.Pass, in)
 	}
 }
 

@@ -30,7 +30,7 @@ type keptUpload struct {
 // NewSimulation loads the settings at the given time.
 func NewSimulation(settings Settings, start result.Time) *Simulation {
 	s := &Simulation{Engine: New(), now: start, archived: map[RunRef][]byte{}}
-	s.Submit(&Entry{Settings: &settings})
+	s.Submit(&Entry{Term: &Term{Format: Format}, Settings: &settings})
 	return s
 }
 
@@ -69,7 +69,7 @@ func (s *Simulation) Submit(entry *Entry) *Output {
 		s.archived[run.Ref] = buf.Bytes()
 	}
 	if entry.Upload != nil && out.Err == nil && s.KeepUploads {
-		kept := keptUpload{s.Seq, s.now, *entry.Upload, out.Skipped}
+		kept := keptUpload{s.Seq, s.now, *entry.Upload, Unjudged(out.Skipped, out.LeftOut)}
 		kept.upload.Results = packed{Batch: asBatch([]byte(kept.upload.Results.Batch))}
 		s.uploads = append(s.uploads, kept)
 	}

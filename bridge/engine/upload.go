@@ -14,7 +14,7 @@ func (e *Engine) upload(u *Upload) *Refusal {
 		for i := range u.Count {
 			e.out.Skipped = append(e.out.Skipped, i)
 		}
-		e.reply(u)
+		e.reply(u, 0)
 		return nil
 	}
 	if refusal := cmp.Or(e.admitSeries(u), e.admitRuns(u.Runs)); refusal != nil {
@@ -34,23 +34,28 @@ func (e *Engine) upload(u *Upload) *Refusal {
 		}
 	}
 	e.closeUpload(&in)
-	e.reply(u)
+	e.reply(u, in.rejected)
 	return nil
 }
 
 func (e *Engine) takeOrSkip(r *staged, index int, in *intake) {
-	if in.upload.Lenient && r.node == nil && e.lacksRoom(&r.Result) {
-		e.reject(index, &r.Result)
+	noRoom := r.node == nil && e.lacksRoom(&r.Result)
+	if noRoom && e.Format < 2 && in.upload.Lenient {
+		e.out.Skipped = append(e.out.Skipped, index)
+		in.rejected++
 		return
 	}
 	if in.upload.Source != "" {
 		e.IDs.add(polledID(in.upload.Source, r.ID), e.Now)
 	}
-	if r.id == (series.ID{}) || e.IDs.add(r.id, e.Now) {
-		e.take(&r.Result, r.id, r.node, in)
-	} else {
+	switch {
+	case r.id != (series.ID{}) && !e.IDs.add(r.id, e.Now):
 		e.out.Skipped = append(e.out.Skipped, index)
 		in.sentAgain(&r.Result, r.id)
+	case noRoom:
+		e.leaveOut(index, &r.Result)
+	default:
+		e.take(&r.Result, r.id, r.node, in)
 	}
 }
 
@@ -62,6 +67,7 @@ type intake struct {
 	again    map[series.ID]struct{} // duplicates that belong to runs
 	run      *Run                   // the last one added to
 	reserved int                    // rows that new parts of runs have been given room for
+	rejected int                    // by the series limit of format 1
 	o        series.Observation
 }
 
@@ -75,60 +81,18 @@ func (in *intake) sentAgain(r *result.Result, id series.ID) {
 	in.again[id] = struct{}{}
 }
 
-func (e *Engine) reply(u *Upload) {
+func (e *Engine) reply(u *Upload, rejected int) {
 	out := e.out
-	out.Accepted, out.Duplicates = u.Count-len(out.Skipped), len(out.Skipped)-len(out.Rejected)
+	out.Accepted, out.Duplicates = u.Count-len(out.Skipped), len(out.Skipped)-rejected
 	e.Counters.Accepted += uint64(out.Accepted)
 	e.Counters.Duplicates += uint64(out.Duplicates)
 	e.Counters.History += uint64(out.History)
+	e.Counters.LeftOut += uint64(len(out.LeftOut))
 	for _, key := range u.Runs {
 		if run := e.byRun[key]; run != nil && run.Open {
 			out.OpenRuns++
 		}
 	}
-}
-
-// admitSeries refuses an upload whose new series would pass the limit.
-func (e *Engine) admitSeries(u *Upload) *Refusal {
-	room := e.Settings.SeriesLimit() - len(e.Series)
-	if u.Count <= room || u.Lenient {
-		return nil
-	}
-	fresh := map[string]struct{}{}
-	for results := range e.lookUp(u.Results.Batch) {
-		for i := range results {
-			if r := &results[i]; r.node == nil && e.needsSeries(&r.Result) {
-				if fresh[string(e.key)] = struct{}{}; len(fresh) > room {
-					return e.overLimit(&r.Result)
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// needsSeries reports whether a result would make a new series, whose key it leaves in e.key.
-func (e *Engine) needsSeries(r *result.Result) bool {
-	e.key = series.AppendKey(e.key[:0], r, e.Settings.Slices)
-	return !r.Simulated && e.bySeries[string(e.key)] == nil
-}
-
-func (e *Engine) lacksRoom(r *result.Result) bool {
-	return len(e.Series) >= e.Settings.SeriesLimit() && e.needsSeries(r)
-}
-
-func (e *Engine) overLimit(r *result.Result) *Refusal {
-	id := series.ParseKey(string(series.AppendKey(nil, r, e.Settings.Slices)))
-	return refuse(TooMany, "the new series {%s} would pass the project's limit of %d series; known series go on. "+
-		"Keep values that are ever new, such as ids, out of subject, suite, check, env and the slices",
-		id.Labels(), e.Settings.SeriesLimit())
-}
-
-func (e *Engine) reject(index int, r *result.Result) {
-	if e.out.Rejected == nil {
-		e.out.Rejection = e.overLimit(r).Message
-	}
-	e.out.Skipped, e.out.Rejected = append(e.out.Skipped, index), append(e.out.Rejected, index)
 }
 
 // identify returns the hash under which a result is remembered, if it has one.
@@ -153,7 +117,7 @@ func (e *Engine) markJudged(u *Upload) {
 		return
 	}
 	for _, r := range u.Results.All() {
-		if !r.Human && !r.Simulated && (!u.Lenient || !e.lacksRoom(r)) {
+		if !r.Human && !r.Simulated && !e.lacksRoom(r) {
 			e.nodeOf(r).markJudged()
 		}
 	}

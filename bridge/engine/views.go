@@ -99,6 +99,9 @@ func (e *Engine) Warnings(status RuleStatus) (warnings []string) {
 	if status.Enabled {
 		warnings = append(warnings, e.LostChecks(status.Name)...)
 	}
+	if file, held := e.Settings.missingFileOf(status.Name); held {
+		warnings = append(warnings, heldWarning(file))
+	}
 	if status.Problem != "" {
 		warnings = append(warnings, "its query is blocked: "+status.Problem)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/qualm/qualm/bridge/incident"
@@ -32,6 +33,7 @@ type watch struct {
 	Problem  string
 
 	rule       *rules.Rule
+	position   int // in Engine.Watches
 	byGroup    map[result.PackedLabels]*group
 	byCoverage map[string]*coverage
 	pinShares  map[*series.Run]map[result.PackedLabels]series.Parts
@@ -42,37 +44,75 @@ type watch struct {
 
 // relink works out anew which groups watch which series.
 func (e *Engine) relink() {
-	e.byRule, e.reviewing = make(map[string]*watch, len(e.Watches)), false
+	e.indexRules()
 	for _, n := range e.Series {
 		n.groups, n.drifts, n.feeds, n.coverage, n.drifting, n.woke = nil, nil, nil, nil, false, 0
 	}
 	for _, w := range e.Watches {
-		e.byRule[w.rule.Name], w.expected, w.overalls = w, nil, 0
-		w.byGroup, w.byCoverage = make(map[result.PackedLabels]*group, len(w.Groups)), make(map[string]*coverage, len(w.Coverage))
-		for _, g := range w.Groups {
-			w.adopt(g)
+		e.linkRule(w)
+	}
+}
+
+func (e *Engine) indexRules() {
+	e.byRule, e.reviewing = make(map[string]*watch, len(e.Watches)), false
+	for i, w := range e.Watches {
+		e.byRule[w.rule.Name], w.position = w, i
+		e.reviewing = e.reviewing || w.Enabled && w.rule.ComparesReviews()
+	}
+}
+
+// linkRule joins the series to the groups of a rule that has none of them.
+func (e *Engine) linkRule(w *watch) {
+	w.expected, w.overalls = nil, 0
+	w.byGroup, w.byCoverage = make(map[result.PackedLabels]*group, len(w.Groups)), make(map[string]*coverage, len(w.Coverage))
+	for _, g := range w.Groups {
+		w.adopt(g)
+	}
+	for _, c := range w.Coverage {
+		w.adoptCoverage(c)
+	}
+	if !w.Enabled {
+		return
+	}
+	w.sliced = 0
+	for _, name := range w.rule.By {
+		w.sliced = max(w.sliced, e.Sliced[name])
+	}
+	for _, labels := range w.rule.Absent.Expect {
+		g := w.group(labels)
+		if g.Arrivals.Awaited == 0 && g.Arrivals.Last == 0 {
+			g.Arrivals.Awaited = e.uptime()
 		}
-		for _, c := range w.Coverage {
-			w.adoptCoverage(c)
-		}
-		if !w.Enabled {
-			continue
-		}
-		w.sliced = 0
-		for _, name := range w.rule.By {
-			w.sliced = max(w.sliced, e.Sliced[name])
-		}
-		e.reviewing = e.reviewing || w.rule.ComparesReviews()
-		for _, labels := range w.rule.Absent.Expect {
-			g := w.group(labels)
-			if g.Arrivals.Awaited == 0 && g.Arrivals.Last == 0 {
-				g.Arrivals.Awaited = e.uptime()
-			}
-			g.standIn, w.expected = true, append(w.expected, g)
-		}
-		for _, n := range e.Series {
-			e.link(w, n)
-		}
+		g.standIn, w.expected = true, append(w.expected, g)
+	}
+	for _, n := range e.Series {
+		e.link(w, n)
+	}
+}
+
+// unlinkRule takes a rule's groups off every series.
+func (e *Engine) unlinkRule(w *watch) {
+	others := slices.DeleteFunc(slices.Clone(e.Watches), func(other *watch) bool {
+		return other == w || !other.Enabled || other.rule.Kind != rules.KindDrift
+	})
+	own := func(g *group) bool { return g.watch == w }
+	for _, n := range e.Series {
+		n.groups, n.drifts = slices.DeleteFunc(n.groups, own), slices.DeleteFunc(n.drifts, own)
+		n.feeds = slices.DeleteFunc(n.feeds, func(f feed) bool { return own(f.group) })
+		n.coverage = slices.DeleteFunc(n.coverage, func(c *coverage) bool { return c.watch == w })
+		n.drifting = n.drifting && slices.ContainsFunc(others, func(other *watch) bool { return other.rule.Matches(&n.Identity) })
+		n.woke = 0
+	}
+}
+
+// sortLinks puts each series' groups in the order of their rules, as relink does.
+// That order decides which incident gets which number.
+func (e *Engine) sortLinks() {
+	byRule := func(a, b *group) int { return cmp.Compare(a.watch.position, b.watch.position) }
+	for _, n := range e.Series {
+		slices.SortStableFunc(n.groups, byRule)
+		slices.SortStableFunc(n.drifts, byRule)
+		slices.SortStableFunc(n.feeds, func(a, b feed) int { return byRule(a.group, b.group) })
 	}
 }
 
@@ -147,19 +187,23 @@ func (w *watch) linkDrift(n *node, measures uint8) {
 // dropEmptyGroups forgets the groups that no series belongs to any more.
 func (e *Engine) dropEmptyGroups() {
 	for _, w := range e.Watches {
-		if !w.Enabled || w.rule.Kind == rules.KindQuery {
-			continue
-		}
-		w.dropGroups(func(g *group) bool {
-			empty := len(g.members) == 0 && !slices.Contains(w.expected, g)
-			if empty {
-				e.end(g, incident.RuleRemoved, "the rule no longer matches this group")
-			} else if g.Tracker != nil {
-				g.Tracker.Prune()
-			}
-			return empty
-		})
+		e.dropEmptyGroupsOf(w)
 	}
+}
+
+func (e *Engine) dropEmptyGroupsOf(w *watch) {
+	if !w.Enabled || w.rule.Kind == rules.KindQuery {
+		return
+	}
+	w.dropGroups(func(g *group) bool {
+		empty := len(g.members) == 0 && !slices.Contains(w.expected, g)
+		if empty {
+			e.end(g, incident.RuleRemoved, "the rule no longer matches this group")
+		} else if g.Tracker != nil {
+			g.Tracker.Prune()
+		}
+		return empty
+	})
 }
 
 func (w *watch) dropGroups(drop func(*group) bool) {

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,6 +22,11 @@ type Book struct {
 	Notices []Notice
 	// Resolved counts the incidents that have ended, by severity.
 	Resolved map[string]uint64
+	// Origin and ExternalLabels are what new alerts get.
+	Origin         Origin        `cbor:",omitzero"`
+	ExternalLabels result.Labels `cbor:",omitempty"`
+	// ClosedNotices is the last notice that no further incident may join.
+	ClosedNotices ID `cbor:",omitempty"`
 
 	open       map[conversation]map[ID]*noticeUse // the notices of open incidents
 	bySeverity map[string]int                     // how many are open
@@ -40,6 +46,7 @@ type conversation struct{ rule, env string }
 
 type noticeUse struct {
 	began     result.Time
+	origin    Origin
 	incidents int
 }
 
@@ -67,7 +74,7 @@ func (b *Book) use(in *Incident, change int) {
 	}
 	notices := b.open[key]
 	if notices[in.Notice] == nil {
-		notices[in.Notice] = &noticeUse{began: in.NoticeBegan}
+		notices[in.Notice] = &noticeUse{began: in.NoticeBegan, origin: in.Origin}
 	}
 	if notices[in.Notice].incidents += change; notices[in.Notice].incidents == 0 {
 		delete(notices, in.Notice)
@@ -81,19 +88,23 @@ func (b *Book) use(in *Incident, change int) {
 func (b *Book) Open(in *Incident, now result.Time, entry uint64, author string) {
 	b.Last++
 	in.ID, in.State, in.OpenedAt, in.NoticedAt, in.FireCount = b.Last, Open, now, now, 1
+	in.ExternalLabels = b.ExternalLabels
 	for notice, use := range b.open[conversation{in.Rule, in.Group.Get("env")}] {
 		if now.Sub(use.began) <= noticeJoin && notice > in.Notice && in.Kind != ByHand {
-			in.Notice, in.NoticeBegan = notice, use.began
+			in.Notice, in.NoticeBegan, in.Origin = notice, use.began, use.origin
 		}
+	}
+	if in.Notice <= b.ClosedNotices {
+		in.Notice = 0
 	}
 	if b.entry != entry || b.bySubject == nil {
 		b.entry, b.bySubject = entry, map[string]*Incident{}
 	}
 	subject := in.Group.Get("subject")
 	if sibling := b.bySubject[subject]; in.Notice == 0 && sibling != nil {
-		in.Notice, in.NoticeBegan = sibling.Notice, sibling.NoticeBegan
+		in.JoinNotice(sibling)
 	} else if in.Notice == 0 {
-		in.Notice, in.NoticeBegan = in.ID, now
+		in.Notice, in.NoticeBegan, in.Origin = in.ID, now, b.Origin
 	}
 	if subject != "" && b.bySubject[subject] == nil {
 		b.bySubject[subject] = in
@@ -101,6 +112,18 @@ func (b *Book) Open(in *Incident, now result.Time, entry uint64, author string) 
 	b.Incidents[in.ID] = in
 	b.use(in, 1)
 	in.log(now, author, "opened", in.Summary())
+}
+
+// CloseNotices makes every later incident begin a conversation of its own. One
+// that joined an earlier notice would take that notice's origin.
+func (b *Book) CloseNotices() { b.ClosedNotices = b.Last }
+
+// RenameRule moves an open incident to its rule's new name. Its alert keeps the old one.
+func (b *Book) RenameRule(in *Incident, now result.Time, name string) {
+	b.use(in, -1)
+	in.log(now, Automated, "renamed", "the rule "+in.Rule+" is now "+name)
+	in.AlertName, in.Rule = cmp.Or(in.AlertName, in.Rule), name
+	b.use(in, 1)
 }
 
 // Resolve ends an incident. If nobody is to be told, it leaves the book at once.

@@ -74,6 +74,11 @@ type Incident struct {
 	// Notice is the conversation that the incident belongs to: the id of its first incident.
 	Notice      ID
 	NoticeBegan result.Time
+	// These go on the alert only, and never change either.
+	Origin         Origin        `cbor:",omitzero"`
+	ExternalLabels result.Labels `cbor:",omitempty"`
+	// AlertName is the name that the rule had at the opening, if it has been renamed since.
+	AlertName string `cbor:",omitempty"`
 
 	State                           State
 	OpenedAt, ClearedAt, ResolvedAt result.Time
@@ -119,6 +124,11 @@ func (in *Incident) log(now result.Time, author, action, text string) {
 	if author != Automated || len(in.Timeline) < maxTimeline || in.State == Resolved {
 		in.Timeline = append(in.Timeline, Change{now, author, action, text})
 	}
+}
+
+// JoinNotice makes the incident part of another's conversation, as it opens.
+func (in *Incident) JoinNotice(other *Incident) {
+	in.Notice, in.NoticeBegan, in.Origin = other.Notice, other.NoticeBegan, other.Origin
 }
 
 // Signature is equal for the incidents of one rule, group and measure.

@@ -44,9 +44,9 @@ func (p *Presenter) page(path string) string {
 
 // Alerts returns the alert that stands for an incident, then those of its repeats.
 func (p *Presenter) Alerts(in *Incident) []Alert {
-	labels := in.AllLabels()
+	labels := WithOrigin(in.AllLabels(), in.Origin, in.ExternalLabels)
 	for _, l := range (result.Labels{
-		{Name: "alertname", Value: in.Rule}, {Name: "project", Value: p.Project}, {Name: "severity", Value: in.Severity},
+		{Name: "alertname", Value: cmp.Or(in.AlertName, in.Rule)}, {Name: "project", Value: p.Project}, {Name: "severity", Value: in.Severity},
 		{Name: "incident", Value: in.ID.String()}, {Name: "notice", Value: in.Notice.String()},
 	}) {
 		labels.Set(l.Name, l.Value)

@@ -79,7 +79,7 @@ func restore(dir directory, r *bufio.Reader) (err error) {
 		return errors.Join(err, lock.Close())
 	}
 	if err = load(dir, r); err != nil {
-		for _, name := range []string{versionFile, creatingFile, databaseDir} {
+		for _, name := range []string{versionFile, creatingFile, restoredFile, databaseDir} {
 			_ = dir.fs.RemoveAll(dir.file(name))
 		}
 	}
@@ -114,6 +114,9 @@ func load(dir directory, r io.Reader) error {
 	}
 	err = in.load(bufio.NewReader(z))
 	if in.retire(errClosed); err != nil {
+		return err
+	}
+	if err := dir.markRestored(); err != nil {
 		return err
 	}
 	return dir.create(logger)

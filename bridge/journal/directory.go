@@ -12,31 +12,15 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// formatVersion is that of the store and of its backups.
-const formatVersion = 1
-
 const (
 	versionFile  = "VERSION"
 	creatingFile = "VERSION.new" // becomes VERSION once the database exists
 	lockFile     = "LOCK"
 	latestFile   = "LATEST"
+	restoredFile = "RESTORED"
 	probeFile    = "PROBE"
 	databaseDir  = "db"
 )
-
-// versionLine starts a store or a backup.
-func versionLine(kind string) []byte { return fmt.Appendf(nil, "qualm %s %d\n", kind, formatVersion) }
-
-func checkVersion(kind string, line []byte) error {
-	var version int
-	if _, err := fmt.Sscanf(string(line), "qualm "+kind+" %d", &version); err != nil || version < 1 {
-		return fmt.Errorf("it is not a qualm %s, which would start with %q", kind, versionLine(kind))
-	}
-	if version > formatVersion {
-		return fmt.Errorf("it is a %s of format %d, and this qualm reads only up to %d; use a newer qualm", kind, version, formatVersion)
-	}
-	return nil
-}
 
 // directory is where a store's files are.
 type directory struct {

@@ -4,7 +4,8 @@
 //
 // # On disk
 //
-//	VERSION  "qualm store 1\n"
+//	VERSION  "qualm store 2\n"
+//	RESTORED a random name for the restore that made the store, if one did
 //	LOCK     held by the process that has the store open
 //	LATEST   sealed: seq(8), name; the last acknowledged commit, never synced
 //	db/      one Pebble database
@@ -25,7 +26,7 @@
 // Commits and parts of snapshots are cut into chunks of 256 KiB. A commit of no
 // entries stands for the records before it that a replica has missed.
 //
-// A backup is "qualm backup 1\n" and a Zstandard stream with its checksum. That
+// A backup is "qualm backup 2\n" and a Zstandard stream with its checksum. That
 // holds each key and value, each after its varint length, and then an empty key.
 //
 // # In Redis
@@ -37,7 +38,8 @@
 //	parts      a hash of the snapshot's chunks
 //	kept       a hash of the archive's items that are kept Forever, sealed
 //	lease      the holder's token; it expires
-//	attended   there while any replica claims the lease
+//	attended   there while any replica claims the lease: the newest format that the last one knows
+//	older      there while a replica claims it that does not know the newest format
 //	writer:ID  the outcome of a writer's last commit, in case it is sent again
 package journal
 

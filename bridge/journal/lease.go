@@ -57,13 +57,18 @@ func (l *Lease) extend(until time.Time) {
 	}
 }
 
-// claimScript also notes that some replica is there to take results.
+// claimScript also notes that some replica is there to take results, and which
+// format it knows. Each claim sees the one before it, so none of an older replica is missed.
 const claimScript = evenIfFull + `
-local attended = redis.call('SET', KEYS[2], 1, 'PX', ARGV[2], 'GET')
+local attended = redis.call('SET', KEYS[2], ARGV[4], 'PX', ARGV[2], 'GET')
+if attended and attended + 0 < ARGV[4] + 0 then redis.call('SET', KEYS[3], attended, 'PX', ARGV[5]) end
 local holder = redis.call('GET', KEYS[1])
 local held = holder == ARGV[1] or not holder and ARGV[3] == '0'
 if held then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
-return {held and 1 or 0, attended and 1 or 0}`
+return {held and 1 or 0, attended and 1 or 0, (redis.call('HGET', KEYS[4], 'format') or 0) + 0}`
+
+// olderTerms is for how many terms a replica of an older version counts as running, which lets it restart.
+const olderTerms = 5
 
 const releaseScript = evenIfFull + `
 return deposed() and 0 or redis.call('DEL', KEYS[1])`
@@ -84,8 +89,12 @@ func (r *Replica) Claim(ctx context.Context, lease *Lease) (Claim, error) {
 	defer cancel()
 	asked, renewal := time.Now(), lease.Held()
 	var reply []int64
-	if err := r.slot.call(ctx, 0, r.slot.running(script{claimScript, lease, []string{"attended"}, []any{r.Term().Milliseconds(), renewal}}, &reply)); err != nil {
+	args := []any{r.Term().Milliseconds(), renewal, formatVersion, olderTerms * r.Term().Milliseconds()}
+	if err := r.slot.call(ctx, 0, r.slot.running(script{claimScript, lease, []string{"attended", "older", "head"}, args}, &reply)); err != nil {
 		return Claim{}, err
+	}
+	if reply[2] == formatVersion {
+		_, _ = r.mirror.disk.Upgrade(ctx) // it is tried again with the next claim, and Redis refuses an older qualm meanwhile
 	}
 	claim := Claim{Held: reply[0] == 1, Deserted: reply[1] == 0}
 	if claim.Held {

@@ -142,10 +142,14 @@ func (r *Replica) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	restore, err := r.mirror.disk.LastRestore(ctx)
+	if err != nil {
+		return err
+	}
 	h := head{Format: formatVersion, Origin: r.Now().UnixNano(), Seq: last.Seq, Time: int64(last.Time), Trimmed: snapshot.Seq}
 	err = r.slot.call(ctx, 0, r.slot.durably(func(ctx context.Context, pipe redis.Pipeliner) {
 		pipe.HSet(ctx, r.slot.key("head"), h)
-		pipe.HSet(ctx, r.slot.key("head"), "mark", snapshot.Seq)
+		pipe.HSet(ctx, r.slot.key("head"), "mark", snapshot.Seq, "restore", restore)
 	}))
 	for table := 0; err == nil && table <= math.MaxUint8; table++ {
 		err = r.publishTable(ctx, Table(table))

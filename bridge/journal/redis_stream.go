@@ -111,7 +111,7 @@ if not done or done[1] < number then
     if #now == #time and now < time then now = time end
     done = {number, h[2] or now, seq + count, now, time}
     redis.call('XADD', log, string.format('%d-0', seq + count), 'time', now, 'previous', time, 'data', data)
-    redis.call('HSET', head, 'format', format, 'origin', done[2], 'seq', seq + count, 'time', now)
+    redis.call('HSET', head, 'format', h[1] or 1, 'origin', done[2], 'seq', seq + count, 'time', now)
     redis.call('HINCRBY', head, 'bytes', #data)
   end
 end

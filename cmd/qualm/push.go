@@ -108,6 +108,9 @@ func printPushed(w io.Writer, reply api.Stored) error {
 	if reply.Duplicates > 0 {
 		fmt.Fprintf(w, "Ignored %s that the server already had.\n", plural(reply.Duplicates, "duplicate"))
 	}
+	if reply.LeftOut > 0 {
+		fmt.Fprintf(w, "%s will not be judged, for lack of room for new series.\n", plural(reply.LeftOut, "result"))
+	}
 	printHistory(w, reply.History)
 	if reply.OpenRuns > 0 {
 		fmt.Fprintf(w, "%s still open, to be judged once complete.\n", plural(reply.OpenRuns, "run"))

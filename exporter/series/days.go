@@ -53,25 +53,31 @@ type DayTally struct {
 }
 
 func (s *Series) addToDay(o *Observation, day Day) {
+	d := s.dayTally(day, o.Judge)
+	d.Live = d.Live || !o.History
+	d.Tally.Counts.Add(&o.Counts)
+	if o.Facts.Latency.Valid {
+		d.Tally.Latency.addRoughly(o.Facts.Latency.Value, o.Counts.Latencies)
+	}
+}
+
+// dayTally returns the tally of a day and judge, which it makes if need be.
+func (s *Series) dayTally(day Day, judge string) *DayTally {
 	end := len(s.Days)
 	for end > 0 && s.Days[end-1].Day > day {
 		end--
 	}
 	i := end - 1
-	for i >= 0 && s.Days[i].Day == day && s.Days[i].Judge != o.Judge && end-i < maxSpans {
+	for i >= 0 && s.Days[i].Day == day && s.Days[i].Judge != judge && end-i < maxSpans {
 		i--
 	}
 	if i < 0 || s.Days[i].Day != day {
 		if len(s.Days) == cap(s.Days) { // doubling would waste a third of a series' memory
 			s.Days = append(make([]DayTally, 0, len(s.Days)+1+len(s.Days)/8), s.Days...)
 		}
-		i, s.Days = end, slices.Insert(s.Days, end, DayTally{Day: day, Judge: o.Judge})
+		i, s.Days = end, slices.Insert(s.Days, end, DayTally{Day: day, Judge: judge})
 	}
-	s.Days[i].Live = s.Days[i].Live || !o.History
-	t := &s.Days[i].Tally
-	if t.Counts.Add(&o.Counts); o.Facts.Latency.Valid {
-		t.Latency.addRoughly(o.Facts.Latency.Value, o.Counts.Latencies)
-	}
+	return &s.Days[i]
 }
 
 // AgeDays drops the days before first, and shrinks those that are no longer judged.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"mime"
 	"net/http"
-	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
@@ -27,10 +26,8 @@ const (
 
 // otlpSignal is what differs between logs and traces.
 type otlpSignal struct {
-	read func([]byte, formats.OTLPEncoding, formats.Options, func(*result.Result) error) (formats.Rejected, error)
-	// records counts the log records or spans that some of an upload's results came from.
-	records func(u *engine.Upload, indexes []int) int
-	answer  func(formats.Rejected) otlpAnswer
+	read   func([]byte, formats.OTLPEncoding, formats.Options, func(*result.Result) error) (formats.Rejected, error)
+	answer func(formats.Rejected) otlpAnswer
 }
 
 type otlpAnswer interface {
@@ -39,8 +36,7 @@ type otlpAnswer interface {
 }
 
 var otlpLogs = otlpSignal{
-	read:    formats.ReadOTLPLogs,
-	records: func(_ *engine.Upload, indexes []int) int { return len(indexes) },
+	read: formats.ReadOTLPLogs,
 	answer: func(rejected formats.Rejected) otlpAnswer {
 		answer := plogotlp.NewExportResponse()
 		answer.PartialSuccess().SetRejectedLogRecords(int64(rejected.Count))
@@ -51,15 +47,6 @@ var otlpLogs = otlpSignal{
 
 var otlpTraces = otlpSignal{
 	read: formats.ReadOTLPTraces,
-	records: func(u *engine.Upload, indexes []int) int { // a span's results share their case
-		cases := map[string]bool{}
-		for i, r := range u.Results.All() {
-			if _, found := slices.BinarySearch(indexes, i); found {
-				cases[r.Case] = true
-			}
-		}
-		return len(cases)
-	},
 	answer: func(rejected formats.Rejected) otlpAnswer {
 		answer := ptraceotlp.NewExportResponse()
 		answer.PartialSuccess().SetRejectedSpans(int64(rejected.Count))
@@ -94,7 +81,7 @@ func postOTLP(signal otlpSignal) func(*call) error {
 		if err != nil {
 			return invalid(err)
 		}
-		if err := c.storeOTLP(signal, in, &rejected); err != nil {
+		if err := c.storeOTLP(in, &rejected); err != nil {
 			return err
 		}
 		return c.answerOTLP(signal, rejected)
@@ -102,7 +89,7 @@ func postOTLP(signal otlpSignal) func(*call) error {
 }
 
 // storeOTLP keeps what it can. Refusing the whole for the sake of some would have the client drop it, or send it for ever.
-func (c *call) storeOTLP(signal otlpSignal, in *intake, rejected *formats.Rejected) error {
+func (c *call) storeOTLP(in *intake, rejected *formats.Rejected) error {
 	if rejected.Count > 0 {
 		c.countRefusal(http.StatusBadRequest)
 	}
@@ -110,18 +97,16 @@ func (c *call) storeOTLP(signal otlpSignal, in *intake, rejected *formats.Reject
 		return nil
 	}
 	entry := in.request.Entry(engine.Sending{})
-	entry.Upload.Lenient = true
 	in.turn.end()
 	out, err := c.submit(entry)
-	if err == nil && len(out.Rejected) > 0 {
-		c.countRefusal(http.StatusTooManyRequests)
-		rejected.Count, rejected.Reason = rejected.Count+signal.records(entry.Upload, out.Rejected), cmp.Or(rejected.Reason, out.Rejection)
+	if err == nil {
+		rejected.Reason = cmp.Or(rejected.Reason, out.LeftOutWarning()) // with no count, OTLP takes it for a warning
 	}
 	return err
 }
 
 func (c *call) answerOTLP(signal otlpSignal, rejected formats.Rejected) error {
-	if rejected.Count == 0 { // the partial success must then be absent, which pdata cannot say
+	if rejected.Count == 0 && rejected.Reason == "" { // the partial success must then be absent, which pdata cannot say
 		return c.writeOTLP(http.StatusOK, func() ([]byte, error) { return nil, nil }, func() ([]byte, error) { return []byte("{}"), nil })
 	}
 	rejected.Reason = strings.ToValidUTF8(rejected.Reason, "\uFFFD")

@@ -19,7 +19,8 @@ const maxEvents = 100
 type Stored struct {
 	Accepted   int            `json:"accepted"`
 	Duplicates int            `json:"duplicates"`
-	History    int            `json:"history"` // of those accepted
+	History    int            `json:"history"`            // of those accepted
+	LeftOut    int            `json:"left_out,omitempty"` // likewise
 	OpenRuns   int            `json:"open_runs"`
 	Events     []engine.Event `json:"events,omitempty"`
 	MoreEvents int            `json:"more_events,omitempty"`
@@ -31,6 +32,7 @@ func (s *Stored) Add(part Stored) {
 	s.Accepted += part.Accepted
 	s.Duplicates += part.Duplicates
 	s.History += part.History
+	s.LeftOut += part.LeftOut
 	s.OpenRuns = part.OpenRuns
 	kept := min(len(part.Events), maxEvents-len(s.Events))
 	s.Events = append(s.Events, part.Events[:kept]...)
@@ -81,7 +83,7 @@ func (c *call) postResults() error {
 	if err != nil {
 		return err
 	}
-	if len(out.Events) == 0 && len(out.Warnings) == 0 { // the usual answer, without reflection
+	if len(out.Events) == 0 && len(out.Warnings) == 0 && len(out.LeftOut) == 0 { // the usual answer, without reflection
 		c.start(http.StatusOK)
 		in.body.Reset()
 		_, _ = c.w.Write(fmt.Appendf(in.body.AvailableBuffer(), // a caller who has left needs no answer
@@ -89,7 +91,14 @@ func (c *call) postResults() error {
 		return nil
 	}
 	shown := min(len(out.Events), maxEvents)
-	return reply(c, http.StatusOK, Stored{out.Accepted, out.Duplicates, out.History, out.OpenRuns, out.Events[:shown], len(out.Events) - shown, out.Warnings}, nil)
+	stored := Stored{
+		Accepted: out.Accepted, Duplicates: out.Duplicates, History: out.History, LeftOut: len(out.LeftOut), OpenRuns: out.OpenRuns,
+		Events: out.Events[:shown], MoreEvents: len(out.Events) - shown, Warnings: out.Warnings,
+	}
+	if stored.LeftOut > 0 {
+		stored.Warnings = append(stored.Warnings, out.LeftOutWarning())
+	}
+	return reply(c, http.StatusOK, stored, nil)
 }
 
 func (in *intake) readResults(o formats.Options, sending engine.Sending) error {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,15 +13,17 @@ import (
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/rules"
 )
 
 // Alerting says who is told of incidents, and how much.
 type Alerting struct {
 	alertmanager.Config `yaml:",inline"`
-	IncludeReasons      *bool            `yaml:"include_reasons"`
-	Redact              []string         `yaml:"redact"`
-	HeartbeatURL        commoncfg.Secret `yaml:"heartbeat_url"`
-	Digest              *Digest          `yaml:"digest"`
+	ExternalLabels      map[string]string `yaml:"external_labels"`
+	IncludeReasons      *bool             `yaml:"include_reasons"`
+	Redact              []string          `yaml:"redact"`
+	HeartbeatURL        commoncfg.Secret  `yaml:"heartbeat_url"`
+	Digest              *Digest           `yaml:"digest"`
 
 	redact []*regexp.Regexp
 }
@@ -58,7 +61,21 @@ func (c *Config) checkAlerting() error {
 	if address, err := url.Parse(string(a.HeartbeatURL)); a.HeartbeatURL != "" && (err != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")) {
 		return at.At("heartbeat_url").Errorf("heartbeat_url: write an address that begins with https:// or http://")
 	}
-	return c.checkDigest(receivers)
+	return cmp.Or(c.checkExternalLabels(), c.checkDigest(receivers))
+}
+
+func (c *Config) checkExternalLabels() error {
+	for _, l := range result.LabelsOf(c.Alerting.ExternalLabels) {
+		switch at := c.root.At("alerting", "external_labels", l.Name); {
+		case !rules.ValidLabelName(l.Name):
+			return at.Errorf("external_labels: %s is not a valid name; use letters, digits and _", result.Quote(l.Name))
+		case slices.Contains(rules.AlertLabels, l.Name) || l.Name == incident.OriginLabel || l.Name == "receiver":
+			return at.Errorf("external_labels: %s is a label that qualm sets itself; choose another name", l.Name)
+		case len(l.Value) > result.MaxName:
+			return at.Errorf("external_labels: the value of %s is over %d bytes long; shorten it", l.Name, result.MaxName)
+		}
+	}
+	return nil
 }
 
 func (c *Config) checkDigest(receivers []string) (err error) {

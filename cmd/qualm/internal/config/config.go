@@ -45,7 +45,10 @@ type Config struct {
 	root     strictyaml.Node
 	dir      string // where relative paths start
 	compiled []Rule
-	clients  map[string]*datasource.Client
+	// missing lists the patterns of RuleFiles that matched no file, and the files that were blank.
+	missing []string
+	files   []string // those that were read for the rules
+	clients map[string]*datasource.Client
 }
 
 // OTLP says which attributes become labels.
@@ -90,7 +93,7 @@ func Parse(path string, data []byte) (*Config, error) {
 
 // Decode reads and checks a configuration that may be part of a larger file.
 func Decode(root strictyaml.Node) (*Config, error) {
-	c := &Config{root: root, dir: filepath.Dir(root.File)}
+	c := &Config{root: root, dir: filepath.Dir(root.File), files: []string{root.File}}
 	if err := strictyaml.Decode(root, c); err != nil {
 		return nil, err
 	}
@@ -110,6 +113,14 @@ func (c *Config) path(name string) string {
 		return name
 	}
 	return filepath.Join(c.dir, name)
+}
+
+// portable undoes path, so that a file has one name wherever the configuration's folder is.
+func (c *Config) portable(path string) string {
+	if relative, err := filepath.Rel(c.dir, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	return filepath.ToSlash(path)
 }
 
 func (c *Config) checkTime() error {
@@ -182,10 +193,28 @@ func (c *Config) checkTokens() error {
 // Settings returns what a project's engine needs to know.
 func (c *Config) Settings(project string) engine.Settings {
 	s := engine.Settings{Timezone: c.Timezone, Slices: c.Slices, Checks: c.Checks, RunSettle: time.Duration(c.RunSettle), Public: c.Public}
+	s.ExternalLabels, s.MissingFiles = result.LabelsOf(c.Alerting.ExternalLabels), c.missing
 	for _, r := range c.compiled {
-		if r.Spec.Project == "" || r.Spec.Project == project {
-			s.Rules = append(s.Rules, r.Spec)
+		if r.Spec.Project != "" && r.Spec.Project != project {
+			continue
+		}
+		s.Rules = append(s.Rules, r.Spec)
+		if r.at.File != c.root.File {
+			if s.RuleFiles == nil {
+				s.RuleFiles = map[string]string{}
+			}
+			s.RuleFiles[r.Name] = c.portable(r.at.File)
 		}
 	}
 	return s
+}
+
+// Modified returns when the file or one of its rule files was last changed.
+func (c *Config) Modified() (latest time.Time) {
+	for _, file := range c.files {
+		if info, err := os.Stat(file); err == nil && info.ModTime().After(latest) {
+			latest = info.ModTime()
+		}
+	}
+	return latest
 }

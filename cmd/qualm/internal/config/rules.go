@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -30,23 +31,23 @@ func (c *Config) loadRules() error {
 	if err := c.compile(c.root, c.Rules); err != nil {
 		return err
 	}
-	var read []string
 	for i, pattern := range c.RuleFiles {
 		at := c.root.Item("rule_files", i)
 		paths, err := filepath.Glob(c.path(pattern))
 		if err != nil || len(paths) == 0 && !strings.ContainsAny(pattern, "*?[") {
 			return at.Errorf("rule_files: there is no file %s; paths start at this file's folder", result.Quote(pattern))
 		}
+		if len(paths) == 0 {
+			c.missing = append(c.missing, c.portable(c.path(pattern)))
+		}
 		for _, path := range paths {
-			if slices.Contains(read, path) {
+			if slices.Contains(c.files[1:], path) {
 				continue
 			}
-			if read = append(read, path); err == nil {
-				err = c.loadRuleFile(at, path)
+			c.files = append(c.files, path)
+			if err := c.loadRuleFile(at, path); err != nil {
+				return err
 			}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil
@@ -56,6 +57,10 @@ func (c *Config) loadRuleFile(named strictyaml.Node, path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return named.Errorf("rule_files: %w", err)
+	}
+	if len(bytes.TrimSpace(data)) == 0 { // as a file is while it is being written
+		c.missing = append(c.missing, c.portable(path))
+		return nil
 	}
 	root, err := strictyaml.Parse(path, data)
 	if err != nil {

@@ -141,10 +141,7 @@ func (p *poller) send(ctx context.Context, scores []score, imported bool) error 
 		}
 	}
 	entry := request.Entry(engine.Sending{})
-	entry.Upload.Source, entry.Upload.Imported, entry.Upload.Lenient = p.source.Name, imported, true
-	out, err := p.submit(ctx, entry)
-	if err == nil && len(out.Rejected) > 0 {
-		p.complain(ctx, fmt.Errorf("%d scores were left out until there is room: %s", len(out.Rejected), out.Rejection))
-	}
+	entry.Upload.Source, entry.Upload.Imported = p.source.Name, imported
+	_, err := p.submit(ctx, entry)
 	return err
 }

@@ -84,7 +84,7 @@ func (s *Server) openProjects(ctx context.Context, c *config.Config) (opened []*
 		if s.projects[name] != nil {
 			continue
 		}
-		project, err := s.openProject(ctx, name)
+		project, err := s.openProject(ctx, c, name)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +102,7 @@ func (s *Server) openRemoved(ctx context.Context, c *config.Config) (opened []*b
 	stored, err := s.disk.Projects()
 	s.complain(ctx, "Looking for removed projects failed", err)
 	for _, name := range slices.DeleteFunc(stored, func(name string) bool { return slices.Contains(c.Projects, name) }) {
-		project, err := s.openProject(ctx, name)
+		project, err := s.openProject(ctx, c, name)
 		if s.complain(ctx, "Ending a removed project's incidents failed", err); err != nil {
 			continue
 		}
@@ -132,7 +132,7 @@ func (s *Server) settings(c *config.Config, project *bridge.Project) engine.Sett
 	settings := c.Settings(project.Name)
 	project.Read(func(e *engine.Engine) {
 		if stored, configured := e.Configured(); configured && s.ConfigFile == "" {
-			settings, settings.Public = stored, nil
+			settings, settings.Public, settings.ExternalLabels = stored, nil, nil
 		}
 	})
 	settings.Retention, settings.MaxSeries, settings.Alerting = s.RetentionTime, s.MaxSeries, c.Alerting.Enabled()

@@ -38,12 +38,12 @@ func (s *Server) sharedJournal() journal.Journal {
 	return s.disk.Journal(journal.Shared)
 }
 
-func (s *Server) openProject(ctx context.Context, name string) (*bridge.Project, error) {
-	o := bridge.Options{Name: name, Sender: s.notifier, Logger: s.Logger}
+func (s *Server) openProject(ctx context.Context, c *config.Config, name string) (*bridge.Project, error) {
+	o := bridge.Options{Name: name, ConfigModified: c.Modified(), Sender: s.notifier, Logger: s.Logger}
 	if s.redis != nil {
 		o.Replica = s.redis.Replica(name, s.disk)
 	} else {
-		o.Journal, o.Archive, o.Now = s.disk.Journal(name), s.disk.Archive(name), s.Now
+		o.Journal, o.Archive, o.Store, o.Now = s.disk.Journal(name), s.disk.Archive(name), s.disk, s.Now
 	}
 	return bridge.Open(ctx, o)
 }
