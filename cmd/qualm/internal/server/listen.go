@@ -41,7 +41,7 @@ func (s *Server) listen() error {
 	if err := web.Validate(s.WebConfigFile); err != nil {
 		return fmt.Errorf("--web.config.file: %w", err)
 	}
-	socket, err := net.Listen("tcp", s.ListenAddress)
+	socket, err := (&net.ListenConfig{Control: limitUnsent}).Listen(context.Background(), "tcp", s.ListenAddress)
 	if err != nil {
 		return fmt.Errorf("%w; choose another --web.listen-address", err)
 	}
@@ -54,7 +54,7 @@ func (s *Server) listen() error {
 	}
 	s.api = api.New(options)
 	l := &listener{
-		server: &http.Server{Handler: s.underPrefix(s.api), ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout},
+		server: &http.Server{Handler: dropStalled(s.underPrefix(s.api), stallTimeout), ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout},
 		failed: make(chan error, 1),
 	}
 	s.web = l
