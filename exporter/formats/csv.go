@@ -57,7 +57,7 @@ func (in *input) readCSV(head []byte) error {
 	t := &table{names: h.names, rows: func(visit func([]string) error) error {
 		return eachCSVRow(&tailReader{from: in.text(), mac: mac}, h, visit)
 	}}
-	return h.reader.read(in, &layout{shape: shapeOfHeader(h.names), table: t})
+	return h.reader.read(in, &layout{shape: shapeOfHeader(h.names), table: in.metered(t)})
 }
 
 // findHeader tries each of the first lines with each delimiter, and takes the
@@ -118,6 +118,7 @@ func eachCSVRow(text *tailReader, h csvHeader, visit func([]string) error) error
 	if _, err := io.CopyN(io.Discard, text, int64(h.offset)); err != nil {
 		return err
 	}
+	text.delimiter, text.quoted = byte(h.delimiter), false // a title need not be good CSV
 	c := newCSVReader(bufio.NewReaderSize(text, bufferSize), h.delimiter)
 	row := make([]string, len(h.names))
 	for {
@@ -166,24 +167,52 @@ func checkWidth(cells []string, width int, unfinished bool) error {
 	return nil
 }
 
-// maxRow keeps a quote that is never closed from filling the memory.
-const maxRow = 32 << 20
+const (
+	// maxRow keeps a quote that is never closed from filling the memory.
+	maxRow = 32 << 20
+	// encoding/csv takes 40 bytes for an empty cell, so the cells of a long row are counted before it has them.
+	longRow = 4 * bufferSize
+	// maxLateCells is more than a spreadsheet pads its rows to.
+	maxLateCells = 16 * maxColumns
+)
 
-// tailReader tells how the text ends, and limits the length of a row.
+// tailReader tells how the text ends, and limits the length and the width of a row.
 type tailReader struct {
 	from           io.Reader
 	read, rowStart int64
 	last           byte
 	ended, mac     bool
+
+	delimiter byte
+	quoted    bool // the text so far ends within quotes
+	lateCells int  // of this row, beyond longRow
 }
 
-func (t *tailReader) rowRead() { t.rowStart = t.read }
+func (t *tailReader) rowRead() { t.rowStart, t.lateCells = t.read, 0 }
+
+func (t *tailReader) countCells(text []byte) {
+	if t.read-t.rowStart <= longRow {
+		t.quoted = t.quoted != (bytes.Count(text, []byte(`"`))%2 == 1)
+		return
+	}
+	for _, c := range text {
+		if c == '"' {
+			t.quoted = !t.quoted
+		} else if c == t.delimiter && !t.quoted {
+			t.lateCells++
+		}
+	}
+}
 
 func (t *tailReader) Read(p []byte) (int, error) {
 	if t.read-t.rowStart > maxRow {
 		return 0, fmt.Errorf("a row is over the limit of %d MiB; look for a quote that is not closed", maxRow>>20)
 	}
+	if t.lateCells > maxLateCells {
+		return 0, errTooWide
+	}
 	n, err := t.from.Read(p)
+	t.countCells(p[:n])
 	for i := 0; t.mac && i < n; i++ {
 		if p[i] == '\r' {
 			p[i] = '\n'

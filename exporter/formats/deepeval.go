@@ -69,45 +69,55 @@ func (p *deepEvalPart) metrics() []deepEvalMetric {
 func (p *deepEvalPart) addCase(in *input, r result.Result) error {
 	r.Case, r.Pass, r.Cost, r.Latency = string(p.Name), p.Success.get(), p.TokenCost.get(), p.CompletionTime.get()
 	addLabels(&r, p.AdditionalMetadata)
-	var checks []result.Result
 	var broken, failed bool
-	p.walk("", func(prefix string, m *deepEvalMetric) {
-		check := checkOf(&r, prefix+string(cmp.Or(m.Name, m.Metric)))
-		check.Score, check.Pass, check.Judge = m.Score.get(), m.Success.get(), string(m.EvaluationModel)
-		check.Reason, check.Error = string(m.Reason), string(m.Error)
-		checks = append(checks, check)
+	p.walk("", func(_ text, m *deepEvalMetric) {
 		if m.Error != "" {
 			broken = true
-		} else if check.Pass == result.Failed && !m.Flaky.isTrue() && !failed {
-			failed, r.Reason = true, check.Reason
+		} else if m.Success.get() == result.Failed && !m.Flaky.isTrue() && !failed {
+			failed, r.Reason = true, string(m.Reason)
 		}
 	})
 	if broken && !failed && r.Pass == result.Failed { // DeepEval counts a broken judge as a failure
 		r.Pass = result.NoVerdict
 	}
-	for _, each := range slices.Insert(checks, 0, r) {
-		if err := in.addToRun(&each); err != nil {
-			return err
+	err := in.addToRun(&r)
+	p.walk("", func(span text, m *deepEvalMetric) {
+		if err != nil {
+			return
 		}
-	}
-	return nil
+		// A span's metrics are named after it, since they judge a step and would blur the mean of the case's metric of the same name.
+		name := cmp.Or(m.Name, m.Metric)
+		if span != "" {
+			name = span + "/" + name
+		}
+		check := checkOf(&r, string(name))
+		check.Score, check.Pass, check.Judge = m.Score.get(), m.Success.get(), string(m.EvaluationModel)
+		check.Reason, check.Error = string(m.Reason), string(m.Error)
+		err = in.addToRun(&check)
+	})
+	return err
 }
 
-// walk visits every metric once. A span's are named after it, since they
-// judge a step and would blur the mean of the case's metric of the same name.
-func (p *deepEvalPart) walk(prefix string, visit func(prefix string, m *deepEvalMetric)) {
+// walk visits every metric once, with the name of the span that it is in, if any.
+func (p *deepEvalPart) walk(span text, visit func(span text, m *deepEvalMetric)) {
 	own := p.metrics()
 	for i := range own {
-		visit(prefix, &own[i])
+		visit(span, &own[i])
 	}
 	if trace := p.Trace; trace != nil {
-		trace.MetricsData = slices.DeleteFunc(trace.MetricsData, func(m deepEvalMetric) bool { return slices.Contains(own, m) })
-		trace.walk(prefix, visit)
+		repeated := map[deepEvalMetric]bool{}
+		for _, m := range own {
+			repeated[m] = true
+		}
+		trace.MetricsData = slices.DeleteFunc(trace.MetricsData, func(m deepEvalMetric) bool { return repeated[m] })
+		trace.walk(span, visit)
 	}
-	for _, turn := range p.TestCases {
-		turn.walk(prefix, visit)
+	for i := range p.TestCases {
+		p.TestCases[i].walk(span, visit)
 	}
-	for _, span := range slices.Concat(p.BaseSpans, p.AgentSpans, p.LLMSpans, p.RetrieverSpans, p.ToolSpans) {
-		span.walk(string(cmp.Or(span.Name, "span"))+"/", visit)
+	for _, spans := range [...][]deepEvalPart{p.BaseSpans, p.AgentSpans, p.LLMSpans, p.RetrieverSpans, p.ToolSpans} {
+		for i := range spans {
+			spans[i].walk(cmp.Or(spans[i].Name, "span"), visit)
+		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -100,6 +102,20 @@ var (
 	startsYAML = regexp.MustCompile(`^(\s*(#.*|---)\s*\n)*\s*["']?(evalId|results|config)["']?:\s`)
 )
 
+const zipMagic, gzipMagic = "PK\x03\x04", "\x1f\x8b"
+
+// Expands reports whether a body is an archive or YAML, which may take as much memory as the largest request however short it is.
+func Expands(body []byte) bool {
+	switch {
+	case len(body) == 0 || body[0] == '{' || body[0] == '[':
+		return false
+	case bytes.HasPrefix(body, []byte(zipMagic)) || bytes.HasPrefix(body, []byte(gzipMagic)):
+		return true
+	}
+	head, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), body[:min(len(body), 2*headSize)]) // it replaces what it cannot decode
+	return startsYAML.Match(head)
+}
+
 func (in *input) read() error {
 	if in.Format != "" && !slices.Contains(Names(), in.Format) {
 		return fmt.Errorf("there is no format %s; choose one of %s", result.Quote(in.Format), strings.Join(Names(), ", "))
@@ -107,9 +123,9 @@ func (in *input) read() error {
 	var magic [4]byte
 	_, _ = in.data.ReadAt(magic[:], 0) // an error comes again below
 	switch {
-	case string(magic[:]) == "PK\x03\x04":
+	case string(magic[:]) == zipMagic:
 		return in.readSyntax(syntaxZip)
-	case string(magic[:2]) == "\x1f\x8b":
+	case string(magic[:2]) == gzipMagic:
 		in.unpack = in.gunzip
 	}
 	head, err := io.ReadAll(io.LimitReader(in.text(), headSize))
@@ -185,6 +201,7 @@ func (in *input) readJSON() error {
 	if r, l, err := in.findJSONTable(layouts); err != nil {
 		return err
 	} else if r != nil {
+		l.table = in.metered(l.table)
 		return r.read(in, l)
 	}
 	switch {

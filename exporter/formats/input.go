@@ -45,6 +45,7 @@ type input struct {
 	subject string   // the file's name, once a result has needed it
 	notes   []string // what the user may not expect, each as the end of a sentence about the file
 
+	work   int64         // towards maxWork
 	result result.Result // reused, so that readers' results stay off the heap
 }
 
@@ -86,9 +87,6 @@ func (in *input) whole(r io.Reader, what, instead string) ([]byte, error) {
 	return data, err
 }
 
-// ErrTooLarge is the refusal of content that is too large to unpack, or to read whole.
-var ErrTooLarge = errors.New("over the limit")
-
 // unpacker reads from an archive up to a limit, and explains its errors.
 type unpacker struct {
 	from        io.Reader
@@ -116,6 +114,9 @@ func damagedArchive(err error) error {
 // add emits a result that a tool wrote. Nobody can fix a tool's long name or
 // odd number, so neither refuses the file.
 func (in *input) add(from *result.Result) error {
+	if err := in.spend(namesSize(from)); err != nil {
+		return err
+	}
 	r := in.hold(from)
 	fit(r)
 	if err := in.defaultSubject(r); err != nil {

@@ -66,7 +66,9 @@ func readInspectZip(in *input, _ *layout) error {
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
 	members := map[string]*zip.File{} // a member that was written again replaces the first
 	for _, member := range archive.File {
-		members[member.Name] = member
+		if slices.Contains([]string{"header.json", "summaries.json", "_journal/start.json", "xl/workbook.xml"}, member.Name) {
+			members[member.Name] = member
+		}
 	}
 	head, summaries := members["header.json"], members["summaries.json"]
 	switch {

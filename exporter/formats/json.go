@@ -43,11 +43,13 @@ var errSecondDocument = errors.New("a second document follows the first; give ea
 
 // eachValue is eachRecord for a reader that does its own decoding.
 func (in *input) eachValue(path []string, read func(*jsontext.Decoder) error) error {
-	d := jsontext.NewDecoder(in.jsonText(), lenient)
+	meter := in.meter()
+	d := jsontext.NewDecoder(in.jsonText(), meter.options())
 	var start int64
 	record := func(d *jsontext.Decoder) error {
 		unread := d.UnreadBuffer()
 		start = d.InputOffset() + int64(len(unread)-len(bytes.TrimLeft(unread, " \t\r\n,:")))
+		meter.reset()
 		return read(d)
 	}
 	for d.PeekKind() != 0 {

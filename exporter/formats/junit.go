@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/xml"
 	"errors"
@@ -10,8 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -65,17 +62,8 @@ type junitReader struct {
 }
 
 func readJUnit(in *input, _ *layout) error {
-	j := &junitReader{in: in, d: xml.NewDecoder(bufio.NewReaderSize(in.text(), bufferSize))}
-	j.d.CharsetReader = func(charset string, text io.Reader) (io.Reader, error) {
-		if strings.HasPrefix(strings.ToLower(charset), "utf") { // decoded already
-			return text, nil
-		}
-		encoding, err := htmlindex.Get(charset)
-		if err != nil {
-			return nil, err
-		}
-		return encoding.NewDecoder().Reader(text), nil
-	}
+	tokens := newXMLTokens(in)
+	j := &junitReader{in: in, d: xml.NewTokenDecoder(tokens)}
 	err := j.suite(result.Result{}, 0)
 	if err == nil || errors.Is(err, ErrUnknown) {
 		return err
@@ -85,7 +73,7 @@ func readJUnit(in *input, _ *layout) error {
 	} else if ok {
 		err = errors.New("not valid XML: " + syntax.Msg)
 	}
-	line, _ := j.d.InputPos()
+	line, _ := tokens.raw.InputPos()
 	return &result.LineError{Line: line, Err: err}
 }
 

@@ -127,29 +127,29 @@ func (run *langSmithRun) add(in *input) error {
 
 // addLangSmithStats gives each key its mean, or else a result for each word, and its errors.
 func addLangSmithStats(in *input, overall *result.Result, stats langSmithStats) error {
-	var parts []result.Result
 	for _, key := range stats {
-		part := func(n number, id string) *result.Result {
-			parts = append(parts, checkOf(overall, key.name))
-			r := &parts[len(parts)-1]
+		add := func(n number, id string, describe func(*result.Result)) error {
+			r := checkOf(overall, key.name)
 			if r.N = n.count(); overall.ID != "" {
 				r.ID = overall.ID + id
 			}
-			return r
+			describe(&r)
+			return in.add(&r)
 		}
+		var err error
 		if key.value.Avg.Valid {
-			part(key.value.N, "").Score = key.value.Avg.get()
+			err = add(key.value.N, "", func(r *result.Result) { r.Score = key.value.Avg.get() })
 		} else {
 			for _, word := range key.value.Values {
-				part(word.value, "="+word.name).Grade = word.name
+				if err = add(word.value, "="+word.name, func(r *result.Result) { r.Grade = word.name }); err != nil {
+					break
+				}
 			}
 		}
-		if key.value.Errors.Value > 0 {
-			part(key.value.Errors, "/errors").Error = "the evaluator failed"
+		if err == nil && key.value.Errors.Value > 0 {
+			err = add(key.value.Errors, "/errors", func(r *result.Result) { r.Error = "the evaluator failed" })
 		}
-	}
-	for i := range parts {
-		if err := in.add(&parts[i]); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -66,7 +66,7 @@ func lmEvalCheck(metric, filter string) string {
 // subject finds the model among arguments written as "a=1,b=2" or as an object.
 func (file *lmEvalResults) subject() string {
 	args := decode[fields[text]](file.Config.ModelArgs)
-	for arg := range strings.SplitSeq(file.Config.ModelArgs.text, ",") {
+	for arg := range strings.SplitSeq(result.Cut(file.Config.ModelArgs.text, bufferSize), ",") {
 		name, value, _ := strings.Cut(strings.TrimSpace(arg), "=")
 		args = append(args, field[text]{name, text(value)})
 	}
@@ -91,14 +91,15 @@ func readLMEvalSamples(in *input, l *layout) error {
 	}
 	return eachRecord(in, l.path, func(sample *fields[value]) error {
 		run.Case = sample.get("doc_id").text
-		metrics := decode[[]string](sample.get("metrics"))
+		metrics, filter := decode[[]string](sample.get("metrics")), sample.get("filter").text
+		slices.Sort(metrics)
 		for _, f := range *sample {
 			// Older files do not list their metrics. A pair is an input to a metric of the whole task.
 			unlisted := metrics == nil && f.value.kind == '0' && f.name != "doc_id" && f.name != "target"
-			if f.value.composite() || !unlisted && !slices.Contains(metrics, f.name) {
+			if _, listed := slices.BinarySearch(metrics, f.name); f.value.composite() || !unlisted && !listed {
 				continue
 			}
-			r := checkOf(&run, lmEvalCheck(f.name, sample.get("filter").text))
+			r := checkOf(&run, lmEvalCheck(f.name, filter))
 			f.value.rate(&r)
 			if err := in.addToRun(&r); err != nil {
 				return err

@@ -2,7 +2,6 @@ package formats
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"time"
 
@@ -72,11 +71,11 @@ func (a *mlflowAssessment) add(in *input, trace *result.Result) error {
 	if given.kind == 0 && failure.kind == 0 || a.Valid.get() == result.Failed {
 		return nil
 	}
-	parts := 0
+	parts, run, message := 0, a.run(), failure.message("error_message", "error_code")
 	return given.each(string(cmp.Or(a.AssessmentName, a.Name)), func(name string, v value) error {
 		r := checkOf(trace, name)
-		r.Run, r.Case, r.Time = a.run(), cmp.Or(string(a.TraceID), r.Case), cmp.Or(a.CreateTime.get(), a.CreateTimeMs.get(), r.Time)
-		r.Reason, r.Error = string(a.Rationale), failure.message("error_message", "error_code")
+		r.Run, r.Case, r.Time = run, cmp.Or(string(a.TraceID), r.Case), cmp.Or(a.CreateTime.get(), a.CreateTimeMs.get(), r.Time)
+		r.Reason, r.Error = string(a.Rationale), message
 		if r.Human = a.Source.SourceType == "HUMAN"; !r.Human {
 			r.Judge = string(a.Source.SourceID)
 		}
@@ -111,10 +110,10 @@ func (t *mlflowTrace) add(in *input) error {
 	if t.State == "ERROR" {
 		r.Error = "the trace ended in an error"
 	}
-	var corrected []text // by a person
+	corrected := map[text]bool{} // by a person
 	for _, a := range t.Assessments {
 		if r.Run = cmp.Or(r.Run, a.run()); a.Overrides != "" && a.Source.SourceType == "HUMAN" {
-			corrected = append(corrected, a.Overrides)
+			corrected[a.Overrides] = true
 		}
 	}
 	var err error
@@ -123,7 +122,7 @@ func (t *mlflowTrace) add(in *input) error {
 	}
 	for i := 0; err == nil && i < len(t.Assessments); i++ {
 		a := &t.Assessments[i]
-		if slices.Contains(corrected, a.AssessmentID) && a.Source.SourceType != "HUMAN" {
+		if corrected[a.AssessmentID] && a.Source.SourceType != "HUMAN" {
 			a.Valid = verdict(result.Passed) // beside the person's verdict, it shows their disagreement
 		}
 		err = a.add(in, &r)

@@ -29,12 +29,12 @@ type Rejected struct {
 	Reason string
 }
 
-// ErrNotOTLP is the refusal of a body that cannot be decoded. Nothing was emitted.
+// ErrNotOTLP is the refusal of a body that cannot be decoded.
 var ErrNotOTLP = errors.New("not an OTLP export request, or one that is cut off")
 
 // ReadOTLPLogs reads the body of a request to /v1/logs. Records that are no
 // evaluation are ignored. Each result has an id made of its content, so that
-// a retried export counts once. An error is ErrNotOTLP or emit's.
+// a retried export counts once. An error is ErrNotOTLP, ErrTooLarge or emit's.
 func ReadOTLPLogs(body []byte, encoding OTLPEncoding, o Options, emit func(*result.Result) error) (Rejected, error) {
 	return newOTLPReader(requestInput(o, emit), encoding).logs(body)
 }
@@ -44,40 +44,59 @@ func ReadOTLPTraces(body []byte, encoding OTLPEncoding, o Options, emit func(*re
 	return newOTLPReader(requestInput(o, emit), encoding).traces(body)
 }
 
-func (o *otlpReader) logs(body []byte) (Rejected, error) {
-	logs, err := decodeOTLP(body, o.encoding, new(plog.ProtoUnmarshaler).UnmarshalLogs, new(plog.JSONUnmarshaler).UnmarshalLogs)
-	if err != nil {
-		return Rejected{}, err
-	}
-	for _, resource := range logs.ResourceLogs().All() {
-		service := o.describe(result.Result{}, resource.Resource().Attributes())
-		for _, scope := range resource.ScopeLogs().All() {
-			for _, record := range scope.LogRecords().All() {
-				if err := o.tolerate(o.logRecord(&service, record)); err != nil {
-					return o.rejected, err
-				}
-			}
-		}
-	}
-	return o.rejected, nil
-}
+func (o *otlpReader) logs(body []byte) (Rejected, error) { return o.read(body, logsPath, o.logsPiece) }
 
 func (o *otlpReader) traces(body []byte) (Rejected, error) {
-	traces, err := decodeOTLP(body, o.encoding, new(ptrace.ProtoUnmarshaler).UnmarshalTraces, new(ptrace.JSONUnmarshaler).UnmarshalTraces)
-	if err != nil {
-		return Rejected{}, err
+	return o.read(body, tracesPath, o.tracesPiece)
+}
+
+func (o *otlpReader) read(body []byte, path otlpPath, decode func([]byte, bool) error) (Rejected, error) {
+	s := otlpSplitter{syntax: protobufSyntax{}, path: path, decode: decode, reject: o.reject}
+	if o.encoding == OTLPJSON {
+		s.syntax = jsonSyntax{}
 	}
-	for _, resource := range traces.ResourceSpans().All() {
-		service := o.describe(result.Result{}, resource.Resource().Attributes())
-		for _, scope := range resource.ScopeSpans().All() {
-			for _, span := range scope.Spans().All() {
-				if err := o.tolerate(o.span(&service, span)); err != nil {
-					return o.rejected, err
+	err := s.read(body)
+	return o.rejected, err
+}
+
+func (o *otlpReader) logsPiece(request []byte, continued bool) error {
+	logs, err := decodeOTLP(request, o.encoding, new(plog.ProtoUnmarshaler).UnmarshalLogs, new(plog.JSONUnmarshaler).UnmarshalLogs)
+	if err != nil {
+		return err
+	}
+	for _, resource := range logs.ResourceLogs().All() {
+		if !continued {
+			o.service = o.describe(result.Result{}, resource.Resource().Attributes())
+		}
+		for _, scope := range resource.ScopeLogs().All() {
+			for _, record := range scope.LogRecords().All() {
+				if err := o.tolerate(o.logRecord(&o.service, record)); err != nil {
+					return err
 				}
 			}
 		}
 	}
-	return o.rejected, nil
+	return nil
+}
+
+func (o *otlpReader) tracesPiece(request []byte, continued bool) error {
+	traces, err := decodeOTLP(request, o.encoding, new(ptrace.ProtoUnmarshaler).UnmarshalTraces, new(ptrace.JSONUnmarshaler).UnmarshalTraces)
+	if err != nil {
+		return err
+	}
+	for _, resource := range traces.ResourceSpans().All() {
+		if !continued {
+			o.service = o.describe(result.Result{}, resource.Resource().Attributes())
+		}
+		for _, scope := range resource.ScopeSpans().All() {
+			for _, span := range scope.Spans().All() {
+				if err := o.tolerate(o.span(&o.service, span)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // tolerate counts a bad record, and passes any other error on.
@@ -85,10 +104,14 @@ func (o *otlpReader) tolerate(err error) error {
 	if err == nil || o.emitFailed {
 		return err
 	}
+	o.reject(err)
+	return nil
+}
+
+func (o *otlpReader) reject(err error) {
 	if o.rejected.Count++; o.rejected.Count == 1 {
 		o.rejected.Reason = err.Error()
 	}
-	return nil
 }
 
 // JavaScript writes NaN as null, for which pdata would refuse the whole request.

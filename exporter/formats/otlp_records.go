@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -28,6 +29,7 @@ type otlpReader struct {
 	in         *input
 	encoding   OTLPEncoding
 	labels     []result.Label // each with the attribute that holds it
+	service    result.Result  // what the current resource says
 	rejected   Rejected
 	emitFailed bool
 
@@ -273,5 +275,7 @@ func (o *otlpReader) add(r *result.Result, at origin) error {
 		id := hash.Bytes()
 		r.ID = hex.EncodeToString(id[:])
 	}
-	return o.in.add(r)
+	err := o.in.add(r)
+	o.emitFailed = o.emitFailed || errors.Is(err, ErrTooLarge)
+	return err
 }

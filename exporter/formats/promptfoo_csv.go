@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -18,6 +16,8 @@ var (
 	// Older versions put all of an outcome in one cell: [FAIL] (0.50, tone: 0.30) output Fail Reason: why
 	promptfooCell = regexp.MustCompile(`^\[(PASS|FAIL|ERROR)\] \(([^,)]*)(?:, (.*))?\)\s*`)
 )
+
+var errTooManyScores = fmt.Errorf("the named scores are %w of %d MiB once decoded", ErrTooLarge, maxRecordMemory>>20)
 
 func isPromptfooCSV(s shape) bool {
 	for name := range s {
@@ -87,8 +87,12 @@ func (g *promptfooColumns) outcome(cells []string) (o promptfooOutcome, err erro
 		return ""
 	}
 	o = promptfooOutcome{status: cell("status"), score: cell("score"), reason: cell("graderreason"), output: cells[0]}
-	if named := cell("namedscores"); named != "" && json.Unmarshal([]byte(named), &o.named, lenient) != nil {
-		return o, fmt.Errorf("the named scores %s are not JSON; push promptfoo's .json output instead", result.Quote(named))
+	if named := cell("namedscores"); named != "" {
+		if err := unmarshal([]byte(named), &o.named); errors.Is(err, ErrTooLarge) {
+			return o, errTooManyScores
+		} else if err != nil {
+			return o, fmt.Errorf("the named scores %s are not JSON; push promptfoo's .json output instead", result.Quote(named))
+		}
 	}
 	if o.status != "" || o.output == "" {
 		return o, nil
@@ -100,6 +104,9 @@ func (g *promptfooColumns) outcome(cells []string) (o promptfooOutcome, err erro
 	o.status, o.score, o.output = m[1], m[2], o.output[len(m[0]):]
 	if i := strings.LastIndex(o.output, "Reason: "); i >= 0 && o.reason == "" {
 		o.reason = o.output[i+len("Reason: "):]
+	}
+	if strings.Count(m[3], ", ") > maxRecordMemory/leastValueMemory {
+		return o, errTooManyScores
 	}
 	for pair := range strings.SplitSeq(m[3], ", ") {
 		if i := strings.LastIndex(pair, ": "); i > 0 {

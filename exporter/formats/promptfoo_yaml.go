@@ -14,23 +14,41 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/qualm/qualm/exporter/formats/yamlsafe"
 	"github.com/qualm/qualm/exporter/result"
 )
 
+const insteadOfYAML = "use promptfoo's .json output"
+
+var errAliasesTooLarge = fmt.Errorf("with its aliases written out, the YAML is %w of %d MiB; %s", ErrTooLarge, result.MaxRequest>>20, insteadOfYAML)
+
+func decodeYAML(data []byte) (document any, err error) {
+	var parsed yaml.Node
+	if err := yaml.Unmarshal(data, &parsed); err != nil {
+		return nil, err
+	}
+	if err := yamlsafe.Check(&parsed, result.MaxRequest); err != nil {
+		return nil, err
+	}
+	err = parsed.Decode(&document)
+	return document, err
+}
+
 // readPromptfooYAML reads the YAML as the JSON that it stands for.
 func readPromptfooYAML(in *input, _ *layout) error {
-	const instead = "use promptfoo's .json output"
-	data, err := in.whole(in.text(), "the YAML", instead)
+	data, err := in.whole(in.text(), "the YAML", insteadOfYAML)
 	if err != nil {
 		return err
 	}
-	var document any
-	if err := yaml.Unmarshal(data, &document); err != nil {
+	document, err := decodeYAML(data)
+	if errors.Is(err, yamlsafe.ErrTooLarge) {
+		return errAliasesTooLarge
+	} else if err != nil {
 		return fmt.Errorf("%w; the file may be cut off, so copy it again or push promptfoo's .json output", err)
 	}
 	converted := appendAsJSON(nil, document)
 	if len(converted) > result.MaxRequest {
-		return fmt.Errorf("with its aliases written out, the YAML is %w of %d MiB; %s", ErrTooLarge, result.MaxRequest>>20, instead)
+		return errAliasesTooLarge
 	}
 	in.unpack, in.derived = func() (io.Reader, error) { return bytes.NewReader(converted), nil }, true
 	layouts, err := in.survey()

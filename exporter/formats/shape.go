@@ -76,7 +76,7 @@ var errEnough = errors.New("seen enough")
 func (in *input) survey() ([]*layout, error) {
 	var first []byte
 	err := in.eachValue(nil, func(d *jsontext.Decoder) (err error) {
-		if first, err = appendOutline(nil, d); err != nil {
+		if first, err = appendOutline(nil, d, in.meter()); err != nil {
 			return err
 		}
 		return errEnough
@@ -96,7 +96,7 @@ func (in *input) survey() ([]*layout, error) {
 
 // appendOutline copies a value with all but the first element of each array
 // left out: a document of any size shrinks to its header and one of its rows.
-func appendOutline(out []byte, d *jsontext.Decoder) ([]byte, error) {
+func appendOutline(out []byte, d *jsontext.Decoder, meter *recordMeter) ([]byte, error) {
 	start := len(out) + 1
 	switch d.PeekKind() {
 	case '[':
@@ -105,7 +105,7 @@ func appendOutline(out []byte, d *jsontext.Decoder) ([]byte, error) {
 			if len(out) > start {
 				_, err = d.ReadValue()
 			} else {
-				out, err = appendOutline(out, d)
+				out, err = appendOutline(out, d, meter)
 			}
 			return err
 		})
@@ -113,11 +113,14 @@ func appendOutline(out []byte, d *jsontext.Decoder) ([]byte, error) {
 	case '{':
 		out = append(out, '{')
 		err := eachField(d, func(name string) (err error) {
+			if err := meter.add(fieldMemory); err != nil {
+				return err
+			}
 			if len(out) > start {
 				out = append(out, ',')
 			}
 			out, _ = jsontext.AppendQuote(out, name) // it replaces what is not UTF-8
-			out, err = appendOutline(append(out, ':'), d)
+			out, err = appendOutline(append(out, ':'), d, meter)
 			return err
 		})
 		return append(out, '}'), err

@@ -230,7 +230,7 @@ func (v value) compact() string {
 // decode reads the JSON in v, which some tools write inside a string. What
 // does not fit is absent.
 func decode[T any](v value) (inner T) {
-	_ = json.Unmarshal([]byte(v.text), &inner, lenient)
+	_ = unmarshal([]byte(v.text), &inner)
 	return inner
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/qualm/qualm/exporter/formats/yamlsafe"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -25,6 +26,9 @@ type Node struct {
 	File string
 	*yaml.Node
 }
+
+// maxAliased bounds what a file's aliases stand for, in bytes.
+const maxAliased = 32 << 20
 
 var linePrefix = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?`)
 
@@ -43,6 +47,9 @@ func Parse(file string, data []byte) (Node, error) {
 		case documents > 0:
 			return root, Node{file, document.Content[0]}.Errorf("a second document begins here, and would be ignored; merge the two")
 		default:
+			if err := yamlsafe.Check(&document, maxAliased); err != nil {
+				return root, root.locate(err)
+			}
 			root.Node, documents = document.Content[0], documents+1
 		}
 	}
