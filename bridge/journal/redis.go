@@ -30,7 +30,7 @@ type Wait string
 
 // The values of Wait.
 const (
-	WaitAuto   Wait = "auto" // behind Sentinel, and once Redis is seen to have a replica
+	WaitAuto   Wait = "auto" // unless Redis is seen never to have had a replica
 	WaitAlways Wait = "always"
 	WaitNever  Wait = "never"
 )
@@ -57,7 +57,8 @@ type Redis struct {
 	options  RedisOptions
 	client   redis.UniversalClient
 	sentinel bool
-	watched  int // how many replicas Sentinel knew Redis to have at the start
+	// knownReplicas is how many Redis had at the start, if Sentinel or WAIT was asked.
+	knownReplicas int
 }
 
 // silenceClient is because go-redis logs to standard error what it also returns.
@@ -96,10 +97,11 @@ func (r *Redis) dial(ctx context.Context) error {
 		return r.countWatched(ctx, *o)
 	}
 	r.client = redis.NewClient(o.Simple())
-	if err := r.client.Ping(ctx).Err(); err != nil {
+	info, err := describe(ctx, r.client)
+	if err != nil {
 		return err
 	}
-	if info := r.client.Info(ctx, "cluster").Val(); infoField(info, "cluster_enabled") == "1" {
+	if info.mode == "cluster" {
 		_ = r.client.Close()
 		r.client = redis.NewClusterClient(o.Cluster())
 	}
@@ -115,7 +117,7 @@ func (r *Redis) countWatched(ctx context.Context, o redis.UniversalOptions) (err
 		replicas := sentinel.Replicas(ctx, o.MasterName)
 		cancel()
 		_ = sentinel.Close()
-		if r.watched, err = len(replicas.Val()), replicas.Err(); err == nil {
+		if r.knownReplicas, err = len(replicas.Val()), replicas.Err(); err == nil {
 			break
 		}
 	}

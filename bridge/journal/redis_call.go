@@ -46,7 +46,9 @@ type slot struct {
 }
 
 func (r *Redis) slot(name string) *slot {
-	return &slot{redis: r, name: name, copies: copies{replicated: r.sentinel, asked: r.watched, masters: map[string]*quorum{}}}
+	return &slot{redis: r, name: name, copies: copies{
+		logger: r.options.Logger.With("journal", name), replicated: r.sentinel, asked: r.knownReplicas, masters: map[string]*quorum{},
+	}}
 }
 
 const keyPrefix = "qualm:{"

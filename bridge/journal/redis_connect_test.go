@@ -14,31 +14,68 @@ import (
 	"github.com/qualm/qualm/bridge/testenv"
 )
 
+// The ways in which a hosted Redis hides things. INFO is among the dangerous commands.
+const (
+	configRenamed   = `rename-command CONFIG ""`
+	configForbidden = "user default on nopass ~* &* +@all -config"
+	infoForbidden   = "user default on nopass ~* &* +@all -@dangerous"
+)
+
+func wantRefusal(t *testing.T, url string, texts ...string) {
+	t.Helper()
+	_, err := journal.Connect(t.Context(), journal.RedisOptions{URL: url})
+	wantError(t, err, texts...)
+}
+
 func TestARedisThatWouldLoseDataIsRefused(t *testing.T) {
 	t.Parallel()
-	_, err := journal.Connect(t.Context(), journal.RedisOptions{URL: testenv.Redis(t, "appendonly no", "maxmemory-policy volatile-lru").URL})
-	wantError(t, err, "set `appendonly yes`", "set `maxmemory-policy noeviction`")
+	testenv.EachRedis(t, func(t *testing.T, build testenv.RedisBuild) {
+		for _, access := range []string{"", configRenamed, configForbidden} {
+			server := build.Start(t, access, "appendonly no", "maxmemory-policy volatile-lru")
+			wantRefusal(t, server.URL, "with `appendonly no`", "set `appendonly yes`", "with `maxmemory-policy volatile-lru`", "set `maxmemory-policy noeviction`")
+		}
+		wantRefusal(t, build.Start(t, infoForbidden).URL, "cannot tell", "+info", "--redis.wait=never")
+	})
+}
 
-	master := testenv.Redis(t)
-	_, err = journal.Connect(t.Context(), journal.RedisOptions{URL: master.Follower(t).URL})
-	wantError(t, err, "give the master's address")
-	_, err = journal.Connect(t.Context(), journal.RedisOptions{URL: "redis://" + master.Sentinel(t, 1).Address})
-	wantError(t, err, "add ?master_name=")
+func TestAServerThatIsNoMasterIsRefused(t *testing.T) {
+	t.Parallel()
+	testenv.EachRedis(t, func(t *testing.T, build testenv.RedisBuild) {
+		master := build.Start(t)
+		follower := master.Follower(t)
+		wantRefusal(t, follower.URL, "give the master's address")
+		wantRefusal(t, "redis://"+master.Sentinel(t, 1).Address, "add ?master_name=")
+		wantRefusal(t, build.Start(t, infoForbidden, "replicaof "+strings.Replace(master.Address, ":", " ", 1)).URL, "give the master's address")
+	})
 }
 
 func TestWhatCannotBeCheckedIsSaid(t *testing.T) {
 	t.Parallel()
-	for line, want := range map[string]string{
-		`rename-command CONFIG ""`:                    "they are unchecked",
-		"user default on nopass ~* +@all -@dangerous": "they are unchecked",
-		"appendfsync everysec":                        "set `appendfsync always`",
-		"appendfsync always":                          "",
-	} {
-		var log strings.Builder
-		say(t, join(t, connect(t, journal.RedisOptions{URL: testenv.Redis(t, line).URL, Logger: slog.New(slog.NewTextHandler(&log, nil))})), "works")
-		if !strings.Contains(log.String(), want) || want == "" && log.Len() > 0 {
-			t.Errorf("with %s it logged %q, want %q", line, log.String(), want)
+	testenv.EachRedis(t, func(t *testing.T, build testenv.RedisBuild) {
+		for line, want := range map[string]string{
+			configRenamed:          `needed="appendfsync always"`,
+			infoForbidden:          `needed="appendonly yes, maxmemory-policy noeviction, appendfsync always"`,
+			"appendfsync everysec": "set `appendfsync always`",
+			"appendfsync always":   "",
+		} {
+			var log strings.Builder
+			options := journal.RedisOptions{URL: build.Start(t, line).URL, Wait: journal.WaitNever, Logger: slog.New(slog.NewTextHandler(&log, nil))}
+			say(t, join(t, connect(t, options)), "works")
+			if !strings.Contains(log.String(), want) || want == "" && log.Len() > 0 {
+				t.Errorf("with %s it logged %q, want %q", line, log.String(), want)
+			}
 		}
+	})
+}
+
+func TestAClusterIsRecognizedWithoutInfo(t *testing.T) {
+	t.Parallel()
+	nodes := testenv.RedisCluster(t)
+	for _, node := range nodes {
+		must(t, node.Client.Do(t.Context(), "acl", "setuser", "default", "-@dangerous").Err())
+	}
+	for _, node := range nodes {
+		say(t, join(t, connect(t, journal.RedisOptions{URL: node.URL, Wait: journal.WaitNever})), "works")
 	}
 }
 

@@ -3,8 +3,8 @@ package journal
 import (
 	"context"
 	"errors"
-	"regexp"
-	"strings"
+	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -18,16 +18,29 @@ const (
 	missedFor = 3 * time.Second
 )
 
-var errNoCopy = errors.New("its replicas have not confirmed the write, so a failover could lose it; bring one back, or pass --redis.wait=never")
+var (
+	errNoCopy  = errors.New("its replicas have not confirmed the write, so a failover could lose it; bring one back, or pass --redis.wait=never")
+	errDemoted = errors.New("it has become a replica of another Redis, which would lose the write; give the master's address")
+)
+
+// unknownReplicas is errNoCopy for a server that does not say which replicas it has.
+func unknownReplicas(doubt error) error {
+	return fmt.Errorf("qualm cannot tell which replicas it has, so a failover could lose writes (%w); "+
+		"let qualm's user run INFO and WAIT (+info +wait), or pass --redis.wait=never if it has none", doubt)
+}
 
 // copies decides how many of Redis's own replicas must confirm a write. Any of
 // them may be promoted, so that is all which keep up, and never none once it has had one.
 type copies struct {
+	logger *slog.Logger
+
 	mu sync.Mutex
 	// replicated stays set, as a master that has been failed over from has no replicas either.
 	replicated bool
 	// survivor is set while the server is a promoted one that no replica has joined.
 	survivor bool
+	// doubtful is set while INFO does not say which replicas there are.
+	doubtful bool
 	masters  map[string]*quorum // by replication id
 	asked    int                // of the last master to answer
 }
@@ -37,31 +50,27 @@ type quorum struct {
 	shortSince time.Time
 }
 
-var keepsUp = regexp.MustCompile(`,state=online,offset=\d+,lag=[01]\r`)
-
-// suffice reports whether a write is safe with so many copies, on the server that then gave the INFO.
-func (c *copies) suffice(mode Wait, count int, info string) bool {
-	online := 0
-	if strings.Contains(info, ",state=online,") {
-		online = len(keepsUp.FindAllString(info, -1))
+// check returns nil if a write is safe with so many copies, on the server that then gave the INFO.
+func (c *copies) check(mode Wait, count int, info serverInfo) error {
+	if info.isReplica {
+		return errDemoted
 	}
-	id, promoted := infoField(info, "master_replid"), strings.Trim(infoField(info, "master_replid2"), "0") != ""
-	neverJoined := infoField(info, "sync_full") == "0" && infoField(info, "sync_partial_ok") == "0"
-
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.replicated, c.survivor = c.replicated || online > 0, neverJoined && (promoted || c.survivor)
-	if c.masters[id] == nil {
-		// A master that has restarted may be replaced all the same, by a replica that has not joined it yet.
-		if c.masters[id] = (&quorum{wanted: c.asked}); promoted {
-			c.masters[id].wanted--
-		}
+	if info.doubt != nil && !c.doubtful {
+		c.logger.Error("Cannot tell which replicas Redis has; no write is acknowledged until a replica confirms it", "err", info.doubt)
 	}
-	q, least := c.masters[id], 0
-	if mode == WaitAlways || c.replicated && !c.survivor {
+	c.doubtful = info.doubt != nil
+	c.replicated = c.replicated || info.online > 0 || count > 0
+	c.survivor = info.neverJoined && (info.promoted || c.survivor)
+
+	least := 0
+	if mode == WaitAlways || c.doubtful || c.replicated && !c.survivor {
 		least = 1
 	}
-	switch q.wanted = max(q.wanted, online, least); {
+	q := c.quorumOf(info)
+	q.wanted = max(q.wanted, info.keepingUp+info.unknown, count, least)
+	switch {
 	case count >= q.wanted || count < least:
 		q.shortSince = time.Time{}
 	case q.shortSince.IsZero():
@@ -70,7 +79,28 @@ func (c *copies) suffice(mode Wait, count int, info string) bool {
 		q.wanted, q.shortSince = count, time.Time{}
 	}
 	c.asked = q.wanted
-	return count >= q.wanted
+
+	switch {
+	case count >= q.wanted:
+		return nil
+	case c.doubtful:
+		return unknownReplicas(info.doubt)
+	}
+	return errNoCopy
+}
+
+// quorumOf starts a new master with the last one's replicas. Even one that has
+// only restarted may be replaced, by a replica that has not joined it yet.
+func (c *copies) quorumOf(info serverInfo) *quorum {
+	q := c.masters[info.replicationID]
+	if q == nil {
+		q = &quorum{wanted: c.asked}
+		if info.promoted { // it was one of them
+			q.wanted--
+		}
+		c.masters[info.replicationID] = q
+	}
+	return q
 }
 
 func (c *copies) toAsk() int {
@@ -93,17 +123,18 @@ func (s *slot) durably(write func(context.Context, redis.Pipeliner)) request {
 		if asked > 0 {
 			_ = pipe.Process(ctx, count) // it only queues
 		}
-		info := pipe.Info(ctx, "replication", "stats")
+		reply := pipe.Info(ctx, "replication", "stats")
 		commands, _ := pipe.Exec(ctx)
 		for _, command := range commands {
-			if _, refused := errors.AsType[redis.Error](command.Err()); command.Err() != nil && (!refused || command != info) { // a hosted Redis may hide it
-				return command.Err()
+			if err := command.Err(); err != nil && command != reply {
+				return err
 			}
 		}
-		if !s.copies.suffice(mode, int(count.Val()), info.Val()) {
-			return errNoCopy
+		info, err := readInfo(reply)
+		if err != nil {
+			return err
 		}
-		return nil
+		return s.copies.check(mode, int(count.Val()), info)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -18,49 +19,52 @@ const tailsInMemory = 32
 func (r *Redis) inspect(ctx context.Context) error {
 	tail := defaultTail
 	err := r.eachMaster(ctx, func(node *redis.Client) error {
-		if err := node.Ping(ctx).Err(); err != nil {
+		info, err := describe(ctx, node)
+		if err != nil {
 			return err
 		}
-		info := node.Info(ctx).Val() // which a hosted Redis may hide too
-		if limit, _ := strconv.Atoi(infoField(info, "maxmemory")); limit > 0 {
-			tail = min(tail, limit/tailsInMemory)
+		if info.maxMemory > 0 {
+			tail = min(tail, info.maxMemory/tailsInMemory)
 		}
 		if err := checkServer(info); err != nil {
 			return err
 		}
-		return r.checkSettings(ctx, node)
+		if err := r.checkSettings(ctx, node, info); err != nil {
+			return err
+		}
+		return r.checkReplicas(ctx, node, info)
 	})
 	r.options.Tail = cmp.Or(r.options.Tail, tail)
 	return err
 }
 
-func checkServer(info string) error {
-	version := infoField(info, "redis_version")
-	major, _, _ := strings.Cut(version, ".")
+func checkServer(info serverInfo) error {
+	major, _, _ := strings.Cut(info.version, ".")
 	switch number, err := strconv.Atoi(major); {
 	case err == nil && number < 7:
-		return fmt.Errorf("it is version %s, and qualm needs 7.0 or later", version)
-	case infoField(info, "redis_mode") == "sentinel":
+		return fmt.Errorf("it is version %s, and qualm needs 7.0 or later", info.version)
+	case info.mode == "sentinel":
 		return errors.New("it is a Sentinel; add ?master_name=NAME to the URL")
-	case infoField(info, "role") == "slave":
+	case info.isReplica:
 		return errors.New("it is a replica of another Redis, and takes no writes; give the master's address")
 	}
 	return nil
 }
 
-func (r *Redis) checkSettings(ctx context.Context, node *redis.Client) error {
-	logger := r.options.Logger.With("redis", node.Options().Addr)
+// checkSettings falls back on INFO where CONFIG is forbidden, as on most hosted services.
+func (r *Redis) checkSettings(ctx context.Context, node *redis.Client, info serverInfo) error {
+	logger := r.options.Logger.With("redis", r.nameOf(node))
 	var fixes, hidden []string
-	for _, setting := range []struct{ name, wanted, harm string }{
-		{"appendonly", "yes", "a restart would lose acknowledged results"},
-		{"maxmemory-policy", "noeviction", "it may evict the journal or its lease"},
-		{"appendfsync", "always", ""},
+	for _, setting := range []struct{ name, wanted, inInfo, harm string }{
+		{"appendonly", "yes", info.appendOnly, "a restart would lose acknowledged results"},
+		{"maxmemory-policy", "noeviction", info.maxMemoryPolicy, "it may evict the journal or its lease"},
+		{"appendfsync", "always", "", ""},
 	} {
 		values, err := node.ConfigGet(ctx, setting.name).Result()
-		if _, refused := errors.AsType[redis.Error](err); err != nil && !refused {
+		if err != nil && !isRefusal(err) {
 			return err
 		}
-		switch value := values[setting.name]; {
+		switch value := cmp.Or(values[setting.name], setting.inInfo); {
 		case value == setting.wanted:
 		case value == "":
 			hidden = append(hidden, setting.name+" "+setting.wanted)
@@ -74,14 +78,33 @@ func (r *Redis) checkSettings(ctx context.Context, node *redis.Client) error {
 		logger.Warn("Redis hides its settings, so they are unchecked; make sure of them, or results may be lost", "needed", strings.Join(hidden, ", "))
 	}
 	if len(fixes) > 0 {
-		return fmt.Errorf("%s would lose data: %s", node.Options().Addr, strings.Join(fixes, "; and "))
+		return fmt.Errorf("%s would lose data: %s", r.nameOf(node), strings.Join(fixes, "; and "))
 	}
 	return nil
 }
 
-// infoField returns a field of INFO's text, or nothing.
-func infoField(info, name string) string {
-	_, rest, _ := strings.Cut(info, "\n"+name+":")
-	value, _, _ := strings.Cut(rest, "\r")
-	return value
+// checkReplicas counts a server's replicas with WAIT if INFO does not list them. With none it
+// refuses the server, because nothing would show one that joins later.
+func (r *Redis) checkReplicas(ctx context.Context, node *redis.Client, info serverInfo) error {
+	if info.doubt == nil || r.options.Wait == WaitNever {
+		return nil
+	}
+	// Asked for more than there are, WAIT times out and returns how many there are.
+	count, err := node.Wait(ctx, math.MaxInt16, waitTimeout).Result()
+	if err != nil && !isRefusal(err) {
+		return err
+	}
+	if count == 0 {
+		return fmt.Errorf("%s: %w", r.nameOf(node), unknownReplicas(info.doubt))
+	}
+	r.knownReplicas = max(r.knownReplicas, int(count))
+	return nil
+}
+
+// nameOf names a server in a message. Behind Sentinel, the client does not give its address.
+func (r *Redis) nameOf(node *redis.Client) string {
+	if r.sentinel {
+		return "Sentinel's master"
+	}
+	return node.Options().Addr
 }
