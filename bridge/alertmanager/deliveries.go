@@ -106,7 +106,9 @@ var (
 	pathLike    = regexp.MustCompile(`\S*/\S*`)
 )
 
-// describeFailure says why an attempt failed, without any part of the URL.
+// describeFailure says why an attempt failed, without any part of the URL. It reads
+// the error's text, which is all that Alertmanager's notifiers give, so its result
+// is for people only: nothing may be decided by it.
 func describeFailure(err error) string {
 	if found := httpRefusal.FindStringSubmatch(err.Error()); found != nil {
 		return "HTTP " + found[1] + found[2]

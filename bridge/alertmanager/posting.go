@@ -2,6 +2,8 @@ package alertmanager
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -43,8 +45,10 @@ func (s *sender) postAll(ctx context.Context, items []item, size int) bool {
 	return true
 }
 
+// refusesContent reports whether Alertmanager found fault with the alerts, so that others may still pass.
 func refusesContent(err error) bool {
-	return err != nil && slices.Contains([]string{"HTTP 400", "HTTP 413", "HTTP 422"}, describeFailure(err))
+	refusal, ok := errors.AsType[*statusError](err)
+	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, refusal.status)
 }
 
 // record notes how a post ended. Only an alert's first page and first recovery

@@ -122,6 +122,12 @@ func newPost(ctx context.Context, url string, body []byte) (*http.Request, error
 
 var retrier = notify.Retrier{RetryCodes: []int{http.StatusTooManyRequests}}
 
+// statusError is an answer outside 2xx.
+type statusError struct {
+	error
+	status int
+}
+
 // post sends a request and judges the answer as Alertmanager's notifiers do.
 // A 2xx answer is then put to check.
 func post(client *http.Client, request *http.Request, check func(*http.Response) error) notify.NotifyVerdict {
@@ -131,7 +137,9 @@ func post(client *http.Client, request *http.Request, check func(*http.Response)
 	}
 	defer notify.Drain(response)
 	retry, err := retrier.Check(response.StatusCode, response.Body)
-	if err == nil {
+	if err != nil {
+		err = &statusError{err, response.StatusCode}
+	} else {
 		err = check(response)
 	}
 	switch {
