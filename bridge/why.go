@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
 
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
@@ -157,7 +160,30 @@ func (p *Project) explainDelivery(g *GroupWhy, alerting bool) {
 	}
 	if obstacle != "" {
 		g.Explanation = strings.TrimSuffix(g.Explanation, ".") + "; but " + obstacle + "."
+	} else if reminders := describeReminders(g.Delivery); reminders != "" {
+		g.Explanation += " " + reminders
 	}
+}
+
+// alertmanagerRetention is how long an Alertmanager remembers a notification by default.
+const alertmanagerRetention = model.Duration(120 * time.Hour)
+
+// describeReminders says what Alertmanager sends again by itself, apart from a rule's repeats.
+func describeReminders(s *alertmanager.Status) string {
+	const unaware = "Your own Alertmanager does not know that it is acknowledged, and "
+	external := s.Mode == alertmanager.ModeExternal
+	byRoute := s.RemindsEvery > 0 && (!external || s.RemindsEvery <= alertmanagerRetention)
+	switch {
+	case external && s.Acknowledged && byRoute:
+		return fmt.Sprintf(unaware+"still sends a reminder every %s; to stop that, silence it there or raise the route's `repeat_interval`.", s.RemindsEvery)
+	case external && s.Acknowledged:
+		return unaware + "still sends a reminder after its `repeat_interval` or its `--data.retention`, whichever is shorter; to stop that, silence it there."
+	case external && byRoute:
+		return fmt.Sprintf("Your own Alertmanager sends a reminder every %s, by the route's `repeat_interval`.", s.RemindsEvery)
+	case byRoute:
+		return fmt.Sprintf("Its route sends a reminder every %s, by `repeat_interval`, until it is acknowledged.", s.RemindsEvery)
+	}
+	return ""
 }
 
 // Obstacle says what keeps an alert from a person, if anything does.

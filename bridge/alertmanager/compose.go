@@ -21,6 +21,7 @@ type member struct {
 	entry        *entry       // if a project wants it
 	foreign      *alert.Alert // otherwise
 	ended, muted bool
+	otherRoute   bool // This route is muted, but another to the same receiver is not.
 	note         note
 }
 
@@ -33,24 +34,33 @@ const (
 	mention           // list it as still firing, if there is a message
 	announceEnd       // say that it ended
 	withhold          // its page is muted, and is not owed after its end
+	leavePage         // its page is for another route to send
 	holdRecovery      // its recovery waits until it is no longer muted
 	endQuietly        // the lane wants no recoveries
 )
 
 func (m member) labelSet() labelset.LabelSet { return labelset.New(m.labels, m.id) }
 
+func (m member) acknowledged() bool { return m.entry != nil && m.entry.Acknowledged }
+
 func (m member) next(l *lane) step {
 	known := m.note.State
 	switch {
+	case m.entry != nil && m.entry.Short && m.shortTicketIsDue(l):
+		return announceEnd
 	case m.entry != nil && m.entry.Short && known != untold:
 		return skip
+	case m.entry != nil && m.entry.pointless():
+		return withhold
+	case m.entry != nil && known == untold && m.otherRoute:
+		return leavePage
 	case m.entry != nil && known == untold && m.muted:
 		return withhold
 	case m.entry != nil && known == untold:
 		return page
 	case m.ended && known != toldFiring:
 		return skip
-	case m.ended && !l.sendResolved:
+	case m.ended && !m.note.wantsEnd(l):
 		return endQuietly
 	case m.ended && m.muted:
 		return holdRecovery
@@ -80,7 +90,7 @@ type draft struct {
 	message
 	unsaid   map[state][]model.Fingerprint // notes that need no message
 	late     bool                          // it pages an alert that has ended
-	heldBack bool                          // a recovery is muted
+	heldBack bool                          // something is owed that this route must not send now
 	release  func()
 }
 
@@ -104,9 +114,14 @@ func compose(l *lane, members []member, repeat time.Duration) *draft {
 		}
 		d.late = d.late || (next == page && m.ended)
 	}
-	d.heldBack, d.thread = len(steps[holdRecovery]) > 0, last.Thread
+	d.heldBack, d.thread = len(steps[holdRecovery])+len(steps[leavePage]) > 0, last.Thread
 	now := time.Now()
-	if d.reason = reasonFor(steps, result.At(now).Sub(last.Time) >= repeat); d.reason == notify.ReasonDoNotNotify {
+	d.reason = reasonFor(steps, result.At(now).Sub(last.Time) >= repeat)
+	if d.reason == notify.ReasonRepeatIntervalElapsed {
+		steps[mention] = slices.DeleteFunc(steps[mention], member.acknowledged)
+		d.reason = reasonFor(steps, true)
+	}
+	if d.reason == notify.ReasonDoNotNotify {
 		return d
 	}
 

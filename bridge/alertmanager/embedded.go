@@ -3,6 +3,7 @@ package alertmanager
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/prometheus/alertmanager/dispatch"
@@ -32,19 +33,10 @@ type embedded struct {
 	streaks  map[streakID]*streak
 }
 
-type groupID struct{ key, receiver string }
-
 type streakID struct {
-	group groupID
-	lane  *lane
-}
-
-// group is the wanted alerts that a route announces together.
-type group struct {
-	groupID
-	route   *dispatch.RouteOpts
-	labels  model.LabelSet
-	members map[*entry]struct{}
+	group  groupID
+	lane   *lane
+	ticket string
 }
 
 func newEmbedded(n *Notifier, previous backend) *embedded {
@@ -60,7 +52,7 @@ func newEmbedded(n *Notifier, previous backend) *embedded {
 	b.inhibitor = inhibit.NewInhibitor(b.host.alerts, b.file.InhibitRules, n.options.Logger, eventrecorder.NopRecorder())
 	// The dispatcher would log each flush that leaves something owed as an error.
 	quiet := slog.New(slog.DiscardHandler)
-	b.dispatcher = dispatch.NewDispatcher(b.host.alerts, b.route, notify.StageFunc(b.flush), b.intervals,
+	b.dispatcher = dispatch.NewDispatcher(b.host.alerts, b.routing.timers, notify.StageFunc(b.flush), b.intervals,
 		nil, 30*time.Second, nil, quiet, eventrecorder.NopRecorder(), nil, b.templates)
 	return b
 }
@@ -85,21 +77,6 @@ func (b *embedded) stop(next backend) {
 	}
 }
 
-// match returns a new, empty group for each route that takes the labels.
-func (b *embedded) match(labels model.LabelSet) (groups []*group) {
-	for _, r := range b.route.Match(labels) {
-		by := model.LabelSet{}
-		for name, value := range labels {
-			if _, ok := r.RouteOpts.GroupBy[name]; ok || r.RouteOpts.GroupByAll {
-				by[name] = value
-			}
-		}
-		id := groupID{key: r.Key() + ":" + by.String(), receiver: r.RouteOpts.Receiver}
-		groups = append(groups, &group{groupID: id, route: &r.RouteOpts, labels: by})
-	}
-	return groups
-}
-
 func (b *embedded) update(e *entry, urgent bool) {
 	if b.groupsOf[e] == nil {
 		b.join(e)
@@ -109,7 +86,7 @@ func (b *embedded) update(e *entry, urgent bool) {
 }
 
 func (b *embedded) join(e *entry) {
-	for _, g := range b.match(e.labels) {
+	for _, g := range b.routing.match(e.labels) {
 		if b.groups[g.groupID] == nil {
 			g.members = map[*entry]struct{}{}
 			b.groups[g.groupID] = g
@@ -149,7 +126,7 @@ func (b *embedded) lanesOf(e *entry) (lanes []*lane) {
 
 // settle gives the receipts that the notification log now warrants.
 func (b *embedded) settle(e *entry) {
-	lanes := b.lanesOf(e)
+	lanes := append(b.lanesOf(e), b.strayTickets(e)...)
 	if len(lanes) == 0 {
 		e.tellNobody()
 		return
@@ -159,7 +136,9 @@ func (b *embedded) settle(e *entry) {
 		switch note, _ := b.n.store.get(e.id, l); {
 		case note.State == untold:
 			return
-		case !e.ended() || (note.State == toldFiring && l.sendResolved):
+		case e.Short && e.repeats == nil && note.openTicket(l) != "":
+			return // It must stay wanted until its ticket is closed.
+		case !e.ended() || (note.State == toldFiring && note.wantsEnd(l)):
 			stage = incident.Paged
 		}
 	}
@@ -179,6 +158,13 @@ func (b *embedded) mutingIntervals(route *dispatch.RouteOpts) []string {
 	return append(muted, inactive...)
 }
 
+// inHours reports whether any route that is not muted now leads an alert to a receiver.
+func (b *embedded) inHours(e *entry, receiver string) bool {
+	return slices.ContainsFunc(b.groupsOf[e], func(g *group) bool {
+		return g.receiver == receiver && len(b.mutingIntervals(g.route)) == 0
+	})
+}
+
 func (b *embedded) status(e *entry) Status {
 	marks := marker.NewAlertMarker()
 	b.mutes(marker.WithContext(b.n.ctx, marks), labelset.New(e.labels, e.id))
@@ -186,7 +172,12 @@ func (b *embedded) status(e *entry) Status {
 	s := Status{Mode: ModeEmbedded, SilencedBy: muted.SilencedBy, InhibitedBy: e.nameAlerts(muted.InhibitedBy), NoIntegration: true}
 	for _, g := range b.groupsOf[e] {
 		s.Receivers = append(s.Receivers, g.receiver)
-		s.MutedBy = append(s.MutedBy, b.mutingIntervals(g.route)...)
+		if !b.inHours(e, g.receiver) {
+			s.MutedBy = append(s.MutedBy, b.mutingIntervals(g.route)...)
+		}
+		if !e.Acknowledged && len(b.lanes[g.receiver]) > 0 {
+			s.noteRepeatInterval(g.route.RepeatInterval)
+		}
 	}
 	for _, l := range b.lanesOf(e) {
 		s.NoIntegration = false

@@ -181,6 +181,14 @@ func (e endpoint) inhibitions(ctx context.Context) (map[string][]string, error) 
 	return inhibitedBy, err
 }
 
+// routes returns the routes that take an alert, if Alertmanager shows them.
+func (v view) routes(labels model.LabelSet) []*dispatch.Route {
+	if v.route == nil {
+		return nil
+	}
+	return v.route.Match(labels)
+}
+
 // timing is how an Alertmanager's routes treat an alert.
 type timing struct {
 	receivers []string

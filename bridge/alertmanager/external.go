@@ -81,6 +81,9 @@ func (b *external) status(e *entry) Status {
 		silences, _ := s.view.silencedBy(e)
 		status.SilencedBy = append(status.SilencedBy, silences...)
 		status.Receivers = append(status.Receivers, s.view.timing(e).receivers...)
+		for _, route := range s.view.routes(e.labels) {
+			status.noteRepeatInterval(route.RouteOpts.RepeatInterval)
+		}
 		status.InhibitedBy = append(status.InhibitedBy, e.nameAlerts(s.view.inhibitedBy[e.id.String()])...)
 	}
 	return status

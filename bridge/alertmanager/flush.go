@@ -23,18 +23,17 @@ type turn struct {
 	*group
 	routeLabels model.LabelSet
 	foreign     []*alert.Alert // posted to the API
+	ticket      string         // the one that it is at, in a lane that opens tickets
 }
 
 // flush is the dispatcher's only stage.
 func (b *embedded) flush(ctx context.Context, _ *slog.Logger, alerts ...*alert.Alert) (context.Context, []*alert.Alert, error) {
-	key, _ := notify.GroupKey(ctx)
-	receiver, _ := notify.ReceiverName(ctx)
-	groups := b.match(alerts[0].Labels)
-	at := slices.IndexFunc(groups, func(g *group) bool { return g.groupID == groupID{key, receiver} })
-	t := turn{embedded: b, group: groups[at], foreign: b.sortOut(alerts)}
+	t := turn{embedded: b, group: newGroup(b.routing.flushing(ctx), alerts[0].Labels), foreign: b.sortOut(alerts)}
 	t.routeLabels, _ = notify.RouteLabels(ctx)
 
-	lanes := b.lanes[receiver]
+	b.n.mu.Lock()
+	lanes := t.lanesToTell()
+	b.n.mu.Unlock()
 	done := make(chan bool, len(lanes))
 	for _, l := range lanes {
 		go func() { done <- t.deliver(ctx, l) }()
@@ -51,6 +50,27 @@ func (b *embedded) flush(ctx context.Context, _ *slog.Logger, alerts ...*alert.A
 		}
 	}
 	return ctx, nil, err
+}
+
+// lanesToTell lists the receiver's lanes, and those in which a member has a stray ticket, under Notifier.mu.
+func (t turn) lanesToTell() []*lane {
+	lanes := slices.Clone(t.lanes[t.receiver])
+	for e := range t.wanted() {
+		for _, l := range t.strayTickets(e) {
+			if !slices.Contains(lanes, l) {
+				lanes = append(lanes, l)
+			}
+		}
+	}
+	return lanes
+}
+
+// wanted returns the group's wanted alerts, under Notifier.mu.
+func (t turn) wanted() map[*entry]struct{} {
+	if g := t.groups[t.groupID]; g != nil {
+		return g.members
+	}
+	return nil
 }
 
 // sortOut returns the alerts of a flush that came through the API. It also
@@ -93,8 +113,9 @@ func (b *embedded) sendRecoveries() {
 	for _, g := range b.groups {
 		for e := range g.members {
 			if e.ended() && e.Paged {
-				for _, l := range b.lanes[g.receiver] {
-					wg.Go(func() { turn{embedded: b, group: g}.deliver(once, l) })
+				t := turn{embedded: b, group: g}
+				for _, l := range t.lanesToTell() {
+					wg.Go(func() { t.deliver(once, l) })
 				}
 				break
 			}
@@ -106,6 +127,15 @@ func (b *embedded) sendRecoveries() {
 
 // deliver brings a lane up to date, and reports whether nothing is left owed.
 func (t turn) deliver(ctx context.Context, l *lane) bool {
+	done := true
+	for _, t.ticket = range t.tickets(l) {
+		done = t.converse(ctx, l) && done
+	}
+	return done
+}
+
+// converse is deliver for one conversation: the group's, or that of one of its tickets.
+func (t turn) converse(ctx context.Context, l *lane) bool {
 	for {
 		d, wait := t.prepare(ctx, l)
 		switch {
@@ -140,14 +170,14 @@ func (t turn) prepare(ctx context.Context, l *lane) (d *draft, wait func(context
 	if n.closed || errors.Is(ctx.Err(), context.Canceled) {
 		return nil, nil
 	}
-	members := t.members(l)
+	members := slices.DeleteFunc(t.members(l), func(m member) bool { return t.ticketOf(m, l) != t.ticket })
 	key := l.key()
 	for _, m := range members {
-		if busy := n.sending[slot{key, m.id}]; busy != nil {
+		if busy := n.sending[slot{key, l.slotOf(m.entry, m.id)}]; busy != nil {
 			return nil, func(ctx context.Context) bool { return await(ctx, busy) }
 		}
 	}
-	id := streakID{t.groupID, l}
+	id := streakID{t.groupID, l, t.ticket}
 	if s := t.streaks[id]; s != nil && time.Now().Before(s.notBefore) {
 		pause := time.After(time.Until(s.notBefore))
 		return nil, func(ctx context.Context) bool { return await(ctx, pause) }
@@ -155,11 +185,14 @@ func (t turn) prepare(ctx context.Context, l *lane) (d *draft, wait func(context
 
 	d = compose(l, members, t.route.RepeatInterval)
 	n.note(l, thread{}, d.unsaid)
+	d.groupKey, d.groupLabels, d.routeLabels = t.key, t.labels, t.routeLabels
+	if l.opensTickets() {
+		t.addressToTicket(l, d)
+	}
 	if d.reason == notify.ReasonDoNotNotify {
 		delete(t.streaks, id)
 		return d, nil
 	}
-	d.groupKey, d.groupLabels, d.routeLabels = t.key, t.labels, t.routeLabels
 	d.release = n.claim(l, d.items)
 	return d, nil
 }
@@ -175,15 +208,14 @@ func await[T any](ctx context.Context, event <-chan T) bool {
 
 // members lists the group's alerts as they stand for a lane, under Notifier.mu.
 func (t turn) members(l *lane) (members []member) {
-	if g := t.groups[t.groupID]; g != nil {
-		for e := range g.members {
-			if e.sends() {
-				members = append(members, member{id: e.id, labels: e.labels, entry: e, ended: e.ended()})
-			}
+	routed := l.receiver == t.receiver
+	for e := range t.wanted() {
+		if e.sends() && (routed || ((e.ended() || e.Short) && t.hasStrayTicket(e, l))) {
+			members = append(members, member{id: e.id, labels: e.labels, entry: e, ended: e.ended()})
 		}
 	}
 	for _, a := range t.foreign {
-		if !l.signed && t.n.entries[a.Fingerprint()] == nil && !t.n.owns(a.Labels) { // Only incidents are signed.
+		if routed && !l.signed && t.n.entries[a.Fingerprint()] == nil && !t.n.owns(a.Labels) { // Only incidents are signed.
 			members = append(members, member{id: a.Fingerprint(), labels: a.Labels, foreign: a, ended: a.Resolved()})
 		}
 	}
@@ -191,7 +223,9 @@ func (t turn) members(l *lane) (members []member) {
 	for i := range members {
 		m := &members[i]
 		m.note, _ = t.n.store.get(m.id, l)
-		m.muted = offHours || t.mutes(t.n.ctx, m.labelSet())
+		silenced := t.mutes(t.n.ctx, m.labelSet())
+		m.muted = offHours || silenced
+		m.otherRoute = offHours && !silenced && t.inHours(m.entry, l.receiver)
 	}
 	return members
 }
@@ -202,7 +236,7 @@ func (t turn) finish(l *lane, d *draft, o outcome) (over bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	defer d.release()
-	id := streakID{t.groupID, l}
+	id := streakID{t.groupID, l, t.ticket}
 	if t.streaks[id] == nil {
 		t.streaks[id] = &streak{}
 	}
@@ -222,12 +256,12 @@ func (t turn) finish(l *lane, d *draft, o outcome) (over bool) {
 func (n *Notifier) claim(l *lane, items []item) (release func()) {
 	key, over := l.key(), make(chan struct{})
 	for _, it := range items {
-		n.sending[slot{key, it.alert.Fingerprint()}] = over
+		n.sending[slot{key, l.slotOf(it.entry, it.alert.Fingerprint())}] = over
 	}
 	n.attempts.Add(1)
 	return func() {
 		for _, it := range items {
-			delete(n.sending, slot{key, it.alert.Fingerprint()})
+			delete(n.sending, slot{key, l.slotOf(it.entry, it.alert.Fingerprint())})
 		}
 		close(over)
 		n.attempts.Done()

@@ -52,6 +52,15 @@ type slot struct {
 	alert model.Fingerprint
 }
 
+// slotOf returns the alert whose slot an attempt takes. On a ticket, a repeat takes
+// its incident's, or it could overtake the recovery and open the ticket again.
+func (l *lane) slotOf(e *entry, id model.Fingerprint) model.Fingerprint {
+	if e != nil && e.repeats != nil && l.opensTickets() {
+		return e.repeats.id
+	}
+	return id
+}
+
 // message is what one attempt sends.
 type message struct {
 	id          string
@@ -72,7 +81,8 @@ type item struct {
 	entry *entry
 }
 
-// thread is the Slack message that later ones update or answer.
+// thread is what later messages update or answer: a Slack message, or a ticket,
+// whose key is then in Channel.
 type thread struct{ Channel, Timestamp string }
 
 // messageID is the same whenever a lane gets the same news, also after a restart.
@@ -104,8 +114,12 @@ func eventOf(items []item) incident.DeliveryEvent {
 // sendThrough sends messages with one of Alertmanager's notifiers.
 func sendThrough(notifier notify.Notifier, channel string) func(context.Context, *message) notify.NotifyVerdict {
 	return func(ctx context.Context, m *message) notify.NotifyVerdict {
-		alerts := make([]*alert.Alert, len(m.items))
-		for i, it := range m.items {
+		items := m.items
+		if slices.Contains(ticketChannels, channel) {
+			items = repeatsAsIncidents(items)
+		}
+		alerts := make([]*alert.Alert, len(items))
+		for i, it := range items {
 			if alerts[i] = it.alert; it.entry != nil {
 				alerts[i] = defuseAlert(channel, it.alert)
 			}

@@ -75,12 +75,32 @@ func (n *Notifier) prepareRetry(d incident.Delivery, entries []*entry) (*lane, *
 		again.id = messageID(l.key(), again.items) // It is other news now.
 	}
 	if embedded {
-		for _, g := range b.match(entries[0].labels) {
-			if g.receiver == d.Receiver { // PagerDuty and others know a conversation by its group key.
+		for _, g := range b.routing.match(entries[0].labels) {
+			if g.receiver == d.Receiver {
 				again.groupKey, again.groupLabels = g.key, g.labels
 			}
 		}
 	}
+	if embedded && l.opensTickets() {
+		if err := b.retryOnTicket(l, again); err != nil {
+			return nil, nil, err
+		}
+	}
 	again.release = n.claim(l, again.items)
 	return l, again, nil
+}
+
+// retryOnTicket addresses a retry to its incidents' ticket.
+func (b *embedded) retryOnTicket(l *lane, again *draft) error {
+	again.groupKey = b.incidentTicket(again.items[0].entry, l)
+	if eventOf(again.items) == incident.DeliveryOfResolved {
+		if open := b.openIncidentsOn(l, again.groupKey); len(open) > 0 {
+			return fmt.Errorf("%w: it would close what %s has open for incident %s", ErrCannotRetry, l.channel, open[0].ID)
+		}
+	}
+	again.thread = thread{}
+	if slices.ContainsFunc(again.items, func(it item) bool { return b.closesTicket(b.n.entries[it.entry.id], l) }) {
+		again.thread.Channel = again.groupKey
+	}
+	return nil
 }

@@ -163,7 +163,10 @@ func (s *sender) firing(e *entry, now time.Time) item {
 // planFiring gives the receipt for a page that has had its time, and returns
 // when the alert next needs attention.
 func (s *sender) planFiring(e *entry, p *posted, now time.Time) time.Time {
-	if e.Short && !s.looked {
+	if e.pointless() && p.fired.IsZero() {
+		e.reach(incident.Paged)
+		return now.Add(resendInterval)
+	} else if e.Short && !s.looked {
 		return now.Add(lookInterval) // How long it must last depends on the route.
 	} else if p.fired.IsZero() {
 		return now

@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/alertmanager/config"
 	amcommoncfg "github.com/prometheus/alertmanager/config/common"
 	"github.com/prometheus/alertmanager/config/receiver"
-	"github.com/prometheus/alertmanager/dispatch"
 	"github.com/prometheus/alertmanager/featurecontrol"
 	"github.com/prometheus/alertmanager/matcher/compat"
 	"github.com/prometheus/alertmanager/notify"
@@ -31,12 +30,13 @@ func init() { compat.InitFromFlags(promslog.NewNopLogger(), featurecontrol.NoopF
 
 // setup is a loaded Config. Making one does all that can fail and starts nothing.
 type setup struct {
-	lanes     map[string][]*lane // by receiver
-	endpoints []endpoint
+	lanes       map[string][]*lane // by receiver
+	ticketLanes []*lane
+	endpoints   []endpoint
 
 	// These are nil unless Alertmanager is embedded.
 	file      *config.Config
-	route     *dispatch.Route
+	routing   *routing
 	templates *template.Template
 	intervals *timeinterval.Intervener
 }
@@ -66,6 +66,9 @@ func load(c Config, o Options) (*setup, error) {
 	for _, lanes := range s.lanes {
 		for _, l := range lanes {
 			l.disabled = slices.Contains(c.DisabledChannels, l.channel)
+			if l.opensTickets() {
+				s.ticketLanes = append(s.ticketLanes, l)
+			}
 		}
 	}
 	return s, nil
@@ -100,7 +103,7 @@ func (s *setup) loadFile(path string, o Options) (err error) {
 
 	root := *s.file.Route
 	root.Routes = append(digestRoutes(s.file), root.Routes...)
-	s.route = dispatch.NewRoute(&root, nil)
+	s.routing = newRouting(&root)
 	return nil
 }
 

@@ -1,7 +1,9 @@
 package alertmanager
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/prometheus/common/model"
 
@@ -32,8 +34,18 @@ type Status struct {
 	DisabledChannels []string `json:"disabled_channels,omitempty"`
 	// NoIntegration is set when none of its receivers sends anywhere.
 	NoIntegration bool `json:"no_integration,omitempty"`
+	// Acknowledged says that a person has taken the incident on.
+	Acknowledged bool `json:"acknowledged,omitempty"`
+	// RemindsEvery is the shortest repeat_interval that applies to it, if that is under a year.
+	RemindsEvery model.Duration `json:"reminds_every,omitempty"`
 	// LastFailure is the latest failed attempt, unless a later one made it good.
 	LastFailure *incident.Delivery `json:"last_failure,omitempty"`
+}
+
+func (s *Status) noteRepeatInterval(interval time.Duration) {
+	if interval < cmp.Or(time.Duration(s.RemindsEvery), lease) {
+		s.RemindsEvery = model.Duration(interval)
+	}
 }
 
 // Status describes a wanted alert, and waits for no network.
@@ -49,7 +61,7 @@ func (n *Notifier) Status(project, alertID string) (Status, bool) {
 	for _, names := range []*[]string{&s.Receivers, &s.SilencedBy, &s.InhibitedBy, &s.MutedBy, &s.DisabledChannels} {
 		*names = slices.Compact(slices.Sorted(slices.Values(*names)))
 	}
-	s.LastFailure = e.failed
+	s.Acknowledged, s.LastFailure = e.Acknowledged, e.failed
 	return s, true
 }
 

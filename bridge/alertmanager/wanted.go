@@ -18,6 +18,7 @@ const (
 	labelIncident = "incident"
 	labelNotice   = "notice"
 	labelKind     = "kind"
+	labelOrigin   = incident.OriginLabel
 	labelReceiver = "receiver"
 	// labelOccurrence holds a short alert's id. Without it, two repeats of one
 	// incident would be the same alert to Alertmanager.
@@ -52,6 +53,7 @@ type entry struct {
 	project *project
 	labels  model.LabelSet
 	id      model.Fingerprint
+	repeats *entry         // the incident that it is a repeat of
 	reached incident.Stage // the last receipt given, durable or not
 	failed  *incident.Delivery
 	unheard bool // It has nowhere to go.
@@ -88,11 +90,14 @@ func (n *Notifier) want(p *project, alerts []incident.Alert) {
 			continue
 		} else if e == nil {
 			e = p.newEntry(a)
+			if a.Short {
+				e.repeats = p.entries[a.Incident]
+			}
 			p.entries[a.ID], n.entries[e.id] = e, e
-		} else if !urgent && slices.Equal(e.Annotations, a.Annotations) {
+		} else if !urgent && e.Acknowledged == a.Acknowledged && slices.Equal(e.Annotations, a.Annotations) {
 			continue
 		}
-		e.Annotations, e.EndedAt = a.Annotations, a.EndedAt
+		e.Annotations, e.EndedAt, e.Acknowledged = a.Annotations, a.EndedAt, a.Acknowledged
 		n.backend.update(e, urgent)
 	}
 }
@@ -142,6 +147,11 @@ func labelSet(labels result.Labels) model.LabelSet {
 }
 
 func (e *entry) ended() bool { return e.EndedAt != 0 && !e.Short }
+
+// pointless reports whether it repeats an incident that has since been acknowledged or resolved.
+func (e *entry) pointless() bool {
+	return e.repeats != nil && (e.repeats.Acknowledged || e.repeats.ended())
+}
 
 // over reports whether the embedded Alertmanager should hold the alert as resolved.
 func (e *entry) over() bool { return e.ended() || (e.Short && e.Paged) }
