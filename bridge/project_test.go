@@ -200,13 +200,13 @@ func TestRunsComeBackFromTheArchiveAfterARestart(t *testing.T) {
 	r.shut()
 	r = startRig(t, fs, r.now().Add(48*time.Hour), failingRule(""))
 	key := engine.RunKey{Scope: series.Scope{Subject: "bot"}, Name: "1"}
-	if run, err := r.Run(key); err != nil || run.Passed != 1 || run.Failed != 1 {
+	if run, err := r.Run(t.Context(), key); err != nil || run.Passed != 1 || run.Failed != 1 {
 		t.Fatalf("got %+v, %v", run, err)
 	}
 	if out := r.send(result.Result{Subject: "bot", Run: "1", Case: "b", Pass: result.Passed}); len(out.Events) != 1 || out.Events[0].Event != engine.Recovered {
 		t.Errorf("the retried case gave %+v", out.Events)
 	}
-	if page, err := r.Runs(RunFilter{Limit: 10}); err != nil || len(page.Runs) != 1 || page.Runs[0].Passed != 2 {
+	if page, err := r.Runs(t.Context(), RunFilter{Limit: 10}); err != nil || len(page.Runs) != 1 || page.Runs[0].Passed != 2 {
 		t.Errorf("got %+v, %v", page, err)
 	}
 }

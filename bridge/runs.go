@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -47,7 +48,7 @@ type RunPage struct {
 }
 
 // Runs lists runs.
-func (p *Project) Runs(f RunFilter) (RunPage, error) {
+func (p *Project) Runs(ctx context.Context, f RunFilter) (RunPage, error) {
 	var summaries []engine.RunSummary
 	var baselines []engine.Baseline
 	p.Read(func(e *engine.Engine) {
@@ -59,7 +60,7 @@ func (p *Project) Runs(f RunFilter) (RunPage, error) {
 	query := p.recent(summariesTable, 0)
 	query.Before = number(cmp.Or(f.Before, last))
 	for item, err := range p.Archive.Scan(query) {
-		if err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return page, err
 		}
 		summary, err := engine.Decode[engine.RunSummary](item.Value)
@@ -86,27 +87,30 @@ func isPinned(baselines []engine.Baseline, key engine.RunKey) bool {
 }
 
 // LoadRun returns a copy of a run, wherever that is kept.
-func (p *Project) LoadRun(key engine.RunKey) (*engine.Run, error) {
-	run, ref := p.residentRun(key)
-	if run != nil {
-		return run, nil
+func (p *Project) LoadRun(ctx context.Context, key engine.RunKey) (*engine.Run, error) {
+	run, ref, err := p.residentRun(ctx, key)
+	if run != nil || err != nil {
+		return run, err
 	}
 	if ref.Order != 0 {
 		if run, err := p.archivedRun(ref); err != nil || !isGone(run) {
 			return run, err
 		}
-		if borrowed, err := p.borrowRuns(p.life, []engine.RunRef{ref}); err != nil {
+		if borrowed, err := p.borrowRuns(ctx, []engine.RunRef{ref}); err != nil {
 			return nil, err
 		} else if borrowed {
-			return p.LoadRun(key)
+			return p.LoadRun(ctx, key)
 		}
 	}
 	return nil, &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf("{%s} has no run %s within retention", key.Labels(), result.Quote(key.Name))}
 }
 
 // RunFigures returns the figures of some checks in a run, without reading its results from the archive. A run that has gone has none.
-func (p *Project) RunFigures(key engine.RunKey, checks []string) ([]engine.Figures, error) {
-	run, ref := p.residentRun(key)
+func (p *Project) RunFigures(ctx context.Context, key engine.RunKey, checks []string) ([]engine.Figures, error) {
+	run, ref, err := p.residentRun(ctx, key)
+	if err != nil {
+		return nil, err
+	}
 	if run != nil {
 		return pickFigures(run.ByCheck(), checks, func(c engine.CheckFigures) (*engine.CheckFigures, error) { return &c, nil })
 	}
@@ -145,8 +149,8 @@ type RunDetail struct {
 }
 
 // Run returns one run.
-func (p *Project) Run(key engine.RunKey) (detail RunDetail, err error) {
-	run, err := p.LoadRun(key)
+func (p *Project) Run(ctx context.Context, key engine.RunKey) (detail RunDetail, err error) {
+	run, err := p.LoadRun(ctx, key)
 	if err != nil {
 		return detail, err
 	}

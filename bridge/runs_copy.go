@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"context"
 	"slices"
 
 	"github.com/qualm/qualm/bridge/engine"
@@ -11,8 +12,8 @@ import (
 const rowsAtOnce = 4096
 
 // residentRun returns a copy of a run that is in memory, or else where the archive has it, if anywhere.
-func (p *Project) residentRun(key engine.RunKey) (*engine.Run, engine.RunRef) {
-	for {
+func (p *Project) residentRun(ctx context.Context, key engine.RunKey) (*engine.Run, engine.RunRef, error) {
+	for ctx.Err() == nil {
 		var c *runCopy
 		var ref engine.RunRef
 		p.Read(func(e *engine.Engine) {
@@ -22,12 +23,13 @@ func (p *Project) residentRun(key engine.RunKey) (*engine.Run, engine.RunRef) {
 			}
 		})
 		if c == nil {
-			return nil, ref
+			return nil, ref, nil
 		}
 		if c.fill(func(step func()) { p.Read(func(*engine.Engine) { step() }) }) {
-			return c.run, ref
+			return c.run, ref, nil
 		}
 	}
+	return nil, engine.RunRef{}, ctx.Err()
 }
 
 // runCopy is a run as it stood at one moment, whose rows are fetched a few at a time.

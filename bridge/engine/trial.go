@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -71,10 +73,15 @@ type BrokenCase struct {
 // Try judges an upload's runs by another engine's rules and baselines, with no
 // regard to streaks. It changes nothing there, and calls read only to copy what
 // it needs: the judging happens in an engine of its own.
-func Try(read func(func(*Engine)), upload *Upload) (*Trial, error) {
+// It stops when ctx ends, and refuses to make more than maxSize series, groups and steps together.
+func Try(ctx context.Context, read func(func(*Engine)), upload *Upload, maxSize int) (*Trial, error) {
 	var loan loan
 	read(func(live *Engine) { loan = live.lend(upload.Runs) })
 	e := NewSimulation(loan.settings, loan.now)
+	size, err := e.trialSize(ctx, loan.series, upload, maxSize)
+	if err != nil {
+		return nil, err
+	}
 	for _, pin := range loan.pins {
 		e.AdoptPin(pin)
 	}
@@ -83,15 +90,70 @@ func Try(read func(func(*Engine)), upload *Upload) (*Trial, error) {
 		id := series.ParseKey(key)
 		e.nodeOf(&result.Result{Subject: id.Subject, Suite: id.Suite, Env: id.Env, Check: id.Check, Labels: id.Slices})
 	}
-	if refusal := e.Submit(&Entry{Upload: upload}).Err; refusal != nil {
-		return nil, refusal
+	switch out := e.Submit(&Entry{Upload: upload}); {
+	case out.Err != nil:
+		return nil, out.Err
+	case len(out.LeftOut) > 0: // a verdict on the rest could be a false pass
+		return nil, refuse(TooMany, "the new series %s would pass the project's limit of %d series, so the results cannot all be judged. %s",
+			out.LeftOutSeries[0], e.Settings.SeriesLimit(), seriesAdvice)
 	}
 	read(e.borrowBaselines)
 	trial := &Trial{Steps: []TrialStep{}, NewlyFailing: []BrokenCase{}, Runs: []RunKey{}, RunRules: len(e.Watches)}
 	for _, run := range e.Runs {
-		e.try(run, trial)
+		if err := e.try(ctx, run, trial, maxSize-size); errors.Is(err, ErrTooLarge) {
+			return nil, trialTooLarge(maxSize)
+		} else if err != nil {
+			return nil, err
+		}
 	}
 	return trial, nil
+}
+
+func trialTooLarge(maxSize int) error {
+	return &sizeError{maxSize, "series, groups and steps in one gate; gate each suite by itself, or use `qualm gate --config.file`"}
+}
+
+// linksPerGroup is how many of a group's members take as much memory as the group.
+const linksPerGroup = 32
+
+// trialSize counts the series and groups that a trial would make, before any of them is made.
+func (e *Engine) trialSize(ctx context.Context, known []string, upload *Upload, maxSize int) (int, error) {
+	type ruleGroup struct {
+		rule   *watch
+		labels result.PackedLabels
+	}
+	keys, groups, links := map[string]bool{}, map[ruleGroup]bool{}, 0
+	size := func() int { return len(keys) + len(groups) + links/linksPerGroup }
+	add := func(key string) error {
+		keys[key] = true
+		id := series.ParseKey(key)
+		for _, w := range e.Watches {
+			if w.rule.Matches(&id) {
+				groups[ruleGroup{w, w.rule.GroupOf(&id).Pack()}] = true
+				links++
+			}
+		}
+		if size() > maxSize {
+			return trialTooLarge(maxSize)
+		}
+		return ctx.Err()
+	}
+	for _, key := range known {
+		if err := add(key); err != nil {
+			return 0, err
+		}
+	}
+	var key []byte
+	for _, r := range upload.Results.All() {
+		key = series.AppendKey(key[:0], r, e.Settings.Slices)
+		if r.Simulated || keys[string(key)] {
+			continue
+		}
+		if err := add(string(key)); err != nil {
+			return 0, err
+		}
+	}
+	return size(), nil
 }
 
 // loan is what a trial needs before it can read the runs.
@@ -149,15 +211,26 @@ func (e *Engine) borrowBaselines(live *Engine) {
 	}
 }
 
-func (e *Engine) try(run *Run, trial *Trial) {
+func (e *Engine) try(ctx context.Context, run *Run, trial *Trial, maxSteps int) error {
 	run.Seal()
 	trial.Runs = append(trial.Runs, run.Key())
 	c, pinned := e.shareOut(run, nil), e.scopeOf(run.Scope).Pin
+	if len(trial.Steps)+len(c.groups) > maxSteps {
+		return ErrTooLarge
+	}
 	var broken []series.Example
 	if pinned != nil {
 		broken = series.Parts(run.Parts).Broken(series.Parts(pinned.Parts).Verdicts())
 	}
+	distinct := len(broken)
 	for _, g := range c.groups {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if len(broken) > 2*distinct+MaxBrokenCases { // each rule may name the same cases again
+			broken = distinctCases(broken)
+			distinct = len(broken)
+		}
 		step, parts, pin := e.newStep(), c.shares[g], e.pinOfRun(g, run.Scope)
 		if len(parts) > 0 {
 			g.rule.JudgeRun(step, &g.Memory, &run.Run, parts, pin)
@@ -174,6 +247,16 @@ func (e *Engine) try(run *Run, trial *Trial) {
 		trial.Unmatched = append(trial.Unmatched, run.Key())
 	}
 	trial.listBroken(run.Scope, broken)
+	return ctx.Err()
+}
+
+// distinctCases sorts examples by case and check, and keeps the first of each.
+func distinctCases(examples []series.Example) []series.Example {
+	byCase := func(a, b series.Example) int {
+		return cmp.Or(strings.Compare(a.Case, b.Case), strings.Compare(a.Check, b.Check))
+	}
+	slices.SortStableFunc(examples, byCase)
+	return slices.CompactFunc(examples, func(a, b series.Example) bool { return byCase(a, b) == 0 })
 }
 
 // listBroken lists each case once for each check, and as a whole only if no other check explains it.
@@ -183,11 +266,7 @@ func (t *Trial) listBroken(scope series.Scope, broken []series.Example) {
 		explained[example.Case] = explained[example.Case] || example.Check != result.Overall
 	}
 	broken = slices.DeleteFunc(broken, func(e series.Example) bool { return e.Check == result.Overall && explained[e.Case] })
-	byCase := func(a, b series.Example) int {
-		return cmp.Or(strings.Compare(a.Case, b.Case), strings.Compare(a.Check, b.Check))
-	}
-	slices.SortStableFunc(broken, byCase)
-	for _, example := range slices.CompactFunc(broken, func(a, b series.Example) bool { return byCase(a, b) == 0 }) {
+	for _, example := range distinctCases(broken) {
 		if len(t.NewlyFailing) < MaxBrokenCases {
 			t.NewlyFailing = append(t.NewlyFailing, BrokenCase{scope, example})
 		} else {

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/gorilla/mux"
@@ -49,17 +48,15 @@ type API struct {
 	router      *mux.Router
 	crossOrigin *http.CrossOriginProtection
 	state       atomic.Pointer[State]
-	// bodyBytes is how much of requests' bodies is held in memory.
-	bodyBytes atomic.Int64
-	turns     chan struct{} // one for each large body that is being worked on
-	scrapes   atomic.Int32  // under way
-	refused   *prometheus.CounterVec
+	limits      limits
+	scrapes     atomic.Int32 // under way
+	refused     *prometheus.CounterVec
 }
 
 // New returns an API that answers only the probes until it is given a state.
 func New(o Options) *API {
 	a := &API{Options: o, router: mux.NewRouter(), crossOrigin: http.NewCrossOriginProtection(), refused: newRefusedCounter(o.Registry)}
-	a.turns = make(chan struct{}, runtime.GOMAXPROCS(0))
+	a.limits = newLimits()
 	_ = a.crossOrigin.AddTrustedOrigin(o.ExternalURL.Scheme + "://" + o.ExternalURL.Host) // it has both
 	for _, r := range a.routes() {
 		route := a.router.NewRoute()
@@ -68,7 +65,7 @@ func New(o Options) *API {
 		} else {
 			route.Path(r.path)
 		}
-		route.Methods(r.methods()...).Handler(a.serve(r))
+		route.Methods(r.methods()...).Handler(a.serve(a.limits.limited(r)))
 	}
 	a.router.NotFoundHandler = a.serve(route{access: unrouted, handle: func(*call) error {
 		return statusf(http.StatusNotFound, "there is no such path; the API is under /api/v1/, and described at /api/v1/openapi.yaml")

@@ -3,23 +3,22 @@ package api
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 const (
-	// maxBodyBytes bounds the bodies that all requests together hold in memory.
-	maxBodyBytes = 4 * result.MaxRequest
-	// A small request is never refused, nor kept waiting, for the sake of large ones.
-	smallBody = 64 << 10
 	readStep  = 1 << 20
 	maxPooled = 4 << 20
 )
@@ -27,26 +26,64 @@ const (
 var (
 	errTooLarge = statusf(http.StatusRequestEntityTooLarge,
 		"the request is over the limit of %d MiB after decompression; send smaller ones, or use `qualm push`, which splits a file", result.MaxRequest>>20)
-	errBusy = statusf(http.StatusServiceUnavailable, "the requests being read are at their limit of %d MiB together; try again", maxBodyBytes>>20)
+	// An OTLP client drops what gets 408, and sends again what gets 503.
+	errStalled = statusf(http.StatusServiceUnavailable, "the rest of the body did not come in time, and nothing of it is stored; send it again")
 )
 
 // intake is the memory that taking in results needs. It is reused from request to request.
 type intake struct {
 	body    bytes.Buffer
-	held    int64 // of API.bodyBytes
-	turn    *turn // nil for a small body
+	held    share // for the body
+	turn    slot  // none for a small body
 	source  bufio.Reader
 	unzip   gzip.Reader
-	request engine.Request
+	request countedRequest
 }
 
 var intakes = sync.Pool{New: func() any { return new(intake) }}
 
-// readBody returns the request's body, unpacked, once a processor is free for it.
+// countedRequest is a request whose results count towards a budget, since a short body can stand for many.
+type countedRequest struct {
+	engine.Request
+	budget *budget
+	held   share
+}
+
+// Add has the shape of a reader's emit function.
+func (q *countedRequest) Add(r *result.Result) error {
+	if err := q.Request.Add(r); err != nil {
+		return err
+	}
+	return q.count(&q.Request)
+}
+
+// count takes a step more than is needed, so that few results touch the shared counter.
+func (q *countedRequest) count(request *engine.Request) error {
+	if size := int64(request.Memory()); size > max(q.held.held, readStep) {
+		if err := q.held.grow(q.budget, size+small); err != nil {
+			return err
+		}
+	}
+	return request.CheckSize()
+}
+
+// readBody returns the body of an upload, unpacked, once it is its turn.
 // The caller releases the intake, after an error too.
 func (c *call) readBody() (*intake, error) {
+	limits := &c.api.limits.uploads
+	in, err := c.receive(limits)
+	if err == nil && (in.body.Len() > small || formats.Expands(in.body.Bytes())) {
+		// What has arrived whole is stored even if its sender does not wait for the answer.
+		err = in.turn.take(context.WithoutCancel(c.Context()), &limits.turns)
+	}
+	return in, err
+}
+
+// receive is readBody for any kind of request, without the turn.
+func (c *call) receive(limits *intakeLimits) (*intake, error) {
 	in := intakes.Get().(*intake)
 	in.body.Reset()
+	in.request.budget = limits.decoded
 	if c.ContentLength > result.MaxRequest {
 		return in, errTooLarge
 	}
@@ -55,94 +92,78 @@ func (c *call) readBody() (*intake, error) {
 		return in, statusf(http.StatusUnsupportedMediaType, "the Content-Encoding %s is not supported; send gzip or none", result.Quote(encoding))
 	}
 	in.source.Reset(http.MaxBytesReader(c.w, c.Body, result.MaxRequest))
-	err := in.unpack(c, encoding)
-	if errors.Is(err, errBusy) && (in.body.Len() > 0 || c.Header.Get("Expect") == "") {
+	err := in.unpack(c, encoding, limits.bodies)
+	busy := err != nil && !errors.Is(err, errStalled) && classify(err).status == http.StatusServiceUnavailable
+	if busy && (in.body.Len() > 0 || c.Header.Get("Expect") == "") {
 		in.body = bytes.Buffer{}
-		in.letGo(c.api)
+		in.held.release()
 		_, _ = in.source.WriteTo(io.Discard) // many clients look for the answer only once they have sent all
-	}
-	// Were all large bodies worked on at once, ticks, pages and refusals would wait behind every one of them.
-	if err == nil && in.body.Len() > smallBody {
-		c.api.turns <- struct{}{}
-		in.turn = &turn{c.w, c.api.turns}
-		c.w = in.turn
 	}
 	return in, err
 }
 
-func (in *intake) unpack(c *call, encoding string) error {
+func (in *intake) unpack(c *call, encoding string, bodies *budget) error {
 	announced := min(c.ContentLength, maxPooled)
-	if !in.hold(c.api, announced) {
-		return errBusy
+	if err := in.held.grow(bodies, announced); err != nil {
+		return err
 	}
 	in.body.Grow(int(max(announced, 0)) + bytes.MinRead)
 	source := io.Reader(&in.source)
 	// A .gz file is often posted as it is, with no header to say so.
-	if magic, _ := in.source.Peek(2); string(magic) == "\x1f\x8b" || strings.HasSuffix(encoding, "gzip") {
-		if err := in.unzip.Reset(source); err != nil {
+	magic, err := in.source.Peek(2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return readError(err)
+	}
+	if string(magic) == "\x1f\x8b" || strings.HasSuffix(encoding, "gzip") {
+		if err := in.unzip.Reset(source); errors.Is(err, os.ErrDeadlineExceeded) {
+			return errStalled
+		} else if err != nil {
 			return statusf(http.StatusBadRequest, "the body is not the gzip that its header says: %v", err)
 		}
 		source = &in.unzip
 	}
-	return in.read(c.api, source)
+	return in.read(source, bodies)
 }
 
-func (in *intake) read(a *API, source io.Reader) error {
+func (in *intake) read(source io.Reader, bodies *budget) error {
 	for {
 		n, err := in.body.ReadFrom(io.LimitReader(source, readStep))
-		_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 		switch {
-		case tooLarge || in.body.Len() > result.MaxRequest:
+		case in.body.Len() > result.MaxRequest:
 			return errTooLarge
 		case err != nil:
-			return statusf(http.StatusBadRequest, "the body is cut off or damaged, and nothing of it is stored: %v", err)
-		case !in.hold(a, int64(in.body.Len())):
-			return errBusy
-		case n < readStep:
-			return nil
+			return readError(err)
 		}
+		if err := in.held.grow(bodies, int64(in.body.Len())); err != nil || n < readStep {
+			return err
+		}
+		in.makeRoom()
 	}
 }
 
-// hold counts the body as being of a size at least, and reports whether there is room for that.
-func (in *intake) hold(a *API, size int64) bool {
-	if size <= max(in.held, smallBody) {
-		return true
-	}
-	more := size - in.held
-	in.held = size
-	return a.bodyBytes.Add(more) <= maxBodyBytes
-}
-
-func (in *intake) letGo(a *API) {
-	if in.held > 0 {
-		a.bodyBytes.Add(-in.held)
-		in.held = 0
+// makeRoom doubles the buffer as it would itself, but not beyond what the largest body needs.
+func (in *intake) makeRoom() {
+	const step = readStep + bytes.MinRead
+	if in.body.Available() < step {
+		size := min(2*in.body.Len(), result.MaxRequest) + step
+		in.body = *bytes.NewBuffer(append(make([]byte, 0, size), in.body.Bytes()...))
 	}
 }
 
-// turn is one of API.turns. It ends at the latest when the answer begins, since a caller may be slow to read that.
-type turn struct {
-	http.ResponseWriter
-	of chan struct{} // nil once it has ended
-}
-
-func (t *turn) WriteHeader(status int) {
-	t.end()
-	t.ResponseWriter.WriteHeader(status)
-}
-
-func (t *turn) end() {
-	if t != nil && t.of != nil {
-		<-t.of
-		t.of = nil
+func readError(err error) error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return errTooLarge
 	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return errStalled
+	}
+	return statusf(http.StatusBadRequest, "the body is cut off or damaged, and nothing of it is stored: %v", err)
 }
 
-func (in *intake) release(a *API) {
-	in.letGo(a)
+func (in *intake) release(*API) {
+	in.held.release()
+	in.request.held.release()
 	in.turn.end()
-	in.turn = nil
 	if in.source.Reset(nil); in.body.Cap() <= 2*maxPooled && in.request.Size() <= maxPooled {
 		intakes.Put(in)
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -35,6 +34,16 @@ type call struct {
 	stale   time.Duration // how old what it reads may be
 	// page says that the answer is for a browser.
 	page bool
+
+	// What the call has of the API's limits, until it ends.
+	slot         slot
+	held, answer share
+}
+
+func (c *call) end() {
+	c.slot.end()
+	c.held.release()
+	c.answer.release()
 }
 
 func (c *call) variable(name string) string { return mux.Vars(c.Request)[name] }
@@ -76,6 +85,13 @@ func reply[T any](c *call, status int, value T, err error) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
+	// A caller may be slow to take a large answer. One that changed something must be told, however.
+	if c.Method == http.MethodGet || c.URL.Path == gatePath {
+		if err := c.answer.grow(c.api.limits.answers, int64(body.Len())); err != nil {
+			return err
+		}
+	}
+	c.slot.end()
 	c.start(status)
 	_, _ = c.w.Write(body.Bytes()) // a caller who has left needs no answer
 	return nil
@@ -96,6 +112,9 @@ func statusf(status int, format string, args ...any) *statusError {
 
 // invalid makes an error the caller's fault.
 func invalid(err error) error {
+	if known, ok := errors.AsType[*statusError](err); ok { // such as a full budget, which reached a reader
+		return known
+	}
 	switch {
 	case err == nil:
 		return nil
@@ -116,6 +135,9 @@ func classify(err error) *statusError {
 	}
 	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
 		return &statusError{cmp.Or(problemStatuses[refusal.Problem], http.StatusInternalServerError), refusal.Message, refusal.RetryAfter}
+	}
+	if errors.Is(err, engine.ErrTooLarge) {
+		return statusf(http.StatusRequestEntityTooLarge, "%v", err)
 	}
 	if errors.Is(err, journal.ErrUnavailable) {
 		return statusf(http.StatusServiceUnavailable, "%v", err)
@@ -149,17 +171,6 @@ func (c *call) fail(err error) {
 	_ = reply(c, refusal.status, struct { // text always encodes
 		Error string `json:"error"`
 	}{refusal.message}, nil)
-}
-
-// maxDocument limits a body that is not results.
-const maxDocument = 1 << 20
-
-func (c *call) document() ([]byte, error) {
-	data, err := io.ReadAll(http.MaxBytesReader(c.w, c.Body, maxDocument))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, statusf(http.StatusRequestEntityTooLarge, "the request is over the limit of %d MiB", maxDocument>>20)
-	}
-	return data, invalid(err)
 }
 
 // decode reads a JSON body into a struct. No body leaves it as it is.

@@ -1,11 +1,25 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 
 	trial "github.com/qualm/qualm/cmd/qualm/internal/gate"
 	"github.com/qualm/qualm/exporter/formats"
+	"github.com/qualm/qualm/exporter/result"
 )
+
+const gatePath = "/api/v1/gate"
+
+// A gate builds the state of its runs only to throw it away, so it may have less of them than an upload.
+const (
+	maxGateResults = 1_000_000
+	maxGateBytes   = 2 * result.MaxRequest
+	maxGateSize    = 250_000
+)
+
+var errGateTooLarge = statusf(http.StatusRequestEntityTooLarge,
+	"the results are over a gate's limit of %d, or of %d MiB once read; gate each suite by itself, or use `qualm gate --config.file`", maxGateResults, maxGateBytes>>20)
 
 // judgeTrial answers what the run rules make of the body's results, and keeps nothing.
 func (c *call) judgeTrial() error {
@@ -13,15 +27,29 @@ func (c *call) judgeTrial() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	in, err := c.readBody()
+	limits := &c.api.limits.gates
+	in, err := c.receive(limits)
 	defer in.release(c.api)
 	if err != nil {
 		return err
 	}
-	candidate := trial.Candidate{Env: options.Env}
-	if err := formats.ReadBody(in.body.Bytes(), options, candidate.Add); err != nil {
+	// Even a small gate goes through the pinned runs.
+	if err := c.slot.take(c.Context(), &limits.turns); err != nil {
+		return err
+	}
+	candidate := trial.Candidate{Env: options.Env, MaxSize: maxGateSize}
+	err = formats.ReadBody(in.body.Bytes(), options, func(r *result.Result) error {
+		if err := cmp.Or(c.Context().Err(), candidate.Add(r)); err != nil {
+			return err
+		}
+		if request := candidate.Request(); request.Count() > maxGateResults || request.Size() > maxGateBytes {
+			return errGateTooLarge
+		}
+		return in.request.count(candidate.Request())
+	})
+	if err != nil {
 		return invalid(err)
 	}
-	report, err := candidate.Judge(c.project.Read)
+	report, err := candidate.Judge(c.Context(), c.project.Read)
 	return reply(c, http.StatusOK, report, err)
 }

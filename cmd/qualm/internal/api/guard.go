@@ -15,6 +15,7 @@ import (
 func (a *API) serve(r route) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		c := &call{api: a, w: w, Request: request, State: a.state.Load(), page: r.servesPage(request)}
+		defer c.end()
 		err := c.admit(r.access)
 		if err == nil {
 			c.catchUp(r.access)

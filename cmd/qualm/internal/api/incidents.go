@@ -162,13 +162,3 @@ func (c *call) retryDelivery() error {
 	attempt, err := c.project.RetryDelivery(c.Context(), c.Notifier, c.variable("id"))
 	return reply(c, http.StatusOK, attempt, err)
 }
-
-func (c *call) relay() error {
-	c.Notifier.Relay(c.w, c.Request, c.variable("receiver"), c.caller.Sees)
-	return nil
-}
-
-func (c *call) alertmanager() error {
-	http.StripPrefix("/alertmanager", c.Notifier.Handler()).ServeHTTP(c.w, c.Request)
-	return nil
-}

@@ -70,7 +70,12 @@ func pageRoutes() []route {
 }
 
 func page(method, path string, g gate, handle func(*web.Visit) error) route {
-	return route{method: method, path: path, access: g, handle: func(c *call) error { return c.visit().Serve(handle) }}
+	return route{method: method, path: path, access: g, handle: func(c *call) error {
+		if err := c.bufferForm(); err != nil {
+			return err
+		}
+		return c.visit().Serve(handle)
+	}}
 }
 
 // isPage reports whether a route is for browsers rather than programs.

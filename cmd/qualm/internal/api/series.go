@@ -76,7 +76,7 @@ func (c *call) listRuns() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	page, err := c.project.Runs(filter)
+	page, err := c.project.Runs(c.Context(), filter)
 	return reply(c, http.StatusOK, page, err)
 }
 
@@ -88,7 +88,7 @@ func (c *call) getRun() error {
 	key := engine.RunKey{Scope: series.ScopeOf(labels), Name: c.variable("run")}
 	labels.Set("run", key.Name)
 	// What the caller left out need not be empty, as long as only one run fits.
-	page, err := c.project.Runs(bridge.RunFilter{Labels: labels, Limit: maxLimit})
+	page, err := c.project.Runs(c.Context(), bridge.RunFilter{Labels: labels, Limit: maxLimit})
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (c *call) getRun() error {
 	} else if len(page.Runs) == 1 {
 		key = page.Runs[0].RunKey
 	}
-	run, err := c.project.Run(key)
+	run, err := c.project.Run(c.Context(), key)
 	return reply(c, http.StatusOK, run, err)
 }
 

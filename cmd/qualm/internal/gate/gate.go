@@ -4,8 +4,10 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -41,7 +43,9 @@ const (
 // Candidate gathers the results that are to be judged.
 type Candidate struct {
 	// Env replaces that of every result, even if it is empty.
-	Env     string
+	Env string
+	// MaxSize bounds the series, groups and steps of the judgement together. Zero means no limit.
+	MaxSize int
 	request engine.Request
 }
 
@@ -53,11 +57,14 @@ func (c *Candidate) Add(r *result.Result) error {
 	return c.request.Add(&judged)
 }
 
+// Request returns the results so far, for their size.
+func (c *Candidate) Request() *engine.Request { return &c.request }
+
 func (c *Candidate) upload() *engine.Upload { return c.request.Entry(engine.Sending{}).Upload }
 
 // Judge uses the rules and baselines of the engine that read gives access to.
-func (c *Candidate) Judge(read func(func(*engine.Engine))) (*Report, error) {
-	trial, err := engine.Try(read, c.upload())
+func (c *Candidate) Judge(ctx context.Context, read func(func(*engine.Engine))) (*Report, error) {
+	trial, err := engine.Try(ctx, read, c.upload(), cmp.Or(c.MaxSize, math.MaxInt))
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +124,7 @@ func (c *Candidate) JudgeAlone(settings engine.Settings, baseline *Candidate, no
 			return nil, err
 		}
 	}
-	return c.Judge(func(read func(*engine.Engine)) { read(sim.Engine) })
+	return c.Judge(context.Background(), func(read func(*engine.Engine)) { read(sim.Engine) })
 }
 
 func scopesOf(runs []engine.RunKey) []series.Scope {

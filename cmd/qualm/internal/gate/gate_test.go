@@ -44,7 +44,7 @@ func (s server) read(read func(*engine.Engine)) { read(s.Engine) }
 // judge describes a report, and checks that making it changed nothing.
 func (s server) judge(t *testing.T, c *Candidate) string {
 	before, _ := s.Snapshot()
-	report, err := c.Judge(s.read)
+	report, err := c.Judge(t.Context(), s.read)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,7 +123,7 @@ func TestARunThatWasNotComparedDoesNotPass(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		report, err := judged.Judge(s.read)
+		report, err := judged.Judge(t.Context(), s.read)
 		if err != nil || !strings.HasPrefix(report.Summary, c.want) || (report.Verdict == Passed) != (c.want == "Passed") {
 			t.Errorf("%s: got %+v, %v, want %q", name, report, err, c.want)
 		}
@@ -162,7 +162,7 @@ func BenchmarkJudge(b *testing.B) {
 		b.Run(strconv.Itoa(size), func(b *testing.B) {
 			var locked time.Duration
 			for b.Loop() {
-				if _, err := c.Judge(func(read func(*engine.Engine)) {
+				if _, err := c.Judge(b.Context(), func(read func(*engine.Engine)) {
 					began := time.Now()
 					s.read(read)
 					locked += time.Since(began)

@@ -33,7 +33,7 @@ const trendRuns = 20
 // Checks shows each check's trend over a scope's latest runs.
 func (v *Visit) Checks() error {
 	p := &checksPage{Scope: v.scope(), Check: v.Form.Get("check")}
-	list, err := v.Project.Runs(bridge.RunFilter{Scope: &p.Scope, Limit: trendRuns})
+	list, err := v.Project.Runs(v.Context(), bridge.RunFilter{Scope: &p.Scope, Limit: trendRuns})
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (v *Visit) checksOf(scope series.Scope, runs []bridge.Run) (checks []string
 func (v *Visit) trendsOf(checks []string, runs []bridge.Run) ([]trendOfCheck, error) {
 	rows := make([]trendOfCheck, len(checks))
 	for _, run := range runs {
-		figures, err := v.Project.RunFigures(run.RunKey, checks)
+		figures, err := v.Project.RunFigures(v.Context(), run.RunKey, checks)
 		if err != nil {
 			return nil, err
 		}

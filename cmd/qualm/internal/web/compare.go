@@ -1,8 +1,9 @@
 package web
 
 import (
-	"cmp"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
@@ -10,18 +11,23 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 )
 
-type caseKey struct{ Case, Check string }
-
-// byCase returns the result of each case in each check. Where a case ran several times, the worst stands for it.
-func byCase(rows []resultRow) map[caseKey]resultRow {
-	cases := make(map[caseKey]resultRow, len(rows))
-	for _, row := range rows {
-		key := caseKey{row.Case, row.Check}
-		if known, ok := cases[key]; row.Case != "" && (!ok || worstFirst(row, known) < 0) {
-			cases[key] = row
-		}
+func compareCases(a, b resultRow) int {
+	if order := strings.Compare(a.Case, b.Case); order != 0 {
+		return order
 	}
-	return cases
+	return overallFirst(a.Check, b.Check)
+}
+
+// byCase sorts results by case and check, in place. Where a case ran several times, the worst stands for it.
+func byCase(rows []resultRow) []resultRow {
+	rows = slices.DeleteFunc(rows, func(row resultRow) bool { return row.Case == "" })
+	slices.SortFunc(rows, func(a, b resultRow) int {
+		if order := compareCases(a, b); order != 0 {
+			return order
+		}
+		return worstFirst(a, b)
+	})
+	return slices.CompactFunc(rows, func(a, b resultRow) bool { return compareCases(a, b) == 0 })
 }
 
 // changes lists what can become of a case between two runs, in the order in which they are shown.
@@ -29,7 +35,7 @@ var changes = []string{"broke", "fixed", "changed", "new", "gone", "same"}
 
 // casePair is one case and check in two runs. Either result may be missing.
 type casePair struct {
-	caseKey
+	Case, Check   string
 	Before, After resultRow
 	Change        string
 }
@@ -81,33 +87,70 @@ func (v *Visit) Compare() (err error) {
 		return err
 	}
 	p.Comparison = p.After.parts().Verdicts().Compare(p.Before.parts().Verdicts())
-	pairs := pairUp(byCase(rowsOf(p.Before.parts(), "")), byCase(rowsOf(p.After.parts(), "")))
-	for i := range pairs {
-		p.Counts[pairs[i].Change]++
+	var sides [2][]resultRow
+	for i, run := range []runCopy{p.Before, p.After} {
+		if err := v.Context().Err(); err != nil {
+			return err
+		}
+		sides[i] = byCase(rowsOf(run.parts(), ""))
 	}
-	only := v.text("change")
-	p.Pairs, p.Pager = paged(v, slices.DeleteFunc(pairs, func(pair casePair) bool { return only != "" && pair.Change != only }))
+	v.listPairs(p, pairUp(sides[0], sides[1]))
 	return v.render("compare", "Run "+p.After.Name+" against "+p.Before.Name, p)
 }
 
-func pairUp(before, after map[caseKey]resultRow) []casePair {
-	byChange := map[string][]casePair{}
-	add := func(key caseKey) {
-		pair := casePair{key, before[key], after[key], changeOf(before[key], after[key])}
-		byChange[pair.Change] = append(byChange[pair.Change], pair)
+// listPairs counts the pairs, and keeps only those of the page that is asked for. They are listed change by change.
+func (v *Visit) listPairs(p *comparePage, pairs iter.Seq[casePair]) {
+	for pair := range pairs {
+		p.Counts[pair.Change]++
 	}
-	for key := range after {
-		add(key)
-	}
-	for key := range before {
-		if _, both := after[key]; !both {
-			add(key)
+	only, total := v.text("change"), 0
+	next := map[string]int{} // the place in the list of each change's next pair
+	for _, change := range changes {
+		if only == "" || change == only {
+			next[change] = total
+			total += p.Counts[change]
 		}
 	}
-	var pairs []casePair
-	for _, change := range changes {
-		slices.SortFunc(byChange[change], func(a, b casePair) int { return cmp.Or(cmp.Compare(a.Case, b.Case), overallFirst(a.Check, b.Check)) })
-		pairs = append(pairs, byChange[change]...)
+	shown, pager := paged(v, make([]struct{}, total))
+	p.Pairs, p.Pager = make([]casePair, len(shown)), pager
+	for pair := range pairs {
+		place, listed := next[pair.Change]
+		if !listed {
+			continue
+		}
+		next[pair.Change]++
+		if i := place - (pager.First - 1); i >= 0 && i < len(shown) {
+			p.Pairs[i] = pair
+		}
 	}
-	return pairs
+}
+
+// pairUp merges two lists that byCase has made.
+func pairUp(before, after []resultRow) iter.Seq[casePair] {
+	return func(yield func(casePair) bool) {
+		for i, j := 0, 0; i < len(before) || j < len(after); {
+			var order int
+			switch {
+			case j == len(after):
+				order = -1
+			case i == len(before):
+				order = 1
+			default:
+				order = compareCases(before[i], after[j])
+			}
+			var pair casePair
+			if order <= 0 {
+				pair.Before, pair.Case, pair.Check = before[i], before[i].Case, before[i].Check
+				i++
+			}
+			if order >= 0 {
+				pair.After, pair.Case, pair.Check = after[j], after[j].Case, after[j].Check
+				j++
+			}
+			pair.Change = changeOf(pair.Before, pair.After)
+			if !yield(pair) {
+				return
+			}
+		}
+	}
 }

@@ -31,7 +31,7 @@ func (v *Visit) RunCSV() error {
 	}
 	v.setHeaders("text/csv; charset=utf-8")
 	v.Writer.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": run.Subject + "-" + run.Name + ".csv"}))
-	// Writes fail only if the caller has left. Without the byte order mark, Excel reads UTF-8 as Latin-1.
+	// Writes fail only if the caller has left or stalled. Without the byte order mark, Excel reads UTF-8 as Latin-1.
 	_, _ = io.WriteString(v.Writer, "\uFEFF")
 	out := csv.NewWriter(v.Writer)
 	defer out.Flush()
@@ -42,7 +42,9 @@ func (v *Visit) RunCSV() error {
 			record[i] = textCell(record[i])
 		}
 		f := &r.Facts
-		_ = out.Write(append(record, numberCell(f.Score), numberCell(f.Latency), numberCell(f.Cost), numberCell(f.Tokens)))
+		if out.Write(append(record, numberCell(f.Score), numberCell(f.Latency), numberCell(f.Cost), numberCell(f.Tokens))) != nil {
+			break
+		}
 	}
 	return nil
 }

@@ -62,30 +62,43 @@ type heatRow struct {
 	Cells []heat
 }
 
+// caseRows says where a case's results are in a sorted list, and how many of them failed or broke.
+type caseRows struct{ start, end, trouble int }
+
 const heatmapChecks = 24
 
 // heatmapOf puts the cases with the most trouble first, and keeps the checks with the most.
 func (v *Visit) heatmapOf(rows []resultRow) (*heatmap, pager) {
-	cells, caseTrouble, checkTrouble := byCase(rows), map[string]int{}, map[string]int{}
-	for key, row := range cells {
+	rows = byCase(rows)
+	var all []caseRows
+	checkTrouble := map[string]int{}
+	for i, row := range rows {
+		if i == 0 || row.Case != rows[i-1].Case {
+			all = append(all, caseRows{start: i})
+		}
 		trouble := 0
 		if row.Facts.Outcome == result.Fail || row.Facts.Outcome == result.Error {
 			trouble = 1
 		}
-		caseTrouble[key.Case] += trouble
-		checkTrouble[key.Check] += trouble
+		last := &all[len(all)-1]
+		last.end, last.trouble = i+1, last.trouble+trouble
+		checkTrouble[row.Check] += trouble
 	}
+	slices.SortFunc(all, func(a, b caseRows) int { return cmp.Or(b.trouble-a.trouble, a.start-b.start) })
 	checks := mostFirst(checkTrouble)
 	h := &heatmap{Checks: checks[:min(len(checks), heatmapChecks)], MoreChecks: max(0, len(checks)-heatmapChecks)}
 	slices.SortFunc(h.Checks, overallFirst)
-	cases, pages := paged(v, mostFirst(caseTrouble))
-	for _, name := range cases {
-		h.Rows = append(h.Rows, heatRow{Case: name})
+	cases, pages := paged(v, all)
+	for _, c := range cases {
+		h.Rows = append(h.Rows, heatRow{Case: rows[c.start].Case})
 	}
 	for _, check := range h.Checks {
 		column := make([]heat, len(cases))
-		for i, name := range cases {
-			column[i] = cells[caseKey{name, check}].Heat()
+		for i, c := range cases {
+			own := rows[c.start:c.end]
+			if at, found := slices.BinarySearchFunc(own, check, func(r resultRow, check string) int { return overallFirst(r.Check, check) }); found {
+				column[i] = own[at].Heat()
+			}
 		}
 		for i, cell := range shade(column) {
 			h.Rows[i].Cells = append(h.Rows[i].Cells, cell)

@@ -20,8 +20,8 @@ type runCopy struct {
 }
 
 func (v *Visit) copyRun(key engine.RunKey) (runCopy, error) {
-	run, err := v.Project.LoadRun(key)
-	if err != nil {
+	run, err := v.Project.LoadRun(v.Context(), key)
+	if err = cmp.Or(err, v.Context().Err()); err != nil {
 		return runCopy{}, err
 	}
 	return runCopy{run.Summary(), run}, nil
@@ -37,8 +37,13 @@ type resultRow struct {
 
 // rowsOf lists the results of a check, or of all for "".
 func rowsOf(parts series.Parts, check string) []resultRow {
-	var rows []resultRow
-	for _, part := range parts.Of(check) {
+	parts = parts.Of(check)
+	count := 0
+	for _, part := range parts {
+		count += len(part.Rows)
+	}
+	rows := make([]resultRow, 0, count)
+	for _, part := range parts {
 		id := series.ParseKey(part.Key)
 		for i := range part.Rows {
 			if part.Rows[i].Facts.Weight > 0 { // else it only pairs two verdicts
@@ -116,7 +121,7 @@ func (v *Visit) Run() error {
 
 // otherRuns lists a scope's latest runs but one, and names that one's baseline, or else the run before it.
 func (v *Visit) otherRuns(run engine.RunSummary, pin *series.Run) (others []bridge.Run, against string, err error) {
-	list, err := v.Project.Runs(bridge.RunFilter{Scope: &run.Scope, Limit: pageSize})
+	list, err := v.Project.Runs(v.Context(), bridge.RunFilter{Scope: &run.Scope, Limit: pageSize})
 	others = slices.DeleteFunc(list.Runs, func(r bridge.Run) bool { return r.Name == run.Name })
 	if pin != nil && pin.Name != run.Name {
 		against = pin.Name

@@ -11,7 +11,7 @@ import (
 // Runs lists runs, the latest first.
 func (v *Visit) Runs() error {
 	before, _ := strconv.ParseUint(v.text("before"), 10, 63) // what is no cursor means the start
-	list, err := v.Project.Runs(bridge.RunFilter{Labels: v.labels("subject", "suite", "env", "run"), Before: before, Limit: pageSize})
+	list, err := v.Project.Runs(v.Context(), bridge.RunFilter{Labels: v.labels("subject", "suite", "env", "run"), Before: before, Limit: pageSize})
 	if err != nil {
 		return err
 	}

@@ -167,7 +167,7 @@ func pinLabel(pin *series.Run) string { return "baseline run " + result.Cut(pin.
 
 // addEvents adds the latest runs and incidents to the page, and marks the incidents.
 func (v *Visit) addEvents(p *subjectPage, m *marker) error {
-	runs, err := v.Project.Runs(bridge.RunFilter{Scope: &p.Scope, Limit: markedRuns})
+	runs, err := v.Project.Runs(v.Context(), bridge.RunFilter{Scope: &p.Scope, Limit: markedRuns})
 	if p.Runs = runs.Runs[:min(len(runs.Runs), shownRuns)]; err != nil || !v.Caller.May(access.IncidentsRead) {
 		return err
 	}

@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// maxResults is what the largest body holds of the shortest records. A table or a tool's file can stand for many more.
+const maxResults = 1 << 22
+
+// runKeyMemory is about what a request keeps for each of its runs, in a list and in a set.
+const runKeyMemory = 256
+
+// Count returns how many results the request has.
+func (q *Request) Count() int { return len(q.records) }
+
+// Memory returns about how many bytes the request holds.
+func (q *Request) Memory() int {
+	return len(q.buf) + len(q.records)*int(unsafe.Sizeof(record{})) + len(q.upload.Runs)*runKeyMemory
+}
+
+// CheckSize refuses a request with more results or runs than a server takes at once.
+func (q *Request) CheckSize() error {
+	switch {
+	case len(q.records) > maxResults:
+		return &sizeError{maxResults, "results; send them in smaller requests, or with `qualm push`"}
+	case len(q.upload.Runs) > maxOpenRuns:
+		return &sizeError{maxOpenRuns, "runs; send them in smaller requests, and leave `run` out for live traffic"}
+	}
+	return nil
+}
+
+// sizeError is an ErrTooLarge that names another limit.
+type sizeError struct {
+	limit int
+	what  string
+}
+
+func (e *sizeError) Error() string {
+	return fmt.Sprintf("the request is over the limit of %d %s", e.limit, e.what)
+}
+
+func (e *sizeError) Unwrap() error { return ErrTooLarge }
