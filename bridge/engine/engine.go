@@ -4,7 +4,8 @@
 // It reads no clock, disk, network or random source, and nothing that it does
 // depends on the order of a map. The same entries therefore give the same state
 // and the same output in the server, after a restart, and in every command that
-// tries rules out. An Engine is not safe for concurrent use.
+// tries rules out. Apply, AdoptPin and Snapshot need the Engine to themselves. Its
+// other methods write nothing, not even a cache, and may run side by side.
 package engine
 
 import (
@@ -36,6 +37,8 @@ type Engine struct {
 	daysJudged uint64
 	// covered is what overallResultsOn has counted during this entry.
 	covered map[scopeDay]overallCounts
+	// pinShares is emptied by wakeAll.
+	pinShares pinShares
 	// snapshotSize is that of the last one.
 	snapshotSize int
 
@@ -114,6 +117,7 @@ func (e *Engine) index() {
 	}
 	e.calendar, e.daysJudged = e.Settings.calendar(), 1
 	e.today = e.calendar.Day(e.Now)
+	e.pinShares = pinShares{}
 	e.Book.Init()
 	e.indexSeries()
 	e.indexRuns()

@@ -66,18 +66,18 @@ func (e *Engine) pinOfRun(g *group, in series.Scope) rules.Pin {
 		return g.pinned.pin
 	}
 	g.pinned = &pinCache{scope: in}
-	if parts, latest := e.pinnedParts(g, in); latest != nil {
+	if parts, latest := e.pinnedParts(g, in, e.pinShares); latest != nil {
 		g.pinned.pin = g.rule.PinOf(latest.Pin.Name, parts)
 	}
 	return g.pinned.pin
 }
 
 // pinnedParts gathers that share, and returns with it the scope that was pinned last, if any.
-func (e *Engine) pinnedParts(g *group, in series.Scope) (parts series.Parts, latest *scope) {
+func (e *Engine) pinnedParts(g *group, in series.Scope, shares pinShares) (parts series.Parts, latest *scope) {
 	taken := map[*scope]bool{}
 	for _, member := range g.members {
 		if s := e.byScope[member.Scope]; s.Pin != nil && !taken[s] && (in == series.Scope{} || in == member.Scope) {
-			taken[s], parts = true, append(parts, g.watch.sharesOf(s.Pin)[g.Labels]...)
+			taken[s], parts = true, append(parts, shares.of(g.watch.rule, s.Pin)[g.Labels]...)
 			if latest == nil || s.Pinned >= latest.Pinned {
 				latest = s
 			}
@@ -86,23 +86,29 @@ func (e *Engine) pinnedParts(g *group, in series.Scope) (parts series.Parts, lat
 	return parts, latest
 }
 
-// sharesOf shares a pinned run out among the rule's groups. It goes by the run's
-// own parts, since their series may have left with retention.
-func (w *watch) sharesOf(pin *series.Run) map[result.PackedLabels]series.Parts {
-	if w.pinShares == nil {
-		w.pinShares = map[*series.Run]map[result.PackedLabels]series.Parts{}
-	}
-	if w.pinShares[pin] == nil {
+// pinShares caches how pinned runs divide among each rule's groups. The engine's
+// own is for Apply. Reads run side by side, so each makes one for itself.
+type pinShares map[pinOfRule]map[result.PackedLabels]series.Parts
+
+type pinOfRule struct {
+	rule *rules.Rule
+	pin  *series.Run
+}
+
+// of goes by the run's own parts, since their series may have left with retention.
+func (cache pinShares) of(rule *rules.Rule, pin *series.Run) map[result.PackedLabels]series.Parts {
+	key := pinOfRule{rule, pin}
+	if cache[key] == nil {
 		shares := map[result.PackedLabels]series.Parts{}
 		for _, part := range pin.Parts {
-			if id := series.ParseKey(part.Key); w.rule.Matches(&id) {
-				key := w.rule.GroupOf(&id).Pack()
-				shares[key] = append(shares[key], part)
+			if id := series.ParseKey(part.Key); rule.Matches(&id) {
+				group := rule.GroupOf(&id).Pack()
+				shares[group] = append(shares[group], part)
 			}
 		}
-		w.pinShares[pin] = shares
+		cache[key] = shares
 	}
-	return w.pinShares[pin]
+	return cache[key]
 }
 
 // Baseline is a pinned run.

@@ -48,12 +48,12 @@ func (g *group) share() float64 {
 	return 0.5 / (all - overalls)
 }
 
-func (e *Engine) tracking(g *group) rules.Tracking {
+func (e *Engine) tracking(g *group, shares pinShares) rules.Tracking {
 	in := rules.Tracking{Rule: g.rule, Members: g.members, Checks: e.Settings.Checks, Calendar: e.calendar, Share: g.share()}
 	if !g.rule.Regression.Pinned {
 		return in
 	}
-	if parts, latest := e.pinnedParts(g, series.Scope{}); latest != nil {
+	if parts, latest := e.pinnedParts(g, series.Scope{}, shares); latest != nil {
 		in.Pin, in.PinName, in.Pinned = parts, latest.Pin.Name, latest.Pinned
 	}
 	return in
@@ -69,7 +69,7 @@ func (e *Engine) track(n *node, o *series.Observation) {
 		if g.Wake = 0; o.History {
 			g.History = e.Now
 		}
-		g.Tracker.Add(new(e.tracking(g)), f.Feed, o)
+		g.Tracker.Add(new(e.tracking(g, e.pinShares)), f.Feed, o)
 	}
 }
 
@@ -79,7 +79,7 @@ func (e *Engine) judgeBatches(w *watch) {
 		if g.Wake > e.Now {
 			continue
 		}
-		in, t := new(e.tracking(g)), g.Tracker
+		in, t := new(e.tracking(g, e.pinShares)), g.Tracker
 		t.Close(in)
 		if g.Wake = never; !t.Due {
 			continue
@@ -118,7 +118,7 @@ func (e *Engine) trackRun(c *completion) {
 }
 
 func (e *Engine) stepTrackedRun(g *group, c *completion, parts series.Parts) {
-	in, t, run, step := new(e.tracking(g)), g.Tracker, &c.Run.Run, e.newStep()
+	in, t, run, step := new(e.tracking(g, e.pinShares)), g.Tracker, &c.Run.Run, e.newStep()
 	total, _ := parts.Total()
 	measure, retaking := g.rule.Regression.Measure, t.Retakes(run)
 	reading := measure.Measure.Read(&total.Counts)
@@ -181,10 +181,10 @@ func (e *Engine) openInScope(g *group, in *incident.Incident) {
 	*latest = in.ID
 }
 
-func (e *Engine) whyUntracked(g *group) string {
+func (e *Engine) whyUntracked(g *group, shares pinShares) string {
 	if g.Tracker.Due {
 		return fmt.Sprintf("its first step is due at %s", e.Minute.Add(time.Minute))
 	}
-	f := g.Tracker.Judge(new(e.tracking(g)))
+	f := g.Tracker.Judge(new(e.tracking(g, shares)))
 	return "no run has completed and no live result come since the rule was loaded; so far, " + f.Sentence()
 }

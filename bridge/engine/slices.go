@@ -57,7 +57,7 @@ func (e *Engine) endSliceRegressions() {
 			if in == nil || g.Tracker == nil || !slices.ContainsFunc(in.Evidence.Slice, e.isRemovedSlice) {
 				continue
 			}
-			if g.Tracker.Judge(new(e.tracking(g))).Outcome != rules.Breach {
+			if g.Tracker.Judge(new(e.tracking(g, e.pinShares))).Outcome != rules.Breach {
 				e.end(g, incident.RuleRemoved, "the slice that had regressed was removed")
 				g.Memory, g.Run = rules.Memory{}, nil
 				e.mark(g)

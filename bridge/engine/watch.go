@@ -36,7 +36,6 @@ type watch struct {
 	position   int // in Engine.Watches
 	byGroup    map[result.PackedLabels]*group
 	byCoverage map[string]*coverage
-	pinShares  map[*series.Run]map[result.PackedLabels]series.Parts
 	sliced     result.Time // when the newest slice in its `by` was added
 	expected   []*group
 	overalls   int // a regression rule's groups of the check "overall"
@@ -218,8 +217,8 @@ func (w *watch) dropGroups(drop func(*group) bool) {
 
 // wakeAll has every group take its next scheduled step, after a change that may concern any.
 func (e *Engine) wakeAll() {
+	clear(e.pinShares)
 	for _, w := range e.Watches {
-		w.pinShares = nil
 		for _, g := range w.Groups {
 			g.Wake, g.pinned = 0, nil
 		}

@@ -71,13 +71,13 @@ func (e *Engine) Why(q Question) (Answers, error) {
 			answers.Silent = append(answers.Silent, e.whyNoGroup(w, q.Labels))
 		}
 	}
-	groups := slices.Concat(ranked...)
+	groups, shares := slices.Concat(ranked...), pinShares{}
 	for _, g := range groups[:min(len(groups), q.Limit)] {
 		last := g.lastStep()
 		e.bringUpToDate(g, &last)
 		answers.Groups = append(answers.Groups, Standing{
 			Rule: g.rule, Labels: g.Labels.Unpack(), State: g.Memory.Streak.State, Incident: g.Incident,
-			Explanation: e.whyGroup(g, &last), TooLate: g.TooLate, Trail: slices.Clone(g.Trail[:g.Earlier]), Last: last, Archived: g.Archived,
+			Explanation: e.whyGroup(g, &last, shares), TooLate: g.TooLate, Trail: slices.Clone(g.Trail[:g.Earlier]), Last: last, Archived: g.Archived,
 		})
 	}
 	return answers, nil
@@ -146,7 +146,7 @@ func (e *Engine) nearestSeries(w *watch, wanted result.Labels) (result.Labels, [
 	return best.Labels(), failed
 }
 
-func (e *Engine) whyGroup(g *group, last *rules.Step) string {
+func (e *Engine) whyGroup(g *group, last *rules.Step, shares pinShares) string {
 	if !g.watch.Enabled {
 		return "The rule is disabled, so it takes no step; enable it with `qualm rules enable`."
 	}
@@ -155,12 +155,12 @@ func (e *Engine) whyGroup(g *group, last *rules.Step) string {
 	if last.At != 0 && last.State != rules.Disabled {
 		sentence = strings.TrimSuffix(g.rule.Standing(last, g.Memory.Streak.FiredAt), ".") + "; "
 	} else if sentence += ": "; len(notes) == 0 {
-		notes = append(notes, e.whyNoStep(g))
+		notes = append(notes, e.whyNoStep(g, shares))
 	}
 	return strings.TrimSuffix(sentence+strings.Join(notes, "; "), "; ") + "."
 }
 
-func (e *Engine) whyNoStep(g *group) string {
+func (e *Engine) whyNoStep(g *group, shares pinShares) string {
 	switch g.kind() {
 	case rules.KindRun:
 		if g.rule.Spec.RunsOnly {
@@ -171,7 +171,7 @@ func (e *Engine) whyNoStep(g *group) string {
 		window := g.rule.Window
 		return fmt.Sprintf("its first window will be judged at %s", g.watch.Slot.Add(window.Every+window.Delay))
 	case rules.KindRegression:
-		return e.whyUntracked(g)
+		return e.whyUntracked(g, shares)
 	case rules.KindEvent:
 		return "no result has matched the event"
 	}
