@@ -74,16 +74,26 @@ func scaleAround(m series.Measure, typical float64) Scale {
 
 // typical returns the measure over as many of each series' latest days as make a baseline.
 func typical(m series.Measure, members []*series.Series) float64 {
-	var sum, samples float64
+	var recent recentSum
 	for _, s := range members {
-		for i, enough := len(s.Days)-1, samples+shift.MinBaseline; i >= 0 && samples < enough; i-- {
-			day := &s.Days[i].Tally
-			n := m.Read(&day.Counts).Samples
-			sum, samples = sum+float64(n*day.Value(m).Value), samples+n
-		}
+		recent.add(m, s)
 	}
-	return sum / max(samples, result.Epsilon)
+	return recent.mean()
 }
+
+// recentSum adds up the latest days of series. size is the sum without signs, which bounds its rounding error.
+type recentSum struct{ sum, size, samples float64 }
+
+func (r *recentSum) add(m series.Measure, s *series.Series) {
+	for i, enough := len(s.Days)-1, r.samples+shift.MinBaseline; i >= 0 && r.samples < enough; i-- {
+		day := &s.Days[i].Tally
+		n := m.Read(&day.Counts).Samples
+		sum := float64(n * day.Value(m).Value)
+		r.sum, r.size, r.samples = r.sum+sum, r.size+math.Abs(sum), r.samples+n
+	}
+}
+
+func (r *recentSum) mean() float64 { return r.sum / max(r.samples, result.Epsilon) }
 
 // serves reports whether the scale is near enough to the one that would be chosen now.
 func (s *Scale) serves(best *Scale) bool {

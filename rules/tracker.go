@@ -37,6 +37,7 @@ type Tracker struct {
 
 	bySlice map[result.Label]*stream
 	byKey   map[string]*Feed
+	changes
 }
 
 type stream struct {
@@ -47,6 +48,7 @@ type stream struct {
 	Before *shift.Stream
 
 	batch shift.Batch // while one is being shared out
+	marks streamMarks
 }
 
 // Tracking is what a tracker needs to know of its group and the project.
@@ -61,6 +63,8 @@ type Tracking struct {
 	Pin     series.Parts
 	PinName string
 	Pinned  result.Time
+	// Survey, if there is one, must be told of each result of the members.
+	Survey *Survey
 }
 
 // Unlink readies a tracker that is new or restored, or whose series are to join anew.
@@ -75,13 +79,14 @@ func (t *Tracker) Unlink() {
 	for _, f := range t.Feeds {
 		t.byKey[f.Key], f.streams = f, nil
 	}
+	t.relist()
 }
 
 // Link returns the feed for one of the group's series.
 func (t *Tracker) Link(r *Rule, s *series.Series) *Feed {
 	f := t.byKey[s.Key]
 	if f == nil {
-		f = &Feed{Key: s.Key}
+		f = &Feed{Key: s.Key, position: int32(len(t.Feeds))}
 		t.byKey[s.Key], t.Feeds = f, append(t.Feeds, f)
 	}
 	f.measure, f.streams = r.Regression.Measure.Measure, []*stream{t.Streams[0]}
@@ -116,22 +121,22 @@ func (t *Tracker) Prune() {
 		}
 		return !used[s]
 	})
+	t.relist()
 }
 
 func (t *Tracker) whole() *shift.Stream { return &t.Streams[0].Now }
 
-func (t *Tracker) alarmed() bool {
-	return slices.ContainsFunc(t.Streams, func(s *stream) bool { return s.Now.Alarmed() })
-}
+func (t *Tracker) alarmed() bool { return t.alarms > 0 }
 
 // restart forgets all results.
 func (t *Tracker) restart() {
-	for _, s := range t.Streams {
-		s.Now, s.Before = shift.Stream{}, nil
+	for _, s := range t.used {
+		s.Now, s.Before, s.marks = shift.Stream{}, nil, streamMarks{}
 	}
-	for _, f := range t.Feeds {
-		*f = Feed{Key: f.Key, measure: f.measure, streams: f.streams}
+	for _, f := range t.usedFeeds {
+		*f = Feed{Key: f.Key, measure: f.measure, streams: f.streams, position: f.position}
 	}
+	t.changes = changes{}
 	t.Batch, t.Latest, t.Pinned = liveBatch{}, 0, 0
 }
 
@@ -142,22 +147,30 @@ func (t *Tracker) rescale(in *Tracking) {
 	if t.Scale.Form != unscaled && measure == series.PassRate || t.alarmed() {
 		return
 	}
-	best, known := fixedScale(measure, in.Members, in.Checks)
+	best, known := in.fixedScale()
 	usual := t.whole().Lately()
-	switch t.Settled = t.Settled || usual.BaseN >= settledScale; {
+	t.Settled = t.Settled || usual.BaseN >= settledScale
+	aroundTypical := !known && (!t.Settled || t.Scale.Form == linear)
+	var serves bool
+	switch {
 	case known:
-	case !t.Settled || t.Scale.Form == linear:
-		best = scaleAround(measure, typical(measure, in.Members))
+		serves = t.Scale.serves(&best)
+	case aroundTypical:
+		serves = in.servesTypical(&t.Scale)
 	case usual.BaseN >= settledScale && math.Abs(usual.Usual-0.5) > 0.3: // out there a curve is too flat
 		best = scaleAround(measure, t.Scale.undo(usual.Usual).Value)
+		serves = t.Scale.serves(&best)
 	default:
 		return
 	}
 	declared := measure == series.Score && in.Checks.Get(in.Members[0].Check).Scale != nil
 	switch {
-	case t.Scale.serves(&best):
+	case serves:
 		t.Doubted = false
 	case declared || !usual.Armed || t.Doubted && t.whole().Evidence() == 0:
+		if aroundTypical {
+			best = in.typicalScale()
+		}
 		t.Scale, t.Doubted = best, false
 		t.restart()
 	default: // scores that have left their scale may be a regression, so they are judged on it first
@@ -200,7 +213,7 @@ func (t *Tracker) hear(in *Tracking, judges []string, at result.Time) {
 func (t *Tracker) settings(in *Tracking) (whole, slice shift.Settings) {
 	g := &in.Regression
 	whole = shift.Settings{MinChange: g.MinChange, Budget: g.Budget * in.Share, Verdicts: g.Measure.Measure == series.PassRate}
-	direction := directionOf(g.Measure.Measure, in.Members, in.Checks)
+	direction := in.direction()
 	whole.Bad[shift.Down], whole.Bad[shift.Up] = direction != result.Lower, direction != result.Higher
 	slice = whole
 	if values := len(t.Streams) - 1; values > 1 {
@@ -213,26 +226,36 @@ func (t *Tracker) settings(in *Tracking) (whole, slice shift.Settings) {
 
 // deliver hands each stream its share of a batch, and empties that.
 func (t *Tracker) deliver(in *Tracking, at result.Time, to func(*shift.Stream, *shift.Batch, *shift.Settings)) {
-	settings, slice := t.settings(in)
+	whole, slice := t.settings(in)
 	today := in.Calendar.Day(at)
-	for _, s := range t.Streams {
+	var settings shift.Settings
+	for _, s := range t.batched {
+		settings = slice
+		if s == t.Streams[0] {
+			settings = whole
+		}
 		if b := &s.batch; b.N > 0 {
 			if b.At, b.Day = inDays(at), int32(today); b.Cases != nil {
 				b.Cases = shift.Gather(b.Cases)
 			}
 			to(&s.Now, b, &settings)
+			t.changed(s)
 		}
-		s.batch, settings = shift.Batch{}, slice
+		s.batch, s.marks.batched = shift.Batch{}, false
 	}
+	t.batched = t.batched[:0]
 }
 
 // dismissHistory ends an alarm that history alone has raised once live results
 // come, which must then prove it: an import pages nobody.
 func (t *Tracker) dismissHistory(live bool) {
 	if live && t.Unproven {
-		for _, s := range t.Streams {
+		for _, s := range t.undismissed {
 			s.Now.Dismiss()
+			s.marks.undismissed = false
+			t.recount(s)
 		}
+		t.undismissed = t.undismissed[:0]
 	}
 }
 
@@ -250,6 +273,7 @@ func (t *Tracker) Accept() {
 		if s.Now.Accept(inDays(t.Latest), moved); s.Before != nil { // more of the same run must not undo that
 			s.Before = new(s.Now.Clone())
 		}
+		t.changed(s)
 	}
 }
 

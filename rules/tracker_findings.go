@@ -72,7 +72,7 @@ func (t *Tracker) describeBreach(f *Finding, in *Tracking) {
 	if b := t.whole().Breakage(); b != nil {
 		f.Regression.BrokenCases = b.Cases
 	}
-	if directionOf(in.Regression.Measure.Measure, in.Members, in.Checks) == "" {
+	if in.direction() == "" {
 		f.Note = noDirection
 	}
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -35,7 +36,9 @@ type Feed struct {
 	// Examples are the latest that stood out. Their Badness is their value on the scale.
 	Examples []series.Kept
 
-	streams []*stream
+	streams  []*stream
+	position int32 // in Tracker.Feeds
+	marks    feedMarks
 }
 
 // Add counts a lone result, unless it returns false: then the result is for Tracker.Add.
@@ -97,6 +100,7 @@ func (t *Tracker) Add(in *Tracking, f *Feed, o *series.Observation) {
 		t.Batch = liveBatch{Start: o.Time, History: o.History, Old: old}
 	}
 	if f.N == 0 {
+		t.open(f)
 		f.begin(t)
 	}
 	if t.Due = t.Due || !o.History; !o.History && !young {
@@ -128,19 +132,23 @@ func (t *Tracker) Close(in *Tracking) {
 		return
 	}
 	t.followPin(in)
-	for _, f := range t.Feeds {
+	// In a fixed order, so that the sums are rounded alike after a restart.
+	slices.SortFunc(t.openFeeds, func(a, b *Feed) int { return cmp.Compare(a.position, b.position) })
+	for _, f := range t.openFeeds {
 		for _, s := range f.streams {
-			s.batch.N, s.batch.Sum = s.batch.N+f.N, s.batch.Sum+f.Sum
+			batch := t.batchOf(s)
+			batch.N, batch.Sum = batch.N+f.N, batch.Sum+f.Sum
 		}
-		f.N, f.Sum, f.Until = 0, 0, 0
+		f.N, f.Sum, f.Until, f.marks.open = 0, 0, 0, false
 	}
+	t.openFeeds = t.openFeeds[:0]
 	if t.Batch = (liveBatch{}); b.Old {
 		t.deliver(in, b.Start, (*shift.Stream).Backfill)
 		return
 	}
 	if t.Run != "" { // what has been judged since cannot be undone with it
 		for _, s := range t.Streams {
-			s.Before = nil
+			s.Before, s.marks.saved = nil, false
 		}
 		t.Run = ""
 	}

@@ -37,7 +37,10 @@ func (t *Tracker) AddRun(in *Tracking, run *series.Run, parts series.Parts) {
 	t.followPin(in)
 	t.dismissHistory(run.Live)
 	for _, s := range t.Streams {
-		s.Before = new(s.Now.Clone())
+		if !s.marks.saved {
+			s.Before, s.marks.saved = new(s.Now.Clone()), true
+			listOnce(&t.used, s, &s.marks.used)
+		}
 	}
 	t.shareOut(parts)
 	t.Run, t.RunTime = runID(run), max(t.RunTime, run.Time)
@@ -49,6 +52,7 @@ func (t *Tracker) undoRun() {
 		if s.Now = (shift.Stream{}); s.Before != nil {
 			s.Now = *s.Before
 		}
+		t.changed(s)
 	}
 }
 
@@ -86,7 +90,8 @@ func (t *Tracker) shareOut(parts series.Parts) {
 				outcome.N, outcome.Sum = row.Facts.Weight, float64(row.Facts.Weight*t.Scale.apply(x))
 			}
 			for _, s := range f.streams {
-				s.batch.N, s.batch.Cases = s.batch.N+outcome.N, append(s.batch.Cases, outcome)
+				batch := t.batchOf(s)
+				batch.N, batch.Cases = batch.N+outcome.N, append(batch.Cases, outcome)
 			}
 		}
 	}
@@ -97,7 +102,7 @@ func (t *Tracker) followPin(in *Tracking) {
 	switch {
 	case !in.Regression.Pinned && t.Pinned != 0:
 		t.restart()
-	case in.Pinned != 0 && in.Pinned != t.Pinned && !t.isForeign(in.Pin):
+	case in.Pinned != 0 && in.Pinned != t.Pinned && !t.pinIsForeign(in):
 		t.Pinned = in.Pinned
 		t.shareOut(in.Pin)
 		t.deliver(in, in.Pinned, (*shift.Stream).Pin)

@@ -60,17 +60,59 @@ func (e *Engine) tracking(g *group, shares pinShares) rules.Tracking {
 }
 
 // track shows a lone result to the regression rules that watch its series.
-func (e *Engine) track(n *node, o *series.Observation) {
+func (e *Engine) track(n *node, o *series.Observation, in *intake) {
 	for _, f := range n.feeds {
+		g := f.group
+		survey := in.surveys[g]
+		if survey != nil {
+			e.updateSurvey(survey, g, n)
+		}
 		if o.Run != "" || f.Add(o) {
 			continue
 		}
-		g := f.group
 		if g.Wake = 0; o.History {
 			g.History = e.Now
 		}
-		g.Tracker.Add(new(e.tracking(g, e.pinShares)), f.Feed, o)
+		if survey == nil && len(g.members) > smallGroup {
+			survey = e.startSurvey(g, in)
+		}
+		if survey == nil {
+			g.Tracker.Add(new(e.tracking(g, e.pinShares)), f.Feed, o)
+		} else {
+			g.Tracker.Add(&survey.tracking, f.Feed, o)
+		}
 	}
+}
+
+// smallGroup is how many series are as quickly read again as surveyed.
+const smallGroup = 16
+
+// groupSurvey keeps what a large group's tracker needs to know up to date during one upload.
+type groupSurvey struct {
+	rules.Survey
+	tracking rules.Tracking
+	// pinned has the scopes with a pin that results have been seen of.
+	pinned []*scope
+}
+
+func (e *Engine) startSurvey(g *group, in *intake) *groupSurvey {
+	survey := &groupSurvey{tracking: e.tracking(g, e.pinShares)}
+	survey.tracking.Survey = &survey.Survey
+	if in.surveys == nil {
+		in.surveys = map[*group]*groupSurvey{}
+	}
+	in.surveys[g] = survey
+	return survey
+}
+
+func (e *Engine) updateSurvey(survey *groupSurvey, g *group, n *node) {
+	if n.scope.Pin != nil && !slices.Contains(survey.pinned, n.scope) { // it may be new to the group
+		survey.pinned = append(survey.pinned, n.scope)
+		survey.tracking = e.tracking(g, e.pinShares)
+		survey.tracking.Survey = &survey.Survey
+	}
+	survey.tracking.Members, survey.tracking.Share = g.members, g.share()
+	survey.Update(&survey.tracking, &n.Series)
 }
 
 // judgeBatches takes a step for each group that has had live results since its last.

@@ -68,6 +68,7 @@ type intake struct {
 	run      *Run                   // the last one added to
 	reserved int                    // rows that new parts of runs have been given room for
 	rejected int                    // by the series limit of format 1
+	surveys  map[*group]*groupSurvey
 	o        series.Observation
 }
 
@@ -166,7 +167,7 @@ func (e *Engine) take(r *result.Result, id series.ID, n *node, in *intake) {
 	if e.noteMeasures(n, &o.Counts); n.drifting {
 		e.wakeDrift(n, o, day)
 	}
-	e.track(n, o)
+	e.track(n, o, in)
 	e.review(n, r, in)
 }
 
