@@ -90,8 +90,9 @@ func (e endpoint) get(ctx context.Context, path string, query url.Values, into a
 // view is what an external Alertmanager's API told at one time.
 type view struct {
 	at          time.Time
-	started     string          // It changes with each restart.
-	route       *dispatch.Route // nil if it shows none
+	started     string                   // It changes with each restart.
+	route       *dispatch.Route          // nil if it shows none
+	tickets     map[string]remoteTickets // by receiver
 	silences    []remoteSilence
 	inhibitedBy map[string][]string // by fingerprint
 }
@@ -114,10 +115,13 @@ func (e endpoint) look(ctx context.Context, withMutes bool) (view, error) {
 		return v, err
 	}
 	v.started = status.Uptime
-	// Only the route is read, since the rest may be of another version.
-	var file struct{ Route *config.Route }
+	// Little but the route is read, since the rest may be of another version.
+	var file struct {
+		Route     *config.Route
+		Receivers []map[string]yaml.Node
+	}
 	if yaml.Unmarshal([]byte(status.Config.Original), &file) == nil && file.Route != nil {
-		v.route = dispatch.NewRoute(file.Route, nil)
+		v.route, v.tickets = dispatch.NewRoute(file.Route, nil), readTickets(file.Receivers)
 	}
 	if !withMutes {
 		return v, nil
@@ -203,13 +207,12 @@ func (v view) timing(e *entry) (t timing) {
 	if v.route == nil {
 		return timing{page: dispatch.DefaultRouteOpts.GroupWait, recovery: dispatch.DefaultRouteOpts.GroupWait}
 	}
-	for _, r := range v.route.Match(e.labels) {
+	for _, r := range v.routes(v.labelsFor(e)) {
 		o := r.RouteOpts
 		t.receivers = append(t.receivers, o.Receiver)
 		t.page, t.recovery = max(t.page, o.GroupWait), max(t.recovery, o.GroupInterval)
-		_, byNotice := o.GroupBy[labelNotice]
-		_, byIncident := o.GroupBy[labelIncident]
-		if ownGroup := o.GroupByAll || (!e.Short && (byNotice || byIncident)); !ownGroup {
+		ownNumber := groupsByNumber(&o) && (groupsBy(&o, labelOrigin) || !e.project.numbersClash)
+		if ownGroup := o.GroupByAll || (!e.Short && ownNumber); !ownGroup {
 			t.page = max(t.page, o.GroupInterval) // It may join an older group, which has done its waiting.
 		}
 	}

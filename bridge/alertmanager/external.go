@@ -38,6 +38,7 @@ func (b *external) start() {
 	for _, s := range b.senders {
 		b.loops.Go(func() { s.run(ctx) })
 		b.loops.Go(func() { s.watch(ctx) })
+		b.loops.Go(func() { s.keepSweeping(ctx) })
 	}
 }
 

@@ -61,6 +61,8 @@ func TestWithARealAlertmanager(t *testing.T) {
 		"repeats":                       repeatsEndWithoutNews,
 		"Slack and mail":                templatesInRealAlertmanager,
 		"the relay":                     relayFromRealAlertmanager,
+		"orphans":                       orphansInRealAlertmanager,
+		"PagerDuty":                     pagerDutyFromRealAlertmanager,
 	}
 	done := make(chan bool)
 	for name, test := range tests {

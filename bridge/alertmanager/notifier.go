@@ -38,6 +38,8 @@ type Project interface {
 	// Alert returns the alert of a stored incident, open or resolved. It serves
 	// Retry and Relay once the alert is no longer wanted.
 	Alert(incidentID string) (incident.Alert, bool)
+	// Origin returns the origin of the alerts that it opens now, which may be zero.
+	Origin() incident.Origin
 }
 
 // Options are what a Notifier needs for its whole life.
@@ -49,7 +51,8 @@ type Options struct {
 	Logger      *slog.Logger
 	Registerer  prometheus.Registerer
 
-	httpOptions []commoncfg.HTTPClientOption // Tests with fake time dial in memory.
+	httpOptions    []commoncfg.HTTPClientOption // Tests with fake time dial in memory.
+	abandonedAfter time.Duration                // Tests in real time shorten it.
 }
 
 // Notifier keeps Alertmanager equal to what the projects want.
@@ -73,6 +76,7 @@ type Notifier struct {
 	projects        map[string]*project
 	entries         map[model.Fingerprint]*entry
 	sending         map[slot]chan struct{} // closed when the attempt is over
+	removed         map[string]*removed    // by address
 }
 
 // backend is one way to deliver. All but start and stop run under Notifier.mu.
@@ -98,6 +102,7 @@ func New(ctx context.Context, options Options) (*Notifier, error) {
 	n := &Notifier{
 		options: options, store: store, setup: &setup{}, backend: idle{},
 		projects: map[string]*project{}, entries: map[model.Fingerprint]*entry{}, sending: map[slot]chan struct{}{},
+		removed: map[string]*removed{},
 	}
 	n.metrics = newMetrics(options.Registerer, n.countPending)
 	n.ctx, n.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -138,6 +143,7 @@ func (n *Notifier) Start() {
 func (n *Notifier) activate() {
 	n.mu.Lock()
 	old := n.backend
+	n.noteRemoved(old)
 	switch {
 	case n.setup.file != nil:
 		n.backend = newEmbedded(n, old)

@@ -106,6 +106,9 @@ func (p *posted) note(it item, accepted bool) (news bool) {
 		return news
 	}
 	p.logged, p.last = stage, time.Now()
+	if sender := it.alert.Annotations[annotationSender]; !it.resolved && sender != p.sender {
+		p.sender, p.signed = sender, p.last
+	}
 	switch {
 	case it.resolved && p.resolves == 0:
 		p.resolved, p.resolves = p.last, 1

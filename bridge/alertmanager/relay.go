@@ -11,13 +11,14 @@ import (
 	"github.com/prometheus/alertmanager/notify"
 	"github.com/prometheus/common/model"
 
+	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 // relayed is all that the relay reads of an alert in Alertmanager's webhook.
 type relayed struct {
 	Status model.AlertStatus
-	Labels struct{ Project, Incident, Occurrence string }
+	Labels map[string]string
 }
 
 // Relay takes an external Alertmanager's webhook and sends the receiver's
@@ -38,7 +39,7 @@ func (n *Notifier) Relay(w http.ResponseWriter, r *http.Request, receiver string
 	}
 	items, understood := n.confirm(request.Alerts, allowed)
 	if !understood {
-		writeError(w, http.StatusUnprocessableEntity, "no stored incident agrees with these alerts; route only qualm's own alerts to the relay")
+		writeError(w, http.StatusUnprocessableEntity, "no stored incident agrees with these alerts; route only this qualm's own alerts to the relay")
 		return
 	}
 	if failures := n.relay(lanes, items); len(failures) > 0 {
@@ -53,23 +54,30 @@ func (n *Notifier) Relay(w http.ResponseWriter, r *http.Request, receiver string
 func (n *Notifier) confirm(claims []relayed, allowed func(string) bool) (items []item, understood bool) {
 	seen := map[model.Fingerprint]bool{}
 	for _, claim := range claims {
-		p, id, resolved := n.project(claim.Labels.Project), claim.Labels.Incident, claim.Status == model.AlertResolved
+		p, id, resolved := n.project(claim.Labels[labelProject]), claim.Labels[labelIncident], claim.Status == model.AlertResolved
 		if p == nil || !allowed(p.name) {
 			continue
 		}
-		if claim.Labels.Occurrence != "" {
-			id = claim.Labels.Occurrence
+		if occurrence := claim.Labels[labelOccurrence]; occurrence != "" {
+			id = occurrence
 			if resolved { // The end of a short alert is no news.
 				understood = true
 				continue
 			}
 		}
 		e, wanted := p.lookUp(id)
-		if e == nil && claim.Labels.Occurrence != "" && claim.Labels.Incident != "" {
-			e, wanted = p.lookUp(claim.Labels.Incident) // A repeat that Alertmanager was slow to send.
+		if about := claim.Labels[labelIncident]; e == nil && about != "" && about != id {
+			e, wanted = p.lookUp(about) // A repeat that Alertmanager was slow to send.
+		}
+		if origin := claim.Labels[labelOrigin]; e == nil || string(e.labels[labelOrigin]) != origin {
+			// It is another store's incident, whatever its number. If it is an orphan
+			// there is nothing to sign, but a refusal would be retried for ever.
+			installation := incident.ParseOrigin(origin).Installation
+			understood = understood || (installation != "" && installation == p.owner.Origin().Installation)
+			continue
 		}
 		// The page of a short episode comes after its end, but before it is forgotten.
-		if e == nil || seen[e.id] || (resolved && !e.ended()) || (!resolved && e.ended() && !wanted) {
+		if seen[e.id] || (resolved && !e.ended()) || (!resolved && e.ended() && !wanted) {
 			continue
 		}
 		seen[e.id] = true

@@ -68,7 +68,11 @@ func (e *entry) sends() bool { return e.project.held == nil || e.project.held() 
 // owns reports whether labels are those of a project's alert, under Notifier.mu.
 // One that is no longer wanted is for nobody to send, whatever the log says yet.
 func (n *Notifier) owns(labels model.LabelSet) bool {
-	return n.projects[string(labels[labelProject])] != nil && (labels[labelNotice] != "" && labels[labelIncident] != "" || labels[labelOccurrence] != "")
+	p, installation := n.projects[string(labels[labelProject])], installationOf(labels)
+	if p == nil || (installation != "" && installation != p.installation) {
+		return false
+	}
+	return labels[labelNotice] != "" && labels[labelIncident] != "" || labels[labelOccurrence] != ""
 }
 
 // followOthers reads what other replicas write until Close.

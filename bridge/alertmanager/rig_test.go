@@ -32,11 +32,13 @@ import (
 type rig struct {
 	testing.TB
 	*Notifier
-	dir      string
-	config   Config
-	registry *prometheus.Registry
-	hosts    *network // nil for the real one
-	began    time.Time
+	dir            string
+	config         Config
+	registry       *prometheus.Registry
+	hosts          *network // nil for the real one
+	began          time.Time
+	origin         incident.Origin
+	abandonedAfter time.Duration
 
 	full atomic.Bool // The disk takes no writes.
 
@@ -97,7 +99,7 @@ func (r *rig) apply() {
 func (r *rig) boot() {
 	r.Helper()
 	r.registry = prometheus.NewRegistry()
-	options := Options{Journal: r, ExternalURL: "http://qualm.test", Registerer: r.registry}
+	options := Options{Journal: r, ExternalURL: "http://qualm.test", Registerer: r.registry, abandonedAfter: r.abandonedAfter}
 	if r.hosts != nil {
 		options.httpOptions = []commoncfg.HTTPClientOption{commoncfg.WithDialContextFunc(r.hosts.dial), commoncfg.WithKeepAlivesDisabled()}
 	}
@@ -282,6 +284,12 @@ func (r *rig) Alert(id string) (incident.Alert, bool) {
 	defer r.mu.Unlock()
 	a, ok := r.incidents[id]
 	return a, ok && !a.Short
+}
+
+func (r *rig) Origin() incident.Origin {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.origin
 }
 
 func (r *rig) Describe(id string) (json.RawMessage, bool) {

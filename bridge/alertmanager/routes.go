@@ -32,7 +32,7 @@ func newRouting(root *config.Route) *routing {
 func newRouteTree(root *config.Route) *dispatch.Route {
 	tree := dispatch.NewRoute(root, nil)
 	tree.Walk(func(route *dispatch.Route) {
-		if groupsBy(&route.RouteOpts, labelNotice) || groupsBy(&route.RouteOpts, labelIncident) {
+		if groupsByNumber(&route.RouteOpts) {
 			route.RouteOpts.GroupBy[labelOrigin] = struct{}{}
 		}
 	})
@@ -42,6 +42,10 @@ func newRouteTree(root *config.Route) *dispatch.Route {
 func groupsBy(route *dispatch.RouteOpts, label model.LabelName) bool {
 	_, listed := route.GroupBy[label]
 	return listed || route.GroupByAll
+}
+
+func groupsByNumber(route *dispatch.RouteOpts) bool {
+	return groupsBy(route, labelNotice) || groupsBy(route, labelIncident)
 }
 
 // flushing returns the route that the dispatcher is flushing.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/prometheus/alertmanager/alert"
+	"github.com/prometheus/common/model"
+
 	"github.com/qualm/qualm/bridge/incident"
 )
 
@@ -31,6 +34,7 @@ type sender struct {
 	looked bool // It has tried to get a view.
 	posted map[*entry]*posted
 	streak streak
+	jitter time.Duration // added to the resendInterval of inherited alerts
 }
 
 // posted is what an Alertmanager has accepted of an alert.
@@ -43,6 +47,11 @@ type posted struct {
 	resolves        int       // posts since resolved
 	logged          incident.Stage
 	done            bool // it has had time to send the recovery
+
+	// These are for an inherited alert.
+	sender model.LabelValue // the annotation that it was posted with
+	signed time.Time        // since when
+	shared bool             // Another qualm posts it too.
 }
 
 // inherit carries what an Alertmanager has accepted across a reload.
@@ -151,13 +160,24 @@ func (s *sender) due() (items []item, next time.Time) {
 }
 
 func (s *sender) firing(e *entry, now time.Time) item {
-	a := e.render(false, now)
+	a := e.render(false, now).Alert
 	// An older start would skip group_wait, and split a notice. Alertmanager keeps the first that it got.
 	a.StartsAt = now
 	if e.Short {
+		a.Labels = s.view.labelsFor(e)
 		a.EndsAt = now.Add(s.view.timing(e).page + 2*flushMargin)
+		if e.repeats == nil && s.view.opensTicket(a.Labels) {
+			a.EndsAt = a.EndsAt.Add(shortTicketLife)
+		}
 	}
-	return item{alert: a, entry: e}
+	if e.repeats != nil && a.Labels[labelKind] == "" { // Its end will be listed, and must not read as the incident's.
+		a.Annotations["summary"] = model.LabelValue("Reminder that incident " + e.Incident + " is still open")
+		delete(a.Annotations, "description")
+	}
+	if e.inherited() {
+		a.Annotations[annotationSender] = model.LabelValue(e.project.origin.String())
+	}
+	return item{alert: alert.New(a, now, false), entry: e}
 }
 
 // planFiring gives the receipt for a page that has had its time, and returns
@@ -175,8 +195,10 @@ func (s *sender) planFiring(e *entry, p *posted, now time.Time) time.Time {
 	switch {
 	case e.Short:
 		at = now.Add(resendInterval) // It ends by itself.
-	case p.stale:
+	case p.stale || (e.inherited() && p.sender == ""):
 		at = p.last.Add(lookInterval)
+	case e.inherited():
+		at = at.Add(s.jitter)
 	}
 	if e.reached < incident.Paged {
 		paged := p.fired.Add(s.view.timing(e).page + flushMargin)
@@ -201,6 +223,9 @@ func (s *sender) ranUntil(t, now time.Time) bool {
 
 // planEnd is planFiring for an alert's end.
 func (s *sender) planEnd(e *entry, p *posted, now time.Time) time.Time {
+	if p.shared {
+		return now.Add(sweepInterval) // For another qualm it is still open.
+	}
 	silences, lifted := s.view.silencedBy(e)
 	if !p.resolved.IsZero() && lifted.Add(time.Duration(s.lag.Load())).After(p.resolved) && !lifted.Equal(p.lifted) {
 		// A silence may have swallowed the recovery, which Alertmanager sends if it gets it again.

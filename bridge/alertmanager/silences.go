@@ -18,14 +18,23 @@ type Silence struct {
 	Ends            time.Time
 }
 
-func matchIncident(project, incident string) []*silencepb.MatcherSet {
-	return []*silencepb.MatcherSet{{Matchers: []*silencepb.Matcher{{Name: "project", Pattern: project}, {Name: "incident", Pattern: incident}}}}
+// matchIncident matches an incident's alert and its repeats, but not those of
+// another store's incident with the same number.
+func (n *Notifier) matchIncident(project, incident string) []*silencepb.Matcher {
+	matchers := []*silencepb.Matcher{{Name: labelProject, Pattern: project}, {Name: labelIncident, Pattern: incident}}
+	if p := n.project(project); p != nil {
+		if e, _ := p.lookUp(incident); e != nil {
+			return append(matchers, &silencepb.Matcher{Name: labelOrigin, Pattern: string(e.labels[labelOrigin])})
+		}
+	}
+	return matchers
 }
 
 // Silence silences an incident. When it returns nil, the silence is durable.
 func (n *Notifier) Silence(ctx context.Context, project, incident string, s Silence) error {
 	err := n.store.silences.Set(ctx, &silencepb.Silence{
-		MatcherSets: matchIncident(project, incident), StartsAt: timestamppb.Now(), EndsAt: timestamppb.New(s.Ends), CreatedBy: s.Author, Comment: s.Comment,
+		MatcherSets: []*silencepb.MatcherSet{{Matchers: n.matchIncident(project, incident)}},
+		StartsAt:    timestamppb.Now(), EndsAt: timestamppb.New(s.Ends), CreatedBy: s.Author, Comment: s.Comment,
 	})
 	if err != nil {
 		return err
@@ -33,12 +42,13 @@ func (n *Notifier) Silence(ctx context.Context, project, incident string, s Sile
 	return n.store.commit(ctx)
 }
 
-// silencesOf returns the silences in force that match this incident and no other.
+// silencesOf returns the silences in force that name this incident, with or without its origin.
 func (n *Notifier) silencesOf(ctx context.Context, project, incident string) ([]*silencepb.Silence, error) {
 	active, _, err := n.store.silences.Query(ctx, silence.QState(silence.SilenceStateActive))
-	own := matchIncident(project, incident)[0]
+	matchers := n.matchIncident(project, incident)
+	exact, byNumber := &silencepb.MatcherSet{Matchers: matchers}, &silencepb.MatcherSet{Matchers: matchers[:2]}
 	return slices.DeleteFunc(active, func(s *silencepb.Silence) bool {
-		return len(s.MatcherSets) != 1 || !proto.Equal(s.MatcherSets[0], own)
+		return len(s.MatcherSets) != 1 || (!proto.Equal(s.MatcherSets[0], exact) && !proto.Equal(s.MatcherSets[0], byNumber))
 	}), err
 }
 

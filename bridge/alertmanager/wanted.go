@@ -1,6 +1,7 @@
 package alertmanager
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -41,6 +42,12 @@ type project struct {
 	// held is set among replicas, and term counts its changes.
 	held func() bool
 	term int
+	// installation is that of the alerts that it has wanted, if any had an origin.
+	installation string
+	// origin is the owner's, as of the last sweep of an external Alertmanager.
+	origin incident.Origin
+	// numbersClash says that an external Alertmanager groups its incidents with another store's.
+	numbersClash bool
 
 	unreported signal
 	receipts   []incident.Receipt
@@ -94,6 +101,7 @@ func (n *Notifier) want(p *project, alerts []incident.Alert) {
 				e.repeats = p.entries[a.Incident]
 			}
 			p.entries[a.ID], n.entries[e.id] = e, e
+			p.installation = cmp.Or(installationOf(e.labels), p.installation)
 		} else if !urgent && e.Acknowledged == a.Acknowledged && slices.Equal(e.Annotations, a.Annotations) {
 			continue
 		}
@@ -144,6 +152,11 @@ func labelSet(labels result.Labels) model.LabelSet {
 		set[model.LabelName(l.Name)] = model.LabelValue(l.Value)
 	}
 	return set
+}
+
+// installationOf returns "" for an alert with no origin.
+func installationOf(labels model.LabelSet) string {
+	return incident.ParseOrigin(string(labels[labelOrigin])).Installation
 }
 
 func (e *entry) ended() bool { return e.EndedAt != 0 && !e.Short }

@@ -59,6 +59,7 @@ func (p *Presenter) Outbound(in *Incident) View {
 	v := p.View(in)
 	v.Timeline, v.Evidence.Worst = nil, p.censored(v.Evidence.Worst)
 	v.Detail, v.Note = p.masked(v.Detail), p.masked(v.Note)
+	v.Labels = WithOrigin(v.Labels, in.Origin, in.ExternalLabels) // A receiver may hear from several stores.
 	return v
 }
 

@@ -96,6 +96,22 @@ receivers:
 	equal(t, "no alerting", waitForWhy(t, s, "subject=cause"), "there is no receiver, since the configuration has no `alerting`.")
 }
 
+func TestWhyTellsWhichRemindersWillCome(t *testing.T) {
+	hook := testenv.NewReceiver(t)
+	routes := fmt.Sprintf("{route: {receiver: team, group_wait: 20ms}, receivers: [{name: team, webhook_configs: [{url: %q}]}]}", hook.URL)
+	s := servertest.Start(t, lowRule+alerting, servertest.File("alertmanager.yml", routes))
+	waitUntil := func(text string, present bool) {
+		t.Helper()
+		testenv.WaitFor(t, text, func() bool { return strings.Contains(whyOf(s.Client, "subject=bot").Explanation, text) == present })
+	}
+	s.Push(scored("bot", 0.1))
+	waitUntil("Its route sends a reminder every 4h", true)
+	s.Post(v1+"/incidents/1/ack", "").Want(ok)
+	waitUntil("reminder", false)
+	reload(t, s, lowRule+"alerting: {alertmanagers: [{url: '"+testenv.Alertmanager(t, routes).URL+"'}]}")
+	waitUntil("does not know that it is acknowledged, and still sends a reminder every 4h", true)
+}
+
 func TestASilenceFromAmtoolSurvivesARestartAndLosesNoRecovery(t *testing.T) {
 	program := testenv.Program(t, "amtool")
 	s, hook := startPaging(t, lowRule+alerting+team)
@@ -131,6 +147,7 @@ type signedMessage struct {
 	DeliveryID string `json:"delivery_id"`
 	Incidents  []struct {
 		ID, URL, Rule, State string
+		Labels               map[string]string
 		Evidence             rules.EvidenceView
 	}
 }
@@ -151,11 +168,17 @@ func signedTo(hook *testenv.Receiver) string {
 	return fmt.Sprintf("  webhooks: [{receiver: team, url: %q, secret: key}]\n", hook.URL)
 }
 
+const site = "  external_labels: {site: north}\n"
+
 func checkSignedEpisode(t *testing.T, c servertest.Client, hook *testenv.Receiver) {
 	c.Push(`{"subject":"bot","score":0.1,"reason":"Rude."}`)
 	page := verified(t, hook.Wait(t, 1)[0])
 	in := page.Incidents[0]
 	equal(t, "page", fmt.Sprintln(page.Event, in.ID, in.URL, in.Rule, in.State, in.Evidence.Worst[0].Reason), "alert.firing 1 "+c.URL+"/incidents/1 Low open Rude.\n")
+	equal(t, "site", in.Labels["site"], "north")
+	if in.Labels["qualm_origin"] == "" {
+		t.Errorf("the labels %v do not tell the origin", in.Labels)
+	}
 	waitForDelivery(t, c, "status=sent&id="+page.DeliveryID)
 	c.Push(scored("bot", 0.9))
 	equal(t, "recovery", verified(t, hook.Wait(t, 2)[1]).Event, "alert.resolved")
@@ -165,7 +188,7 @@ func checkSignedEpisode(t *testing.T, c servertest.Client, hook *testenv.Receive
 
 func TestTheSignedWebhook(t *testing.T) {
 	hook := testenv.NewReceiver(t)
-	s, _ := startPaging(t, lowRule+alerting+signedTo(hook))
+	s, _ := startPaging(t, lowRule+alerting+signedTo(hook)+site)
 	checkSignedEpisode(t, s.Client, hook)
 }
 
@@ -175,7 +198,7 @@ func TestTheRelaySignsForAnExternalAlertmanager(t *testing.T) {
 	external := testenv.Alertmanager(t, fmt.Sprintf(`
 route: {receiver: team, group_by: [notice], group_wait: 20ms, group_interval: 200ms}
 receivers: [{name: team, webhook_configs: [{url: "%s/api/v1/relay/team", http_config: {authorization: {credentials: ada}}}]}]`, s.URL))
-	reload(t, s, lowRule+team+"alerting:\n  alertmanagers: [{url: '"+external.URL+"'}]\n"+signedTo(hook))
+	reload(t, s, lowRule+team+"alerting:\n  alertmanagers: [{url: '"+external.URL+"'}]\n"+signedTo(hook)+site)
 	ada := s.As("ada")
 	checkSignedEpisode(t, ada, hook)
 	accepted := waitForDelivery(t, ada, "channel=alertmanager&status=accepted")

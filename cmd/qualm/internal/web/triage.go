@@ -48,7 +48,7 @@ func (v *Visit) whyNoSilence() string {
 	case !alerting.Enabled():
 		return "Nobody is paged, so there is nothing to silence."
 	case len(alerting.Alertmanagers) > 0:
-		return "Your own Alertmanager sends the messages: silence it there, by the labels project and incident."
+		return "Your own Alertmanager sends the messages: silence it there, by the labels qualm_origin, project and incident."
 	}
 	return v.denied(access.AlertsWrite)
 }
