@@ -127,6 +127,7 @@ func (q *Request) Add(r *result.Result) error {
 	if len(q.buf) > maxStored {
 		return ErrTooLarge
 	}
+	q.makeRoom()
 	at := record{start: int32(len(q.buf)), time: r.TimeOn(q.now)}
 	q.buf = r.Append(q.buf)
 	at.end = int32(len(q.buf))

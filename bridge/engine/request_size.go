@@ -11,6 +11,28 @@ const maxResults = 1 << 22
 // runKeyMemory is about what a request keeps for each of its runs, in a list and in a set.
 const runKeyMemory = 256
 
+// recordRoom is more than a result takes up.
+const recordRoom = 64 << 10
+
+// makeRoom doubles a large request's slices. Left to append, they would grow
+// by a quarter at a time, and leave four times their size in garbage.
+func (q *Request) makeRoom() {
+	if size := len(q.buf); size >= 16*recordRoom && cap(q.buf)-size < recordRoom {
+		q.buf = append(make([]byte, 0, doubled(size, maxStored+recordRoom)), q.buf...)
+	}
+	if count := len(q.records); count >= 1<<16 && count == cap(q.records) {
+		q.records = append(make([]record, 0, doubled(count, maxResults+1)), q.records...)
+	}
+}
+
+// doubled returns twice a size, or the largest size that is usually needed if that is near.
+func doubled(size, largest int) int {
+	if size < largest && 3*size > largest {
+		return largest
+	}
+	return 2 * size
+}
+
 // Count returns how many results the request has.
 func (q *Request) Count() int { return len(q.records) }
 

@@ -141,13 +141,17 @@ func (in *intake) read(source io.Reader, bodies *budget) error {
 	}
 }
 
-// makeRoom doubles the buffer as it would itself, but not beyond what the largest body needs.
+// makeRoom doubles the buffer as it would itself, but takes the last step straight to what the largest body needs.
 func (in *intake) makeRoom() {
 	const step = readStep + bytes.MinRead
-	if in.body.Available() < step {
-		size := min(2*in.body.Len(), result.MaxRequest) + step
-		in.body = *bytes.NewBuffer(append(make([]byte, 0, size), in.body.Bytes()...))
+	if in.body.Available() >= step {
+		return
 	}
+	size := 2 * in.body.Len()
+	if size > result.MaxRequest/2 {
+		size = result.MaxRequest
+	}
+	in.body = *bytes.NewBuffer(append(make([]byte, 0, size+step), in.body.Bytes()...))
 }
 
 func readError(err error) error {
