@@ -107,9 +107,13 @@ func (p *Project) keepAsking(ctx context.Context, q engine.Query, due result.Tim
 	}
 }
 
-// AskNow asks a rule's query, and returns once the answer or the failure has
-// been judged. For a rule of another kind it does nothing.
-func (p *Project) AskNow(ctx context.Context, rule string, ask Asker) (err error) {
+// EvaluateNow judges a rule on demand. For a query rule it asks the query, and
+// returns once the answer or the failure has been judged.
+func (p *Project) EvaluateNow(ctx context.Context, rule string, ask Asker) error {
+	_, err := p.Submit(ctx, &engine.Entry{Rule: &engine.RuleChange{Verb: engine.EvaluateRule, Name: rule}})
+	if err != nil {
+		return err
+	}
 	if q, ok := p.query(rule); ok {
 		_, err = p.askOnce(ctx, q, ask)
 	}

@@ -150,8 +150,7 @@ func TestOnlyAnEditedQueryIsAskedEarly(t *testing.T) {
 func TestEvaluatingAQueryMovesItsSchedule(t *testing.T) {
 	withQueries(t, []string{"fine"}, func(r *queryRig) {
 		r.wait(50 * time.Second)
-		_, err := r.Submit(r.t.Context(), &engine.Entry{Rule: &engine.RuleChange{Verb: engine.EvaluateRule, Name: "Rule0"}})
-		if err = errors.Join(err, r.AskNow(r.t.Context(), "Rule0", r.ask)); err != nil {
+		if err := r.EvaluateNow(r.t.Context(), "Rule0", r.ask); err != nil {
 			r.t.Fatal(err)
 		}
 		r.wait(2 * time.Minute)

@@ -122,6 +122,28 @@ func TestBadAnswersAreErrorsWithNoSecret(t *testing.T) {
 	}
 }
 
+func TestOnlyHintsAmongWarningsAreIgnored(t *testing.T) {
+	t.Parallel()
+	const info = `"PromQL info: metric might not be a counter, name does not end in _total/_sum/_count/_bucket: \"queue\" (1:6)"`
+	for warnings, blockedBy := range map[string]string{
+		info: "",
+		info + `, "3 more info annotations omitted"`:                               "",
+		`"remote query warning (eu:10901): PromQL info: ignored histogram in sum"`: "",
+
+		info + `, "fetch series: store unavailable"`:                       "store unavailable",
+		info + `, "3 more annotations omitted"`:                            "3 more",
+		`"PromQL warning: encountered a mix of histograms and floats"`:     "a mix",
+		`"remote query warning (eu:10901): fetch series: connection lost"`: "connection lost",
+		`"warning querying tenant_id a: no store for PromQL info: x"`:      "tenant_id a",
+	} {
+		body := `{"status":"success","warnings":[` + warnings + `],"data":{"resultType":"scalar","result":[1,"7"]}}`
+		got := ask(t, open(t, Config{Type: Prometheus, URL: commoncfg.Secret(serve(t, 200, body))}), "7")
+		if judged := got == "{} 7"; judged != (blockedBy == "") || !strings.Contains(got, blockedBy) {
+			t.Errorf("%s: got %s", warnings, got)
+		}
+	}
+}
+
 type silent struct{}
 
 func (silent) RoundTrip(r *http.Request) (*http.Response, error) {

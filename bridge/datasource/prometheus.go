@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
@@ -30,11 +32,18 @@ func (c *Client) askPrometheus(ctx context.Context, query rules.QuerySpec) ([]ru
 		return nil, err
 	}
 	rows, err := rowsOf(value)
+	warnings = slices.DeleteFunc(warnings, hint.MatchString)
 	if len(warnings) > 0 && len(rows) <= engine.MaxRows {
 		return nil, fmt.Errorf("the answer may be partial, since it came with a warning: %s", warnings[0])
 	}
 	return rows, err
 }
+
+// hint matches the annotations that say nothing of missing data. Newer servers send them as
+// `infos`, but older ones and Thanos put them among the warnings, and Thanos may name the engine
+// that they came from. A "PromQL warning" is no hint, since it often stands for a dropped row.
+// Nor is "N more annotations omitted", which may hide a failed store.
+var hint = regexp.MustCompile(`^(remote query warning \(\S*\): )*PromQL info: |^\d+ more info annotations omitted$`)
 
 func rowsOf(value model.Value) ([]rules.Row, error) {
 	switch v := value.(type) {

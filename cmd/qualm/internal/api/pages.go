@@ -33,7 +33,7 @@ func pageRoutes() []route {
 		page(post, "/rules/{name}/edit", in(access.AlertsWrite), (*web.Visit).SaveRule),
 		page(post, "/rules/{name}/enable", in(access.AlertsWrite), web.ChangeRule(engine.EnableRule, "")),
 		page(post, "/rules/{name}/disable", in(access.AlertsWrite), web.ChangeRule(engine.DisableRule, "")),
-		page(post, "/rules/{name}/evaluate", in(access.AlertsWrite), web.ChangeRule(engine.EvaluateRule, "evaluated")),
+		page(post, "/rules/{name}/evaluate", in(access.AlertsWrite), (*web.Visit).EvaluateRule),
 		page(post, "/rules/{name}/delete", in(access.AlertsWrite), web.ChangeRule(engine.DeleteRule, "deleted")),
 		page(post, "/rules/{name}/test", in(access.AlertsWrite), (*web.Visit).TestRule),
 

@@ -186,10 +186,10 @@ func (c *call) testRule() error {
 
 func (c *call) evaluateRule() error {
 	name := c.variable("name")
-	if err := c.changeRule(engine.EvaluateRule, name, nil); err != nil {
+	if err := c.query.done(); err != nil {
 		return err
 	}
-	if err := c.project.AskNow(c.Context(), name, c.Config.Ask); err != nil {
+	if err := c.project.EvaluateNow(c.Context(), name, c.Config.Ask); err != nil {
 		return err
 	}
 	why, err := c.project.Why(bridge.Question{Question: engine.Question{Rule: name, Limit: defaultLimit}, Steps: 1})

@@ -175,3 +175,13 @@ func TestAMonitorIsCreatedEditedRunAndDeleted(t *testing.T) {
 	}
 	act(t, s.Client, "/monitors/m/delete").shows("No monitors yet")
 }
+
+func TestEvaluateNowAsksAQuery(t *testing.T) {
+	t.Parallel()
+	prometheus := testenv.Prometheus(t, "")
+	s := servertest.Start(t, fmt.Sprintf(`
+datasources: {prom: {type: prometheus, url: %q}}
+rules: [{alert: Deep, streak: 2, query: {datasource: prom, promql: 'vector(101)', when: value > 100, every: 1h}}]`, prometheus.URL))
+	testenv.WaitFor(t, "the first answer", func() bool { return strings.Contains(s.Get("/api/v1/why").Body, `"state":"pending"`) })
+	act(t, s.Client, "/rules/Deep/evaluate").shows("1 firing", "Incident #1")
+}

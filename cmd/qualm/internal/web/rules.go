@@ -119,6 +119,12 @@ func ChangeRule(verb engine.RuleVerb, done string) func(*Visit) error {
 	}
 }
 
+// EvaluateRule judges a rule at once.
+func (v *Visit) EvaluateRule() error {
+	name := v.variable("name")
+	return v.backTo("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.EvaluateNow(v.Context(), name, v.Config.Ask), "evaluated")
+}
+
 // TestRule sends a test notification.
 func (v *Visit) TestRule() error {
 	name := v.variable("name")
