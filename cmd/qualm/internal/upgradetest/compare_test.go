@@ -1,0 +1,217 @@
+package upgradetest
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// difference is a place where an answer is not the recorded one. A value that is absent is nil.
+type difference struct {
+	path      string
+	want, got any
+	// untouched says that the store has only been opened and read so far.
+	untouched bool
+}
+
+// intendedChanges lists what has changed on purpose since a release.
+var intendedChanges = []struct {
+	path *regexp.Regexp
+	// allows may narrow that down. It gets the path's submatches.
+	allows func(d difference, match []string) bool
+}{
+	// Format 2 gives an origin to the alerts of new incidents, and to a repeat.
+	{regexp.MustCompile(`^listen\./(\w+) .* (\d+)\[\d+\]\.labels\.qualm_origin$`), func(_ difference, match []string) bool {
+		return match[1] == "once" || isNewSinceFormat1(match[2])
+	}},
+	// A new incident joins no notice of format 1, so a route that groups by notice lists
+	// the firing alerts at other times. The route that groups nothing is held to every page.
+	{regexp.MustCompile(`\.notice$`), func(d difference, _ []string) bool { return isNewSinceFormat1(d.got) }},
+	{regexp.MustCompile(`^listen\./team .* \d+$`), func(d difference, _ []string) bool {
+		if d.untouched {
+			return false
+		}
+		listed, ok := d.want.([]any)
+		if !ok {
+			listed = d.got.([]any)
+		}
+		return listed[0].(map[string]any)["status"] == "firing"
+	}},
+}
+
+// isNewSinceFormat1 reports whether an incident or notice came after the stores of format 1 were frozen.
+func isNewSinceFormat1(id any) bool {
+	const lastFrozen = 42
+	number, err := strconv.Atoi(fmt.Sprint(id))
+	return err == nil && number > lastFrozen
+}
+
+func (d difference) isIntended() bool {
+	for _, change := range intendedChanges {
+		if match := change.path.FindStringSubmatch(d.path); match != nil && (change.allows == nil || change.allows(d, match)) {
+			return true
+		}
+	}
+	return false
+}
+
+// unrepeatable has the paths of what differs between two runs of one version.
+var unrepeatable = patterns(
+	// These describe the process, not the store.
+	`^scrape\.qualm_(build_info|config_|storage_|journal_|snapshot|write_queue|replica_|notifications_|refused_|http_)`,
+	// This answer comes while the alert is on its way to Alertmanager.
+	`^POST \S+/evaluate\.body\.groups\[\d+\]\.(delivery|explanation)`,
+	// A repeat is named after its place in the journal.
+	`^listen\./once .*\.labels\.(notice|occurrence)$`,
+)
+
+// notKeptByRestore is what a restore sets to zero, besides the counters in /metrics.
+var notKeptByRestore = patterns(
+	`^GET /api/v1/series\S*\.series\[\d+\]\.results\.`,
+	`^GET /api/v1/monitors\S*\.(completed|failed)_runs$`,
+	`^scrape\.qualm_monitor_runs_total`,
+)
+
+var counter = regexp.MustCompile(`^qualm_\w+_(total|bucket|sum|count)\b`)
+
+func patterns(list ...string) (compiled []*regexp.Regexp) {
+	for _, pattern := range list {
+		compiled = append(compiled, regexp.MustCompile(pattern))
+	}
+	return compiled
+}
+
+// comparer holds answers against a transcript. A field or metric whose name the
+// transcript has nowhere is new, and may appear.
+type comparer struct {
+	ignored []*regexp.Regexp
+	known   map[string]bool
+	// atRestore has the counters' values in the backup, if the store was restored.
+	atRestore map[string]any
+
+	touched     bool
+	differences []string
+}
+
+func newComparer(recorded transcript, restored bool) *comparer {
+	c := &comparer{ignored: slices.Clone(unrepeatable), known: map[string]bool{}}
+	for _, s := range slices.Concat(recorded.Opening, recorded.Continuation) {
+		c.learnNames(s.Answer)
+		if restored && s.Action == scrape && c.atRestore == nil {
+			c.atRestore, c.ignored = s.Answer.(map[string]any), append(c.ignored, notKeptByRestore...)
+		}
+	}
+	return c
+}
+
+// nameOf leaves out a sample's labels.
+func nameOf(key string) string {
+	name, _, _ := strings.Cut(key, "{")
+	return name
+}
+
+func (c *comparer) learnNames(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			c.learnNames(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			c.known[nameOf(key)] = true
+			c.learnNames(item)
+		}
+	}
+}
+
+// compare lists where an answer differs from the step's.
+func (c *comparer) compare(s step, got any) []string {
+	c.differences = nil
+	c.touched = c.touched || !s.onlyLooks()
+	want := s.Answer
+	if s.Action == scrape {
+		want = c.sinceRestore(want.(map[string]any), got.(map[string]any))
+	}
+	c.walk(s.String(), want, got)
+	return c.differences
+}
+
+// sinceRestore returns the recorded samples with each counter less its value in the backup.
+func (c *comparer) sinceRestore(recorded, got map[string]any) map[string]any {
+	since := maps.Clone(recorded)
+	for name, value := range recorded {
+		before, restored := c.atRestore[name].(float64)
+		if !restored || !counter.MatchString(name) {
+			continue
+		}
+		since[name] = value.(float64) - before
+		if value == before && got[name] == nil { // a rare outcome is exported only once it has occurred
+			delete(since, name)
+		}
+	}
+	return since
+}
+
+func (c *comparer) walk(path string, want, got any) {
+	wantObject, isObject := want.(map[string]any)
+	gotObject, bothObjects := got.(map[string]any)
+	wantList, isList := want.([]any)
+	gotList, bothLists := got.([]any)
+	switch {
+	case isObject && bothObjects:
+		for _, key := range sortedKeys(wantObject) {
+			c.walk(path+"."+key, wantObject[key], gotObject[key])
+		}
+		for _, key := range sortedKeys(gotObject) {
+			// In messages nothing may be new: one more label makes another alert.
+			if _, wanted := wantObject[key]; !wanted && (c.known[nameOf(key)] || strings.HasPrefix(path, string(listen))) {
+				c.walk(path+"."+key, nil, gotObject[key])
+			}
+		}
+	case isList && bothLists && len(wantList) == len(gotList):
+		for i := range wantList {
+			c.walk(fmt.Sprintf("%s[%d]", path, i), wantList[i], gotList[i])
+		}
+	case isList && bothLists:
+		c.report(path, fmt.Sprintf("%d items: %v", len(wantList), want), fmt.Sprintf("%d items: %v", len(gotList), got))
+	case isObject || isList || !alike(path, want, got):
+		c.report(path, want, got)
+	}
+}
+
+func (c *comparer) report(path string, want, got any) {
+	ignored := slices.ContainsFunc(c.ignored, func(pattern *regexp.Regexp) bool { return pattern.MatchString(path) })
+	if !ignored && !(difference{path, want, got, !c.touched}).isIntended() {
+		c.differences = append(c.differences, fmt.Sprintf("%s\n\twas %.400s\n\tis  %.400s", path, fmt.Sprint(want), fmt.Sprint(got)))
+	}
+}
+
+// clockSlack allows for a replica's clock, which runs on between its looks at Redis's. The fake clock moves by minutes.
+const clockSlack = 30 * time.Second
+
+var clockReading = regexp.MustCompile(`^scrape\.\w+_(lag|timestamp)_seconds`)
+
+// alike compares plain values, and allows for rounding.
+func alike(path string, want, got any) bool {
+	if want == got {
+		return true
+	}
+	switch want := want.(type) {
+	case float64:
+		got, ok := got.(float64)
+		if clockReading.MatchString(path) {
+			return ok && math.Abs(want-got) < clockSlack.Seconds()
+		}
+		return ok && math.Abs(want-got) <= 1e-9*max(1, math.Abs(want))
+	case string:
+		wantTime, wantErr := time.Parse(time.RFC3339, want)
+		gotTime, gotErr := time.Parse(time.RFC3339, fmt.Sprint(got))
+		return wantErr == nil && gotErr == nil && wantTime.Sub(gotTime).Abs() < clockSlack
+	}
+	return false
+}
