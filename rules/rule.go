@@ -197,11 +197,13 @@ func merged(base, over map[string]string) map[string]string {
 	return all
 }
 
+const badMatchers = `%v; write matchers like 'suite="safety", env!="pr"'`
+
 func (r *Rule) compileMatch(s *settings, sliceNames []string) {
 	for _, text := range r.Spec.Match {
 		matchers, err := parse.Matchers(text)
 		if err != nil {
-			s.fail("match", `%v; write matchers like 'suite="safety", env!="pr"'`, err)
+			s.fail("match", badMatchers, err)
 		}
 		for _, m := range matchers {
 			if r.Kind == KindEvent && !slices.Contains(series.OwnLabels, m.Name) && !slices.Contains(sliceNames, m.Name) {

@@ -2,14 +2,17 @@ package api
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/rules"
 )
 
 const (
@@ -23,6 +26,8 @@ const (
 	maxListed = 200_000
 	// listedMemory is about what each of them takes once decoded, however short it is.
 	listedMemory = 256
+	// regexpOverhead is how many characters the shortest regular expression counts for.
+	regexpOverhead = 16
 )
 
 // document returns a body that is not results. YAML takes a hundred times its size, so a large one waits for its turn.
@@ -101,16 +106,56 @@ func (c *call) relay() error {
 	return nil
 }
 
-func (c *call) alertmanager() error {
+var errMatchersTooLarge = statusf(http.StatusRequestEntityTooLarge,
+	"the matchers are over the limit of %d characters, with repeats such as {100} written out; use + or * instead, and quote each value", rules.MaxSize)
+
+// checkMatchers refuses filters, or a silence, that Alertmanager would take too much memory to compile.
+func checkMatchers(query url.Values, body []byte) error {
+	size := 0
+	for name, values := range query {
+		for _, value := range values {
+			if name == "receiver" {
+				size += rules.RegexpSize(value)
+			} else {
+				more, _ := rules.MatchersSize(value) // Alertmanager names a mistake, or takes its older syntax
+				size += more
+			}
+			if size > rules.MaxSize {
+				return errMatchersTooLarge
+			}
+		}
+	}
+	var silence struct {
+		Matchers []struct {
+			Value   string
+			IsRegex bool
+		}
+	}
+	_ = json.NewDecoder(bytes.NewReader(body)).Decode(&silence) // the body may be alerts, or a mistake for Alertmanager to name
+	for _, m := range silence.Matchers {
+		if !m.IsRegex {
+			continue
+		}
+		if size += rules.RegexpSize(m.Value) + regexpOverhead; size > rules.MaxSize {
+			return errMatchersTooLarge
+		}
+	}
+	return nil
+}
+
+func (c *call) alertmanager() (err error) {
+	var data []byte
 	if c.ContentLength != 0 {
-		data, err := c.readDocument(maxAlertmanagerBody)
-		if err != nil {
+		if data, err = c.readDocument(maxAlertmanagerBody); err != nil {
 			return err
 		}
 		if _, err := countListed(data); err != nil {
 			return err
 		}
 		c.Body = io.NopCloser(bytes.NewReader(data))
+	}
+	if err := checkMatchers(c.URL.Query(), data); err != nil {
+		return err
 	}
 	http.StripPrefix("/alertmanager", c.Notifier.Handler()).ServeHTTP(c.w, c.Request)
 	return nil

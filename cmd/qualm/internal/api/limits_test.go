@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"runtime"
 	"strings"
 	"testing"
@@ -30,6 +31,7 @@ func numbered(format string, count int) string {
 func TestBodiesThatStandForTooMuchAreRefused(t *testing.T) {
 	s, _ := startPaging(t, alerting+"rules:\n"+numbered("  - {alert: Low%d, when: score < 0.5}\n", 30))
 	empties := strings.Repeat("{},", 200_001) + "{}"
+	repeats := strings.Repeat("a{1000}", 300)
 	for _, c := range []struct {
 		path, body string
 		status     int
@@ -46,9 +48,15 @@ func TestBodiesThatStandForTooMuchAreRefused(t *testing.T) {
 		{v1 + "/relay/team", `{"alerts":[` + empties + "]}", tooLarge, "limit of 200000 entries"},
 		{"/alertmanager/api/v2/alerts", "[" + empties + "]", tooLarge, "limit of 200000 entries"},
 		{silences, silenceOf("bot", strings.Repeat("x", 4<<20)), tooLarge, "limit of 4 MiB"},
+		{silences, `{"matchers":[{"name":"a","isRegex":true,"value":"` + repeats + `"}]}`, tooLarge, "limit of 250000 characters"},
+		{v1 + "/rules", `{alert: A, when: score < 1, match: 'check=~"` + repeats + `"'}`, http.StatusBadRequest, "limit of 250000 characters"},
 	} {
 		typed(s.Client).Post(c.path, c.body).Want(c.status, c.want)
 	}
+	for _, query := range []url.Values{{"receiver": {repeats}}, {"filter": {`a=~"` + repeats + `"`}}, {"filter": {"a=~" + repeats}}} {
+		s.Get("/alertmanager/api/v2/alerts?"+query.Encode()).Want(tooLarge, "limit of 250000 characters")
+	}
+	s.Get("/alertmanager/api/v2/alerts?" + url.Values{"filter": {`a=~\d+`, `b=~"x|y"`}}.Encode()).Want(ok)
 	s.Get("/metrics").Want(ok, `qualm_results_accepted_total{project="default"} 0`)
 	s.Post(v1+"/gate", scored("bot", 1)).Want(ok, `"verdict":"pass"`)
 }

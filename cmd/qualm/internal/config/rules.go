@@ -144,7 +144,11 @@ func ParseRules(path string, data []byte) ([]rules.Spec, error) {
 }
 
 func compileAt(at strictyaml.Node, spec rules.Spec, sliceNames []string) (*rules.Rule, error) {
-	rule, err := rules.Compile(spec, sliceNames)
+	var rule *rules.Rule
+	err := spec.CheckSize()
+	if err == nil {
+		rule, err = rules.Compile(spec, sliceNames)
+	}
 	if mistake, ok := errors.AsType[*rules.Error](err); ok {
 		return nil, at.At(mistake.Path...).Errorf("%w", err)
 	}
