@@ -37,6 +37,7 @@
 //	log        a stream of sealed commits, each under the number of its last record
 //	parts      a hash of the snapshot's chunks
 //	kept       a hash of the archive's items that are kept Forever, sealed
+//	pauses     a list of pairs of times, between which the journal has no commit
 //	lease      the holder's token; it expires
 //	attended   there while any replica claims the lease: the newest format that the last one knows
 //	older      there while a replica claims it that does not know the newest format
@@ -130,7 +131,7 @@ type Archive interface {
 
 // Table keeps one kind of item apart from the others. A capital letter is for
 // large items that come in the order of their keys: they get files of their
-// own, which are then never rewritten.
+// own, which are then never rewritten. The table '~' is this package's.
 type Table byte
 
 func (t Table) isBulky() bool { return t < 'a' }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -18,6 +19,7 @@ type serverInfo struct {
 	version         string
 	mode            string // standalone, sentinel or cluster
 	isReplica       bool
+	uptime          time.Duration
 	maxMemory       int
 	maxMemoryPolicy string
 	appendOnly      string // yes or no, as CONFIG gives it
@@ -53,6 +55,8 @@ func parseInfo(text string) serverInfo {
 			}
 		case "role":
 			info.isReplica = isReplicaRole(value)
+		case "uptime_in_seconds":
+			info.uptime, _ = time.ParseDuration(value + "s")
 		case "maxmemory":
 			info.maxMemory, _ = strconv.Atoi(value)
 		case "maxmemory_policy":

@@ -20,7 +20,7 @@ const restoringKey = "qualm:restoring"
 func (r *Redis) CheckWhole(ctx context.Context) error {
 	found, err := r.client.Exists(ctx, restoringKey).Result()
 	if found > 0 {
-		return errors.New("a restore into this Redis has not finished; wait for it, or run `qualm restore` again")
+		return errors.New("a restore into this Redis has not finished; wait for it, or run `qualm restore` or `qualm restore-redis` again")
 	}
 	return err
 }
@@ -100,7 +100,7 @@ func (r *Redis) Restore(ctx context.Context, dir string, backup io.Reader) error
 	}
 	disk, err := Open(dir, Options{})
 	if err == nil {
-		err = errors.Join(r.fill(ctx, disk), disk.Close())
+		err = errors.Join(r.restoring(ctx, func() error { return r.fill(ctx, disk) }), disk.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("%w; remove %s and restore again", err, dir)
@@ -108,10 +108,18 @@ func (r *Redis) Restore(ctx context.Context, dir string, backup io.Reader) error
 	return nil
 }
 
-func (r *Redis) fill(ctx context.Context, disk *Disk) error {
+// restoring keeps replicas from starting until restore has succeeded.
+func (r *Redis) restoring(ctx context.Context, restore func() error) error {
 	if err := r.client.Set(ctx, restoringKey, 1, 0).Err(); err != nil {
 		return err
 	}
+	if err := restore(); err != nil {
+		return err
+	}
+	return r.client.Del(ctx, restoringKey).Err()
+}
+
+func (r *Redis) fill(ctx context.Context, disk *Disk) error {
 	leftovers, err := r.keys(ctx, "*")
 	for i := 0; err == nil && i < len(leftovers); i++ {
 		err = r.client.Del(ctx, leftovers[i]).Err()
@@ -120,40 +128,40 @@ func (r *Redis) fill(ctx context.Context, disk *Disk) error {
 	if err == nil {
 		err = disk.read(func(v view) error { names = v.names(journalTag, manifestTag); return nil })
 	}
-	for i := 0; err == nil && i < len(names); i++ {
-		err = r.Replica(names[i], disk).publish(ctx)
-	}
 	if err != nil {
 		return err
 	}
-	return r.client.Del(ctx, restoringKey).Err()
+	restore, err := disk.LastRestore(ctx)
+	if err != nil {
+		return err
+	}
+	now, err := r.client.Time(ctx).Result()
+	for i := 0; err == nil && i < len(names); i++ {
+		err = r.Replica(names[i], disk).publish(ctx, now.UnixNano(), restore)
+	}
+	return err
 }
 
 // publish copies the disk's snapshot, the records after it, and what the archive keeps Forever.
-func (r *Replica) publish(ctx context.Context) error {
+func (r *Replica) publish(ctx context.Context, origin int64, restore string) error {
 	snapshot, err := r.mirror.LoadSnapshot(ctx)
 	if err != nil {
 		return err
 	}
 	last, err := r.publishRecords(ctx, snapshot.Seq)
-	if err == nil {
-		_, err = r.look(ctx, r.slot.surely, r.slot.call)
+	for table := 0; err == nil && table <= math.MaxUint8; table++ {
+		if Table(table) != unsharedTable {
+			err = r.publishTable(ctx, Table(table))
+		}
 	}
 	if err != nil {
 		return err
 	}
-	restore, err := r.mirror.disk.LastRestore(ctx)
-	if err != nil {
-		return err
-	}
-	h := head{Format: formatVersion, Origin: r.Now().UnixNano(), Seq: last.Seq, Time: int64(last.Time), Trimmed: snapshot.Seq}
+	h := head{Format: formatVersion, Origin: origin, Seq: last.Seq, Time: int64(last.Time), Trimmed: snapshot.Seq}
 	err = r.slot.call(ctx, 0, r.slot.durably(func(ctx context.Context, pipe redis.Pipeliner) {
 		pipe.HSet(ctx, r.slot.key("head"), h)
 		pipe.HSet(ctx, r.slot.key("head"), "mark", snapshot.Seq, "restore", restore)
 	}))
-	for table := 0; err == nil && table <= math.MaxUint8; table++ {
-		err = r.publishTable(ctx, Table(table))
-	}
 	if err == nil && snapshot.Seq > 0 {
 		err = r.Share(ctx, nil, snapshot, 0)
 	}
@@ -172,16 +180,18 @@ return 1`
 
 // publishRecords returns the position of the last. Records of one time make one commit, as they did on disk.
 func (r *Replica) publishRecords(ctx context.Context, after uint64) (position, error) {
-	var c commit
+	previous, err := r.mirror.latestTimeOf(after)
+	if err != nil {
+		return position{}, err
+	}
+	c := commit{previous: previous}
 	send := func() error {
 		data := sealEntries(nil, c.entries)
 		args := []any{fmt.Sprintf("%d-0", c.Seq), int64(c.Time), int64(c.previous), data}
 		return r.slot.call(ctx, len(data), r.slot.running(script{source: publishScript, keys: []string{"log"}, args: args}, nil))
 	}
 	for record, err := range r.mirror.disk.Journal(r.slot.name).Replay(ctx, after) {
-		if err == nil && c.Seq == 0 {
-			c.previous = record.Time
-		} else if err == nil && record.Time != c.Time {
+		if err == nil && c.Seq > 0 && record.Time != c.Time {
 			err, c = send(), commit{previous: c.Time}
 		}
 		if err != nil {
@@ -205,5 +215,5 @@ func (r *Replica) publishTable(ctx context.Context, table Table) error {
 		item.Value = slices.Clone(item.Value)
 		items = append(items, item)
 	}
-	return r.slot.keep(ctx, items)
+	return r.slot.keep(ctx, nil, items)
 }

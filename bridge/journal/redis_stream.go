@@ -36,24 +36,25 @@ type place struct {
 	origin int64
 }
 
+func (h head) checkFormat(name string) error {
+	if h.Format > formatVersion {
+		return fmt.Errorf("journal %q in Redis has format %d, and this qualm reads only up to %d; use a newer qualm", name, h.Format, formatVersion)
+	}
+	return nil
+}
+
 // admits says why the reader cannot go on from where it is, if it cannot.
 func (h head) admits(name string, at place) error {
-	switch {
-	case h.Format > formatVersion:
-		return fmt.Errorf("journal %q in Redis has format %d, and this qualm reads only up to %d; use a newer qualm", name, h.Format, formatVersion)
-	case at.origin != 0 && h.Origin == 0:
-		return unavailable(fmt.Errorf("journal %q is gone from Redis; check --redis.url, or back this replica up and restore that into Redis", name))
-	case at.origin != 0 && h.Origin != at.origin:
-		return unavailable(fmt.Errorf("journal %q in Redis is not the one that this replica has followed; check --redis.url, or give it an empty --storage.path", name))
-	case at.Seq > h.Seq || at.Seq == h.Seq && at.Time != 0 && at.Time != result.Time(h.Time):
+	switch err := h.checkFormat(name); {
+	case err != nil:
+		return err
+	case at.origin != 0 && h.Origin != at.origin, at.Seq > h.Seq, at.Seq == h.Seq && at.Time != 0 && at.Time != result.Time(h.Time):
 		return errRewound
 	case at.Seq < h.Trimmed:
 		return ErrBehind
 	}
 	return nil
 }
-
-var errRewound = fmt.Errorf("%w, as Redis has lost records that it had confirmed", ErrBehind)
 
 func (s *slot) readHead(how reading, h *head, now *time.Time) request {
 	return func(ctx context.Context, node *redis.Client) error {
@@ -92,8 +93,9 @@ func (c commit) timeOf(seq uint64) result.Time {
 // entries it only writes that key, so that WAIT vouches for the head. Times stay
 // text, as Lua's numbers would round them.
 const appendScript = `
-local head, log, writer = KEYS[2], KEYS[3], KEYS[4]
+local head, log, writer, pauses = KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local format, number, atOrigin, atSeq, atTime, count, data = ARGV[2], ARGV[3] + 0, ARGV[4], ARGV[5] + 0, ARGV[6], ARGV[7] + 0, ARGV[8]
+local steady, keptPauses = ARGV[9] == '1', 1000
 local done = redis.call('GET', writer)
 done = done and cmsgpack.unpack(done)
 if done and done[1] > number then return refused('the writer has gone on') end
@@ -113,6 +115,10 @@ if not done or done[1] < number then
     redis.call('XADD', log, string.format('%d-0', seq + count), 'time', now, 'previous', time, 'data', data)
     redis.call('HSET', head, 'format', h[1] or 1, 'origin', done[2], 'seq', seq + count, 'time', now)
     redis.call('HINCRBY', head, 'bytes', #data)
+    if not steady then
+      redis.call('LPUSH', pauses, time .. ' ' .. now)
+      redis.call('LTRIM', pauses, 0, keptPauses - 1)
+    end
   end
 end
 redis.call('SET', writer, cmsgpack.pack(done), 'PX', 3600000)
@@ -123,6 +129,8 @@ type writer struct {
 	key    string
 	number int64
 	buffer []byte
+	// steady says that it has committed since it started or last failed. See pausedAt.
+	steady bool
 }
 
 const maxKeptBuffer = 16 << 20
@@ -138,7 +146,8 @@ func (s *slot) append(ctx context.Context, w *writer, lease *Lease, at place, en
 	}
 	var reply []int64
 	err := s.call(ctx, len(data), s.running(script{
-		source, lease, []string{"head", "log", w.key}, []any{formatVersion, w.number, at.origin, at.Seq, int64(at.Time), len(entries), data},
+		source, lease, []string{"head", "log", w.key, "pauses"},
+		[]any{formatVersion, w.number, at.origin, at.Seq, int64(at.Time), len(entries), data, w.steady},
 	}, &reply))
 	if redis.HasErrorPrefix(err, replyRefused) {
 		err = s.explain(ctx, at, err)
@@ -146,6 +155,7 @@ func (s *slot) append(ctx context.Context, w *writer, lease *Lease, at place, en
 	if err != nil {
 		return commit{}, 0, err
 	}
+	w.steady = w.steady || len(entries) > 0
 	return commit{position{uint64(reply[2]), result.Time(reply[3])}, result.Time(reply[4]), entries}, reply[1], nil
 }
 

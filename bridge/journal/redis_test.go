@@ -44,19 +44,21 @@ func (s sharing) SaveSnapshot(ctx context.Context, snapshot journal.Snapshot) er
 	return s.Share(ctx, nil, snapshot, 0)
 }
 
-func TestRedisConforms(t *testing.T) {
+func TestRedisConforms(t *testing.T) { testenv.EachRedis(t, conforms) }
+
+func conforms(t *testing.T, build testenv.RedisBuild) {
 	for name, start := range map[string]func(*testing.T) (url string, servers []*testenv.RedisServer){
 		"standalone": func(t *testing.T) (string, []*testenv.RedisServer) {
-			server := testenv.Redis(t)
+			server := build.Start(t)
 			return server.URL, []*testenv.RedisServer{server}
 		},
 		"sentinel": func(t *testing.T) (string, []*testenv.RedisServer) {
-			master := testenv.Redis(t)
+			master := build.Start(t)
 			master.Follower(t)
 			return master.Sentinel(t, 1).URL, nil
 		},
 		"cluster": func(t *testing.T) (string, []*testenv.RedisServer) {
-			nodes := testenv.RedisCluster(t)
+			nodes := build.Cluster(t)
 			t.Cleanup(func() {
 				for _, node := range nodes {
 					if node.Client.DBSize(context.Background()).Val() == 0 {
@@ -212,41 +214,6 @@ func TestAReplicaBehindTheTrimStartsFromTheSnapshot(t *testing.T) {
 	if local, _ := behind.Archive().Get('i', 9, "local"); string(kept) != "for ever" || local != nil {
 		t.Errorf("its archive has %q and %q, want only what is kept for ever", kept, local)
 	}
-}
-
-func TestRecordsThatRedisHasLostAreNoticed(t *testing.T) {
-	t.Parallel()
-	server := testenv.Redis(t)
-	r, disk := connect(t, journal.RedisOptions{URL: server.URL}), memoryDisk(t)
-	j := r.Replica("p", disk)
-	say(t, j, "1")
-	want := share(t, j, 1)
-	dumps := map[string]string{}
-	for _, key := range []string{"qualm:{p}:head", "qualm:{p}:log"} {
-		dumps[key] = server.Client.Dump(t.Context(), key).Val()
-	}
-	say(t, j, "lost")
-	for key, dump := range dumps {
-		must(t, server.Client.RestoreReplace(t.Context(), key, 0, dump).Err())
-	}
-	other := join(t, r)
-	say(t, other, "2")
-	say(t, other, "3")
-
-	_, err := j.Commit(t.Context(), nil)
-	wantErrorIs(t, err, journal.ErrBehind)
-	j = r.Replica("p", disk)
-	journaltest.WantSnapshot(t, journaltest.Load(t, j), want)
-	wantTexts(t, journaltest.Replay(t, j, 1), "2 3")
-	wantTexts(t, stored(t, j.Archive()), "1 2 3")
-
-	must(t, server.Client.FlushAll(t.Context()).Err())
-	_, err = j.Commit(t.Context(), [][]byte{[]byte("4")})
-	wantError(t, err, "is gone from Redis", "restore")
-	say(t, join(t, r), "another store")
-	_, err = r.Replica("p", disk).LoadSnapshot(t.Context())
-	wantError(t, err, "not the one that this replica has followed")
-	wantTexts(t, stored(t, j.Archive()), "1 2 3")
 }
 
 func TestDamageInRedisIsNamed(t *testing.T) {

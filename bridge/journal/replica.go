@@ -26,8 +26,9 @@ const Reloads = 3
 // that it hands out to its own disk, which also has its snapshots and archive.
 // Commit with no entries follows the others.
 type Replica struct {
-	slot   *slot
-	mirror mirror
+	slot     *slot
+	mirror   mirror
+	unshared unshared
 
 	// These belong to the goroutine that commits.
 	writer writer
@@ -40,13 +41,16 @@ type Replica struct {
 	head   head
 	clock  time.Time // Redis's, when ours showed readAt
 	readAt time.Time
-	unkept []Item // kept Forever, and perhaps not yet in Redis
+	ahead  error
 }
 
 // Replica returns the journal of a project, or Shared.
 func (r *Redis) Replica(name string, disk *Disk) *Replica {
 	now := time.Now()
-	return &Replica{slot: r.slot(name), mirror: mirror{log: disk.log(name)}, writer: writer{key: "writer:" + rand.Text()}, clock: now, readAt: now}
+	return &Replica{
+		slot: r.slot(name), mirror: mirror{log: disk.log(name)}, unshared: unshared{archive: disk.Archive(name), seqs: map[string]uint64{}},
+		writer: writer{key: "writer:" + rand.Text()}, clock: now, readAt: now,
+	}
 }
 
 // Now is Redis's clock, or a little behind it.
@@ -58,9 +62,15 @@ func (r *Replica) Now() time.Time {
 
 // Shared returns the place and the digest of the snapshot that Redis was last seen to have.
 func (r *Replica) Shared() (seq, digest uint64) {
+	h := r.seen()
+	return h.Snapshot, h.Digest
+}
+
+// seen returns the head as of the last look.
+func (r *Replica) seen() head {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.head.Snapshot, r.head.Digest
+	return r.head
 }
 
 // Tail is how many bytes of records should make a snapshot due, to bound Redis's memory.
@@ -90,32 +100,33 @@ func (r *Replica) LoadSnapshot(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	r.given.origin = last.origin
-	h, err := r.look(ctx, r.slot.surely, r.slot.call)
-	if err == nil {
-		err = cmp.Or(h.admits(r.slot.name, last), h.admits(r.slot.name, place{position: position{Seq: saved}}))
+	if last.Seq > 0 {
+		r.given.origin = last.origin
 	}
-	if err == nil && last.Seq > 0 {
-		var stored result.Time
-		if stored, err = r.slot.timeOf(ctx, h, last.Seq); err == nil && stored != last.Time {
-			err = errRewound
-		}
-	}
-	if errors.Is(err, errRewound) {
-		r.slot.redis.options.Logger.Error("Redis has lost records that this replica had; it goes on without them", "journal", r.slot.name)
-	}
+	err = r.compare(ctx)
+	h := r.seen()
 	// A new replica gets all of a short history, but is not kept waiting for a long one.
-	if errors.Is(err, ErrBehind) || err == nil && last.Seq == 0 && h.Bytes > r.Tail() {
+	if errors.Is(err, ErrBehind) || err == nil && (saved < h.Trimmed || last.Seq == 0 && h.Bytes > r.Tail()) {
 		return r.LoadShared(ctx)
-	} else if err != nil {
+	}
+	if err == nil {
+		err = r.unshared.load()
+	}
+	if err != nil {
 		return Snapshot{}, err
 	}
 	return r.mirror.LoadSnapshot(ctx)
 }
 
 // LoadShared returns the snapshot in Redis, and makes it this replica's own, with
-// all that the archive keeps Forever. Replay must come next.
+// all that the archive keeps Forever. Replay must come next. It returns ErrAhead
+// rather than give up records that Redis lacks.
 func (r *Replica) LoadShared(ctx context.Context) (Snapshot, error) {
+	if err := r.compare(ctx); errors.Is(err, errRewound) {
+		r.slot.redis.options.Logger.Error("Redis has lost records in a failover, as --redis.wait=never allows; this replica goes on without them", "journal", r.slot.name)
+	} else if err != nil {
+		return Snapshot{}, err
+	}
 	snapshot, err := r.slot.loadSnapshot(ctx)
 	if err != nil {
 		return Snapshot{}, err
@@ -130,6 +141,10 @@ func (r *Replica) LoadShared(ctx context.Context) (Snapshot, error) {
 	}
 	if err == nil {
 		err = r.slot.fetchKept(ctx, r.mirror.disk.Archive(r.slot.name))
+	}
+	if err == nil {
+		r.unshared.clear()
+		err = r.unshared.save(at.Seq)
 	}
 	if err == nil {
 		err = r.mirror.adopt(ctx, at, snapshot)
@@ -192,8 +207,18 @@ func (r *Replica) CommitAs(ctx context.Context, lease *Lease, entries [][]byte) 
 	if err := r.mirror.flush(); err != nil {
 		return nil, err
 	}
+	if r.Ahead() != nil {
+		if err := r.compare(ctx); err != nil {
+			return nil, err
+		}
+	}
 	commits, err := r.advance(ctx, lease, entries)
-	if r.shaky = err != nil && !errors.Is(err, ErrNotHolder); err != nil || len(commits) == 0 {
+	if errors.Is(err, ErrBehind) {
+		err = cmp.Or(r.compare(ctx), err)
+	}
+	r.shaky = err != nil && !errors.Is(err, ErrNotHolder)
+	r.writer.steady = r.writer.steady && !r.shaky
+	if err != nil || len(commits) == 0 {
 		return nil, err
 	}
 	records := recordsOf(commits, r.given.Seq)
@@ -231,29 +256,33 @@ func (r *Replica) advance(ctx context.Context, lease *Lease, entries [][]byte) (
 	return commits, nil
 }
 
-// SaveSnapshot saves one for this replica alone. Every replica sees to it that
-// Redis has what the archive keeps Forever, as any may be the next to Share.
+// SaveSnapshot saves one for this replica alone.
 func (r *Replica) SaveSnapshot(ctx context.Context, snapshot Snapshot) error {
-	r.mu.Lock()
-	items := r.unkept
-	r.mu.Unlock()
-	if err := r.slot.keep(ctx, items); err != nil {
+	if err := r.unshared.save(r.seen().Snapshot); err != nil {
 		return err
 	}
-	r.mu.Lock()
-	r.unkept = slices.Clone(r.unkept[len(items):])
-	r.mu.Unlock()
 	return r.mirror.SaveSnapshot(ctx, snapshot)
 }
 
-// Share replaces the snapshot in Redis with one that has been saved, and lets
-// Redis drop records. With a lease, Redis refuses unless that is still held.
+// Share replaces the snapshot in Redis with one that has been saved, adds what the
+// archive has kept Forever since the last, and lets Redis drop records. With a
+// lease, Redis refuses all of that unless it is still held.
 // The digest is for the other replicas to compare their own states with.
 func (r *Replica) Share(ctx context.Context, lease *Lease, snapshot Snapshot, digest uint64) error {
+	if err := r.Ahead(); err != nil {
+		return err
+	}
+	items, err := r.unshared.items(r.seen().Snapshot)
+	if err == nil {
+		err = r.slot.keep(ctx, lease, items)
+	}
+	if err != nil {
+		return err
+	}
 	return r.slot.saveSnapshot(ctx, lease, snapshot, digest)
 }
 
-// Archive returns the archive on this replica's disk.
+// Archive returns the archive on this replica's disk. Its Put belongs to the goroutine that commits.
 func (r *Replica) Archive() Archive { return replicaArchive{r.mirror.disk.Archive(r.slot.name), r} }
 
 type replicaArchive struct {
@@ -265,12 +294,6 @@ func (a replicaArchive) Put(items []Item) error {
 	if err := a.Archive.Put(items); err != nil {
 		return err
 	}
-	a.replica.mu.Lock()
-	defer a.replica.mu.Unlock()
-	for _, item := range items {
-		if item.Day == Forever {
-			a.replica.unkept = append(a.replica.unkept, item)
-		}
-	}
+	a.replica.unshared.add(items, a.replica.given.Seq)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,14 +21,17 @@ type RedisServer struct {
 	Client  *redis.Client
 
 	build RedisBuild
+	dir   string
 }
 
 // Redis starts one with an append-only file, and any further lines of
 // configuration. QUALM_REDIS may name its build, which is otherwise SystemRedis.
 func Redis(t testing.TB, lines ...string) *RedisServer {
 	t.Helper()
-	return cmp.Or(RedisBuild(os.Getenv("QUALM_REDIS")), SystemRedis).Start(t, lines...)
+	return chosenBuild().Start(t, lines...)
 }
+
+func chosenBuild() RedisBuild { return cmp.Or(RedisBuild(os.Getenv("QUALM_REDIS")), SystemRedis) }
 
 // Start is Redis for this build, whatever QUALM_REDIS says.
 func (b RedisBuild) Start(t testing.TB, lines ...string) *RedisServer {
@@ -38,7 +42,8 @@ func (b RedisBuild) Start(t testing.TB, lines ...string) *RedisServer {
 func (b RedisBuild) start(t testing.TB, lines []string, flags ...string) *RedisServer {
 	t.Helper()
 	logging.Disable()
-	s, dir := &RedisServer{Address: FreeAddress(t), build: b}, t.TempDir()
+	dir := t.TempDir()
+	s := &RedisServer{Address: FreeAddress(t), build: b, dir: dir}
 	s.Client = redis.NewClient(&redis.Options{Addr: s.Address, MaxRetries: -1, DialerRetries: 1, Protocol: 2})
 	t.Cleanup(func() { _ = s.Client.Close() })
 	config := fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", portOf(s.Address), dir, strings.Join(lines, "\n"))
@@ -63,6 +68,23 @@ func portOf(address string) string {
 // Says reports whether the server's INFO has a text.
 func (s *RedisServer) Says(text string) bool {
 	return strings.Contains(s.Client.Info(context.Background()).Val(), text)
+}
+
+// Dump copies the server's files. What it returns restarts the server from that copy.
+func (s *RedisServer) Dump(t testing.TB) (goBack func()) {
+	t.Helper()
+	files, dump := filepath.Join(s.dir, "appendonlydir"), t.TempDir()
+	if err := os.CopyFS(dump, os.DirFS(files)); err != nil {
+		t.Fatal(err)
+	}
+	return func() {
+		t.Helper()
+		s.Kill()
+		if err := cmp.Or(os.RemoveAll(files), os.CopyFS(files, os.DirFS(dump))); err != nil {
+			t.Fatal(err)
+		}
+		s.Restart()
+	}
 }
 
 // Follower starts a Redis that replicates this one, and waits until it does.
@@ -100,12 +122,18 @@ func (s *RedisServer) Sentinel(t testing.TB, followers int, lines ...string) *Re
 }
 
 // RedisCluster starts three masters that share the slots evenly.
-func RedisCluster(t testing.TB) (nodes []*RedisServer) {
+func RedisCluster(t testing.TB) []*RedisServer {
+	t.Helper()
+	return chosenBuild().Cluster(t)
+}
+
+// Cluster is RedisCluster for this build.
+func (b RedisBuild) Cluster(t testing.TB) (nodes []*RedisServer) {
 	t.Helper()
 	const count, slots = 3, 16384
 	for i := range count {
 		bus := portOf(FreeAddress(t))
-		node := Redis(t, "cluster-enabled yes", "cluster-port "+bus)
+		node := b.Start(t, "cluster-enabled yes", "cluster-port "+bus)
 		err := node.Client.ClusterAddSlotsRange(t.Context(), i*slots/count, (i+1)*slots/count-1).Err()
 		for _, other := range nodes {
 			if err == nil {

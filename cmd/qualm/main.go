@@ -33,6 +33,7 @@ var commands = []func(*cli){
 	tokenCommand,
 	backupCommand,
 	restoreCommand,
+	restoreRedisCommand,
 	completionCommand,
 }
 
