@@ -24,7 +24,7 @@ type incidentClass struct {
 
 func (p *Project) row() projectRow {
 	row := projectRow{
-		name: p.Name, stopped: p.Broken() != nil, incidents: map[incidentClass]float64{},
+		name: p.Name, stopped: p.Halted() != nil, incidents: map[incidentClass]float64{},
 		commits: p.health.commits.Load(), commitFailures: p.health.commitFailures.Load(),
 		snapshots: p.health.snapshots.Load(), snapshotFailures: p.health.snapshotFailures.Load(),
 		queueUse: max(float64(len(p.queue))/maxQueued, float64(p.queuedBytes.Load())/maxQueuedBytes),
@@ -74,7 +74,7 @@ var projectTable = exporter.Table[projectRow]{
 			func(r *projectRow, out *exporter.Encoder) { out.Number(exporter.Timestamp(r.IDHorizon)) }),
 		exporter.Gauge("qualm_last_tick_timestamp_seconds", "The last minute whose scheduled steps were taken.",
 			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Timestamp(r.LastTick).Value) }),
-		exporter.Gauge("qualm_project_stopped", "Whether the project has stopped at an entry that it cannot apply.",
+		exporter.Gauge("qualm_project_stopped", "Whether the project has stopped, at an entry that it cannot apply or because Redis has lost entries.",
 			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.stopped)) }),
 		exporter.Counter("qualm_journal_commits_total", "Durable writes to the journal, each of one or more entries.",
 			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.commits)) }),

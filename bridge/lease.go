@@ -63,7 +63,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 // fit reports whether the replica can act, forgiving failures that began lately.
 func (p *Project) fit(forgiven time.Duration) bool {
 	lag := p.lag()
-	return p.Broken() == nil && lag < stuckAfter && (!p.following.failing.Load() || lag < forgiven)
+	return p.Halted() == nil && lag < stuckAfter && (!p.following.failing.Load() || lag < forgiven)
 }
 
 func (p *Project) claim(ctx context.Context, lease *journal.Lease) bool {

@@ -95,7 +95,7 @@ func (p *Project) commit(ctx context.Context, group []*submission) (stored bool)
 	if opening != nil {
 		group = append([]*submission{opening}, group...)
 	}
-	err := p.broken
+	err := p.Broken()
 	if ctx := context.WithoutCancel(ctx); err == nil && p.Replica != nil {
 		err = p.storeShared(ctx, group)
 	} else if err == nil && len(group) > 0 {
@@ -159,7 +159,7 @@ func (p *Project) fold(group []*submission, records []journal.Record, err error)
 	}
 	p.flushArchive()
 	p.snapshots.replayCost += time.Since(began)
-	return p.broken
+	return p.Broken()
 }
 
 // apply folds one record, whose entry it decodes unless it is given. One that
@@ -188,7 +188,8 @@ func (p *Project) apply(record journal.Record, entry *engine.Entry) (out *engine
 }
 
 func (p *Project) halt(record journal.Record, err error) {
-	p.broken = fmt.Errorf("%w: the project %s has stopped at entry %d, which this version cannot apply; see the log", journal.ErrUnavailable, p.Name, record.Seq)
+	stopped := fmt.Errorf("%w: the project %s has stopped at entry %d, which this version cannot apply; see the log", journal.ErrUnavailable, p.Name, record.Seq)
+	p.broken.Store(&stopped)
 	p.Logger.Error("The project has stopped: it takes no results and judges no rules. Its journal is intact; please report this", "entry", record.Seq, "err", err)
 }
 

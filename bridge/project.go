@@ -57,8 +57,8 @@ type Project struct {
 
 	mu     sync.RWMutex
 	engine *engine.Engine
-	// broken is why the fold has stopped for good.
-	broken    error
+	// broken is why the fold has stopped for good. Probes read it without waiting for mu.
+	broken    atomic.Pointer[error]
 	presenter atomic.Pointer[incident.Presenter]
 
 	queue       chan *submission
@@ -132,7 +132,7 @@ func (p *Project) Start(settings engine.Settings) {
 
 func (p *Project) startAlone() {
 	var term *engine.Term
-	if p.broken == nil { // a store that this version cannot apply stays open to the one before
+	if p.Broken() == nil { // a store that this version cannot apply stays open to the one before
 		var err error
 		if term, err = p.newTermEntry(p.life); err != nil {
 			p.Logger.Error("The store could not be upgraded, so it keeps the older format and its behaviour until the next start", "err", err)
@@ -180,9 +180,19 @@ func (p *Project) Read(read func(*engine.Engine)) {
 
 // Broken returns why the project has stopped for good, or nil.
 func (p *Project) Broken() error {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return p.broken
+	if err := p.broken.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Halted returns why the project takes no results and judges no rules, or nil.
+// That is Broken, or journal.ErrAhead. Merely losing Redis does not count.
+func (p *Project) Halted() error {
+	if err := p.Broken(); err != nil || p.Replica == nil {
+		return err
+	}
+	return p.Replica.Ahead()
 }
 
 func (p *Project) now() result.Time { return result.At(p.Now()) }

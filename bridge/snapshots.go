@@ -131,7 +131,7 @@ func (p *Project) checkpoint() {
 // the later ones. During a replica's term it is shared as well.
 func (p *Project) snapshot(t *term) journal.Snapshot {
 	s := &p.snapshots
-	if p.broken != nil || p.archive.failing || p.following.outdated || s.replayBytes == 0 {
+	if p.Broken() != nil || p.archive.failing || p.following.outdated || s.replayBytes == 0 {
 		return journal.Snapshot{}
 	}
 	seq, _ := p.engine.Position()

@@ -46,7 +46,7 @@ function(config)
       ),
       q.alert(
         'QualmProjectStopped', 'critical', null, '%s == 1' % highest(['project'], 'qualm_project_stopped'),
-        'A project has stopped at an entry that qualm cannot apply.',
+        'A project has stopped at an entry that qualm cannot apply, or that Redis has lost.',
         'The project {{ $labels.project }} takes no results and judges no rules. Its journal is intact.',
       ),
       q.alert(

@@ -67,7 +67,7 @@ groups:
     annotations:
       description: "The project {{ $labels.project }} takes no results and judges no rules. Its journal is intact."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmprojectstopped"
-      summary: "A project has stopped at an entry that qualm cannot apply."
+      summary: "A project has stopped at an entry that qualm cannot apply, or that Redis has lost."
     expr: "max by (job, project) (qualm_project_stopped{job=\"qualm\"}) == 1"
     labels:
       severity: "critical"

@@ -6,6 +6,9 @@ metadata:
   labels: {app.kubernetes.io/name: qualm}
 spec:
   selector: {app.kubernetes.io/name: qualm}
+  # One stopped project makes the only pod unready, which must not cut off the other projects.
+  # Remove this if you run several replicas with --redis.url.
+  publishNotReadyAddresses: true
   ports:
     - {name: http, port: 9783, targetPort: http}
 ---

@@ -14,6 +14,7 @@ import (
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
+	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 )
@@ -40,6 +41,8 @@ type State struct {
 	Backup func(io.Writer) error
 	// Replicated says that other processes write the same projects.
 	Replicated bool
+	// Shared is a replica's journal of silences and of what was sent.
+	Shared *journal.Replica
 }
 
 // API is the handler of all that qualm serves.

@@ -18,7 +18,19 @@ func (c *call) ready() error {
 	if c.State == nil {
 		return statusf(http.StatusServiceUnavailable, "qualm is starting or stopping")
 	}
+	if c.halted() { // anyone may ask, so the project goes unnamed
+		return statusf(http.StatusServiceUnavailable, "a project has stopped; the log says why, and what to do")
+	}
 	return c.say("qualm is ready.")
+}
+
+func (s *State) halted() bool {
+	for _, project := range s.Projects {
+		if project.Halted() != nil {
+			return true
+		}
+	}
+	return s.Shared != nil && s.Shared.Ahead() != nil
 }
 
 func (c *call) reload() error {

@@ -63,7 +63,7 @@ func (s *Server) complain(ctx context.Context, message string, err error) {
 func (s *Server) stalled(p *bridge.Project) bool {
 	var last result.Time
 	p.Read(func(e *engine.Engine) { last = e.Stats().LastTick })
-	return p.Broken() != nil || result.At(p.Now()).Sub(last) > stalledAfter
+	return p.Halted() != nil || result.At(p.Now()).Sub(last) > stalledAfter
 }
 
 func (s *Server) beat(ctx context.Context, address string) (err error) {

@@ -145,7 +145,7 @@ func (s *Server) settings(c *config.Config, project *bridge.Project) engine.Sett
 func (s *Server) publish() {
 	c := s.config
 	state := &api.State{Config: c, Keys: access.NewKeys(c.Tokens), Projects: map[string]*bridge.Project{}, Notifier: s.notifier, Backup: s.backup(c)}
-	state.Replicated = s.redis != nil
+	state.Replicated, state.Shared = s.redis != nil, s.shared
 	for _, name := range s.served(c) {
 		state.Projects[name] = s.projects[name]
 	}

@@ -62,7 +62,8 @@ type Server struct {
 	api         *api.API
 	web         *listener
 	disk        *journal.Disk
-	redis       *journal.Redis // nil on one machine
+	redis       *journal.Redis   // nil on one machine
+	shared      *journal.Replica // the journal of no project; nil on one machine
 	notifier    *alertmanager.Notifier
 
 	reloaded, reloadedAt prometheus.Gauge

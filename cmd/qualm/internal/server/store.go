@@ -28,12 +28,13 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 	if s.redis, err = journal.Connect(ctx, s.Redis); err != nil {
 		return err
 	}
+	s.shared = s.redis.Replica(journal.Shared, s.disk)
 	return s.redis.CheckWhole(ctx)
 }
 
 func (s *Server) sharedJournal() journal.Journal {
 	if s.redis != nil {
-		return s.redis.Replica(journal.Shared, s.disk)
+		return s.shared
 	}
 	return s.disk.Journal(journal.Shared)
 }

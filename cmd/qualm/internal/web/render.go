@@ -138,7 +138,7 @@ func (v *Visit) frame(title string) frame {
 		f.Who, f.HasToken, f.Projects, f.NobodyPaged = v.author(), v.Keys.Required(), v.projectsOf(v.Caller), !v.Config.Alerting.Enabled()
 	}
 	if v.Project != nil {
-		f.Project, f.Zone, f.Broken = v.Project.Name, cmp.Or(v.Config.Timezone, "UTC"), v.Project.Broken()
+		f.Project, f.Zone, f.Broken = v.Project.Name, cmp.Or(v.Config.Timezone, "UTC"), v.Project.Halted()
 		f.Stale = v.Stale
 	}
 	if v.Method == http.MethodGet {
