@@ -28,8 +28,11 @@ type CrashFS struct {
 
 // NewCrashFS returns an empty file system on which the nth write, and each
 // after it, fails. Creating, syncing, renaming and removing count as writes.
-func NewCrashFS(n int) *CrashFS {
-	c := &CrashFS{memory: vfs.NewCrashableMem(), cutAt: n}
+func NewCrashFS(n int) *CrashFS { return NewCrashFSOn(vfs.NewCrashableMem(), n) }
+
+// NewCrashFSOn is NewCrashFS with the files of a vfs.NewCrashableMem.
+func NewCrashFSOn(memory *vfs.MemFS, n int) *CrashFS {
+	c := &CrashFS{memory: memory, cutAt: n}
 	c.FS = errorfs.Wrap(c.memory, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() != errorfs.OpIsWrite || op.Kind == errorfs.OpFileClose {
 			return nil

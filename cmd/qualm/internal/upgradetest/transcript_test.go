@@ -65,7 +65,10 @@ func (r *rig) do(s step) any {
 	case setClock:
 		r.setClock(s.Time)
 	case restart:
+		r.Stop()
+		r.firstPoll.Store(nil)
 		r.Restart()
+		testenv.WaitFor(r.t, "the source to be read before the clock moves", func() bool { return r.firstPoll.Load() != nil })
 	}
 	return nil
 }
