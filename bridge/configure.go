@@ -108,6 +108,15 @@ func (p *Project) upgrade(ctx context.Context) bool {
 	return err == nil
 }
 
+// RenameRule renames a rule that was made through the API, with its state and its incidents.
+func (p *Project) RenameRule(ctx context.Context, name, newName string, admin bool) error {
+	if p.Origin() == (incident.Origin{}) { // an older replica would take the entry for another
+		return &engine.Refusal{Problem: engine.Conflict, Message: "a replica of an older version is running; rename the rule once all are upgraded"}
+	}
+	_, err := p.Submit(ctx, &engine.Entry{Rule: &engine.RuleChange{Verb: engine.RenameRule, Name: name, NewName: newName, Admin: admin}})
+	return err
+}
+
 // Origin returns what tells the project's new alerts from any others. It is zero while the store is of format 1.
 func (p *Project) Origin() (origin incident.Origin) {
 	p.Read(func(e *engine.Engine) { origin = e.Incidents().Origin })

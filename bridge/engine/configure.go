@@ -21,6 +21,7 @@ const (
 	CreateRule   RuleVerb = "create"
 	EditRule     RuleVerb = "edit"
 	DeleteRule   RuleVerb = "delete"
+	RenameRule   RuleVerb = "rename"
 	EnableRule   RuleVerb = "enable"
 	DisableRule  RuleVerb = "disable"
 	EvaluateRule RuleVerb = "evaluate"
@@ -33,6 +34,8 @@ type RuleChange struct {
 	Spec *rules.Spec
 	// Admin allows the change to concern a query rule, which can read a whole datasource.
 	Admin bool
+	// NewName is for a rename, which format 1 does not have.
+	NewName string `cbor:",omitempty"`
 }
 
 // ruleSwitch overrides a rule's `enabled`, until that is itself edited.
@@ -89,6 +92,8 @@ func (e *Engine) changeRule(c *RuleChange) *Refusal {
 	switch c.Verb {
 	case EvaluateRule:
 		return e.evaluate(w)
+	case RenameRule:
+		return e.renameOwnRule(w, own, c.NewName)
 	case CreateRule:
 		e.Own = append(e.Own, *c.Spec)
 	case EditRule:
@@ -104,7 +109,7 @@ func (e *Engine) changeRule(c *RuleChange) *Refusal {
 }
 
 func (e *Engine) checkRuleChange(c *RuleChange, w *watch, own int) *Refusal {
-	writes := c.Verb == CreateRule || c.Verb == EditRule || c.Verb == DeleteRule
+	writes := c.Verb == CreateRule || c.Verb == EditRule || c.Verb == RenameRule || c.Verb == DeleteRule
 	switch name := result.Quote(c.Name); {
 	case c.Verb == CreateRule && w != nil:
 		return refuse(Conflict, "there is already a rule %s; edit it, or choose another name", name)
@@ -112,7 +117,7 @@ func (e *Engine) checkRuleChange(c *RuleChange, w *watch, own int) *Refusal {
 		return refuse(TooMany, "the project is at its limit of %d rules made through the API; delete some", maxOwnRules)
 	case c.Verb != CreateRule && w == nil:
 		return e.unknownRule(c.Name)
-	case c.Verb != CreateRule && writes && (own < 0 || c.Verb == EditRule && !w.Own):
+	case c.Verb != CreateRule && writes && (own < 0 || c.Verb != DeleteRule && !w.Own):
 		return refuse(Conflict, "the rule %s comes from a file; change it there and reload, or disable it here", name)
 	case writes && !c.Admin && (c.Spec != nil && c.Spec.Query != nil || w != nil && w.Spec.Query != nil):
 		return refuse(Forbidden, "writing a query rule needs a token with the scope admin")

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -52,17 +53,37 @@ func (e *Engine) followRenames(specs []rules.Spec) {
 		return
 	}
 	for _, r := range e.findRenames(specs) {
-		w, old, name := r.watch, r.watch.rule.Name, r.rule.Name
-		for _, g := range w.Groups {
-			if in := e.Book.Incidents[g.Incident]; in != nil {
-				e.Book.RenameRule(in, e.Now, name)
-			}
-		}
-		if toggled, ok := e.Switches[old]; ok {
-			e.Switches[name] = toggled
-			delete(e.Switches, old)
-		}
-		e.byRule[name] = w
-		e.warn("the rule %q is taken for %q renamed, and keeps its state; alerts that are open keep the old name until they end", name, old)
+		e.warn("the rule %q is taken for %q renamed, and keeps its state; alerts that are open keep the old name until they end", r.rule.Name, r.watch.rule.Name)
+		e.rename(r.watch, r.rule.Name)
 	}
+}
+
+// rename moves what is kept under a rule's name. The rule must be loaded under the new one next.
+func (e *Engine) rename(w *watch, name string) {
+	for _, g := range w.Groups {
+		if in := e.Book.Incidents[g.Incident]; in != nil {
+			e.Book.RenameRule(in, e.Now, name)
+		}
+	}
+	if toggled, ok := e.Switches[w.rule.Name]; ok {
+		e.Switches[name] = toggled
+		delete(e.Switches, w.rule.Name)
+	}
+	e.byRule[name] = w
+}
+
+// renameOwnRule renames the rule that is at an index of those made through the API.
+func (e *Engine) renameOwnRule(w *watch, index int, name string) *Refusal {
+	if e.byRule[name] != nil {
+		return refuse(Conflict, "there is already a rule %s; choose another name", result.Quote(name))
+	}
+	spec := e.Own[index]
+	spec.Alert = name
+	if _, err := rules.Compile(spec, e.Settings.Slices); err != nil {
+		return refuse(Invalid, "%v", err)
+	}
+	e.Own[index], e.out.Reconfigured = spec, true
+	e.rename(w, name)
+	e.reloadRule(name)
+	return nil
 }

@@ -36,6 +36,7 @@ func rulesCommand(c *cli) {
 	onRule(r, "show", "Show one rule.", http.MethodGet, "", one)
 	r.write("create", "Create the rules in a file.", false)
 	r.write("edit", "Replace rules by those of the same names in a file.", true)
+	r.rename()
 	onRule(r, "delete", "Delete a rule that was created here. Its incidents are kept.", http.MethodDelete, "", done)
 	onRule(r, "enable", "Enable a rule.", http.MethodPost, "enable", one)
 	onRule(r, "disable", "Disable a rule, which forgets its streaks and ends its incidents.", http.MethodPost, "disable", one)
@@ -72,6 +73,15 @@ func (r *rulesCLI) write(verb, help string, replace bool) {
 			}
 		}
 		return err
+	})
+}
+
+func (r *rulesCLI) rename() {
+	command := r.command.Command("rename", "Rename a rule that was created here. It keeps its streaks and incidents.")
+	name, to := command.Arg("name", "The rule.").Required().String(), command.Arg("new-name", "Its new name.").Required().String()
+	r.on(command, func(ctx context.Context) error {
+		request := client.Request{Method: http.MethodPost, Path: rulePath(*name, "rename"), Query: url.Values{"to": {*to}}}
+		return show(ctx, r.cli, r.flags, request, func(rule api.Rule) error { return r.print(rule) })
 	})
 }
 

@@ -262,6 +262,18 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Refusal'}
+  /api/v1/rules/{name}/rename:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: renameRule
+      summary: Rename a rule that was made through the API, keeping its streaks and incidents
+      security: [{token: ['alerts:write']}]
+      parameters:
+        - {$ref: '#/components/parameters/project'}
+        - {name: to, in: query, required: true, schema: {type: string}, description: The new name}
+      responses:
+        '200': {$ref: '#/components/responses/Rule'}
+        default: {$ref: '#/components/responses/Refusal'}
   /api/v1/rules/{name}/enable:
     parameters: [{name: name, in: path, required: true, schema: {type: string}}]
     post:
@@ -702,6 +714,7 @@ components:
         accepted: {type: integer}
         duplicates: {type: integer}
         history: {type: integer}
+        left_out: {type: integer, description: 'Of those accepted, how many are not judged because their series would pass the limit'}
         open_runs: {type: integer}
         more_events: {type: integer}
         events: {type: array, items: {$ref: '#/components/schemas/Event'}}

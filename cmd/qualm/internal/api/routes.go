@@ -74,6 +74,7 @@ func (a *API) routes() []route {
 		{get, v1 + "/rules/{name}", in(access.AlertsRead), (*call).getRule, false},
 		{put, v1 + "/rules/{name}", in(access.AlertsWrite), writeRule(engine.EditRule), false},
 		{del, v1 + "/rules/{name}", in(access.AlertsWrite), (*call).deleteRule, false},
+		{post, v1 + "/rules/{name}/rename", in(access.AlertsWrite), (*call).renameRule, false},
 		{post, v1 + "/rules/{name}/enable", in(access.AlertsWrite), switchRule(engine.EnableRule), false},
 		{post, v1 + "/rules/{name}/disable", in(access.AlertsWrite), switchRule(engine.DisableRule), false},
 		{post, v1 + "/rules/{name}/test", in(access.AlertsWrite), (*call).testRule, false},

@@ -116,7 +116,7 @@ func (c *call) readRule() (*rules.Spec, error) {
 	}
 	spec, named := &rule.Spec, c.variable("name")
 	if spec.Alert = cmp.Or(spec.Alert, rule.Name, named); named != "" && spec.Alert != named {
-		return nil, statusf(http.StatusBadRequest, "the body names the rule %s and the path %s; to rename a rule, create one and delete the other", result.Quote(spec.Alert), result.Quote(named))
+		return nil, statusf(http.StatusBadRequest, "the body names the rule %s and the path %s; to rename a rule, use `qualm rules rename` or POST to its /rename", result.Quote(spec.Alert), result.Quote(named))
 	}
 	if spec.Project != "" && spec.Project != c.project.Name {
 		return nil, statusf(http.StatusBadRequest, "the rule names the project %s, but is sent to %s; leave `project` out", result.Quote(spec.Project), c.project.Name)
@@ -163,6 +163,20 @@ func switchRule(verb engine.RuleVerb) func(*call) error {
 		}
 		return c.getRule()
 	}
+}
+
+func (c *call) renameRule() error {
+	to := c.query.text("to")
+	if to == "" {
+		c.query.fail("to", "give the rule's new name")
+	}
+	if err := c.query.done(); err != nil {
+		return err
+	}
+	if err := c.project.RenameRule(c.Context(), c.variable("name"), to, c.caller.May(access.Admin)); err != nil {
+		return err
+	}
+	return c.replyRule(http.StatusOK, to)
 }
 
 // Done is the answer of a call that has nothing else to show.

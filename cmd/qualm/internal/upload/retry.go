@@ -47,7 +47,7 @@ func retryAfter(err error) (wait time.Duration, mayPass bool) {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		return 0, !untrusted
 	}
-	// Without Retry-After, 429 is the limit on series, which waiting does not lift.
+	// Without Retry-After, 429 is a limit that waiting does not lift.
 	busy := refusal.Status == http.StatusTooManyRequests && refusal.RetryAfter > 0
 	broken := refusal.Status >= http.StatusInternalServerError && refusal.Status != http.StatusNotImplemented
 	return refusal.RetryAfter, busy || broken || refusal.Status == http.StatusRequestTimeout
