@@ -46,9 +46,10 @@ func describeEvents(events []Event) string {
 }
 
 func TestRemovingASliceFreesItsSeriesAndKeepsBaselines(t *testing.T) {
-	for _, rule := range []string{"drift: {}", "regression: {}", "when: pass_rate < previous - 0.2", "when: pass_rate < pinned - 0.2"} {
+	for _, rule := range []string{"drift: {}", "regression: {}", "regression: {baseline: pinned}", "when: pass_rate < previous - 0.2", "when: pass_rate < pinned - 0.2"} {
 		settings := settingsWith(t, "[{alert: Fell, "+rule+"}]")
 		s := NewSimulation(settings, epoch)
+		s.KeepUploads = true
 		for range 10 {
 			sendNight(s, 5, 5)
 		}

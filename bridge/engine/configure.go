@@ -65,6 +65,7 @@ func (e *Engine) configure(s *Settings, age *ConfigAge) {
 	for _, name := range s.Slices {
 		sliced[name] = cmp.Or(e.Sliced[name], e.uptime())
 	}
+	resliced := !maps.Equal(e.Sliced, sliced)
 	e.Sliced = sliced
 	e.Settings, e.calendar, e.NextSettle = *s, s.calendar(), min(e.NextSettle, e.uptime())
 	e.today = e.calendar.Day(e.Now)
@@ -75,6 +76,9 @@ func (e *Engine) configure(s *Settings, age *ConfigAge) {
 	}
 	e.loadRules()
 	e.mergeRemovedSlices()
+	if resliced {
+		e.relearnRegressions()
+	}
 	e.loadMonitors()
 	if s.Retired {
 		e.endOpenedByHand()
@@ -184,7 +188,9 @@ func (e *Engine) reloadRule(name string) {
 		e.dropEmptyGroupsOf(w)
 	}
 	if old != nil && w != nil {
-		e.sortLinks()
+		for _, n := range e.Series {
+			n.sortLinks()
+		}
 	}
 	e.wakeAll()
 }

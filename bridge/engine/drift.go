@@ -27,6 +27,7 @@ func (e *Engine) noteMeasures(n *node, c *series.Counts) {
 			w.linkTracker(n, fresh)
 		}
 	}
+	n.sortLinks()
 	n.woke = 0
 }
 

@@ -77,7 +77,7 @@ func (e *Engine) pinnedParts(g *group, in series.Scope, shares pinShares) (parts
 	taken := map[*scope]bool{}
 	for _, member := range g.members {
 		if s := e.byScope[member.Scope]; s.Pin != nil && !taken[s] && (in == series.Scope{} || in == member.Scope) {
-			taken[s], parts = true, append(parts, shares.of(g.watch.rule, s.Pin)[g.Labels]...)
+			taken[s], parts = true, append(parts, shares.of(e, g.watch.rule, s.Pin)[g.Labels]...)
 			if latest == nil || s.Pinned >= latest.Pinned {
 				latest = s
 			}
@@ -96,11 +96,12 @@ type pinOfRule struct {
 }
 
 // of goes by the run's own parts, since their series may have left with retention.
-func (cache pinShares) of(rule *rules.Rule, pin *series.Run) map[result.PackedLabels]series.Parts {
+func (cache pinShares) of(e *Engine, rule *rules.Rule, pin *series.Run) map[result.PackedLabels]series.Parts {
 	key := pinOfRule{rule, pin}
 	if cache[key] == nil {
 		shares := map[result.PackedLabels]series.Parts{}
 		for _, part := range pin.Parts {
+			part = e.currentPart(part)
 			if id := series.ParseKey(part.Key); rule.Matches(&id) {
 				group := rule.GroupOf(&id).Pack()
 				shares[group] = append(shares[group], part)

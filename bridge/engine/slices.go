@@ -44,6 +44,20 @@ func (e *Engine) mergeRemovedSlices() {
 	e.endSliceRegressions()
 }
 
+// relearnRegressions has the regression rules learn from stored results again. They know
+// a case by its series, so after a change of slices every case would seem new.
+func (e *Engine) relearnRegressions() {
+	for _, w := range e.Watches {
+		if e.Format < 2 || !w.Enabled || w.rule.Kind != rules.KindRegression || len(w.Groups) == 0 {
+			continue
+		}
+		w.FillBefore = e.Seq
+		for _, g := range w.Groups {
+			g.Unseeded = true
+		}
+	}
+}
+
 func (e *Engine) isRemovedSlice(l result.Label) bool {
 	return !slices.Contains(e.Settings.Slices, l.Name)
 }

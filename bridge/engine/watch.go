@@ -104,15 +104,16 @@ func (e *Engine) unlinkRule(w *watch) {
 	}
 }
 
-// sortLinks puts each series' groups in the order of their rules, as relink does.
-// That order decides which incident gets which number.
-func (e *Engine) sortLinks() {
+// sortLinks puts the series' groups in the order that relink gives them: by rule,
+// then by measure. That order decides which incident gets which number.
+func (n *node) sortLinks() {
 	byRule := func(a, b *group) int { return cmp.Compare(a.watch.position, b.watch.position) }
-	for _, n := range e.Series {
-		slices.SortStableFunc(n.groups, byRule)
-		slices.SortStableFunc(n.drifts, byRule)
-		slices.SortStableFunc(n.feeds, func(a, b feed) int { return byRule(a.group, b.group) })
+	measure := func(g *group) int {
+		return slices.IndexFunc(series.DriftMeasures, func(m series.DriftMeasure) bool { return m.Name == g.Labels.Get("measure") })
 	}
+	slices.SortStableFunc(n.groups, byRule)
+	slices.SortStableFunc(n.drifts, func(a, b *group) int { return cmp.Or(byRule(a, b), measure(a)-measure(b)) })
+	slices.SortStableFunc(n.feeds, func(a, b feed) int { return byRule(a.group, b.group) })
 }
 
 func (w *watch) adopt(g *group) {
