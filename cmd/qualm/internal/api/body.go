@@ -164,7 +164,7 @@ func readError(err error) error {
 	return statusf(http.StatusBadRequest, "the body is cut off or damaged, and nothing of it is stored: %v", err)
 }
 
-func (in *intake) release(*API) {
+func (in *intake) release() {
 	in.held.release()
 	in.request.held.release()
 	in.turn.end()

@@ -18,7 +18,7 @@ func TestABodyThatIsRefusedHalfwayKeepsNoMemory(t *testing.T) {
 	a.limits.uploads.bodies.used.Store(others)
 	c := &call{Request: httptest.NewRequest(http.MethodPost, "/", body), api: a, w: httptest.NewRecorder()}
 	in, err := c.readBody()
-	defer in.release(a)
+	defer in.release()
 	if err == nil || classify(err).status != http.StatusServiceUnavailable || body.Len() > 0 {
 		t.Fatalf("got %v, with %d bytes unread", err, body.Len())
 	}
@@ -33,7 +33,7 @@ func TestAShortBodyThatStandsForManyResultsCountsForThem(t *testing.T) {
 	read := func() error {
 		c := &call{Request: httptest.NewRequest(http.MethodPost, "/", strings.NewReader(table)), api: a, w: httptest.NewRecorder()}
 		in, err := c.readBody()
-		defer in.release(a)
+		defer in.release()
 		if err != nil {
 			return err
 		}

@@ -90,7 +90,7 @@ func countListed(data []byte) (int, error) {
 func (c *call) relay() error {
 	limits := &c.api.limits.relayed
 	in, err := c.receive(limits)
-	defer in.release(c.api)
+	defer in.release()
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ const gatePath = "/api/v1/gate"
 
 // A gate builds the state of its runs only to throw it away, so it may have less of them than an upload.
 const (
-	maxGateResults = 1_000_000
+	maxGateResults = 500_000
 	maxGateBytes   = 2 * result.MaxRequest
 	maxGateSize    = 250_000
 )
@@ -29,7 +29,7 @@ func (c *call) judgeTrial() error {
 	}
 	limits := &c.api.limits.gates
 	in, err := c.receive(limits)
-	defer in.release(c.api)
+	defer in.release()
 	if err != nil {
 		return err
 	}

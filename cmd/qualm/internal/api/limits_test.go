@@ -39,7 +39,7 @@ func TestBodiesThatStandForTooMuchAreRefused(t *testing.T) {
 	}{
 		{v1 + "/results?subject=bot", strings.Repeat("{}", 1<<22+1), tooLarge, "limit of 4194304 results"},
 		{v1 + "/results?subject=bot", numbered(`{"run":%d}`, 100_001), tooLarge, "limit of 100000 runs"},
-		{v1 + "/gate?subject=bot", strings.Repeat("{}", 1_000_001), tooLarge, "a gate's limit of 1000000"},
+		{v1 + "/gate?subject=bot", strings.Repeat("{}", 500_001), tooLarge, "a gate's limit of 500000"},
 		{v1 + "/gate?subject=bot", numbered(`{"check":"c%d","score":1}`, 10_000), tooLarge, "limit of 250000 series, groups and steps"},
 		{v1 + "/gate?subject=bot", numbered(`{"run":%d,"score":1}`, 10_000), tooLarge, "limit of 250000 series, groups and steps"},
 		{v1 + "/rules", "{" + strings.Repeat("a,", 1000) + "}", http.StatusBadRequest, `rule:1: mapping key \"a\" already defined`},

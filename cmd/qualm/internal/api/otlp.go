@@ -72,7 +72,7 @@ func postOTLP(signal otlpSignal) func(*call) error {
 			return statusf(http.StatusUnsupportedMediaType, "the Content-Type %s is not OTLP's; send %s or %s", result.Quote(mediaType), otlpProtobuf, otlpJSON)
 		}
 		in, err := c.readBody()
-		defer in.release(c.api)
+		defer in.release()
 		if err != nil {
 			return err
 		}

@@ -70,7 +70,7 @@ func (c *call) postResults() error {
 		return err
 	}
 	in, err := c.readBody()
-	defer in.release(c.api)
+	defer in.release()
 	if err != nil {
 		return err
 	}
