@@ -11,7 +11,7 @@ import (
 type projectRow struct {
 	name string
 	engine.Stats
-	stopped                                              bool
+	stopped, full, damaged                               bool
 	incidents                                            map[incidentClass]float64
 	commits, commitFailures, snapshots, snapshotFailures uint64
 	queueUse                                             float64
@@ -28,6 +28,9 @@ func (p *Project) row() projectRow {
 		commits: p.health.commits.Load(), commitFailures: p.health.commitFailures.Load(),
 		snapshots: p.health.snapshots.Load(), snapshotFailures: p.health.snapshotFailures.Load(),
 		queueUse: max(float64(len(p.queue))/maxQueued, float64(p.queuedBytes.Load())/maxQueuedBytes),
+	}
+	if p.Disk != nil {
+		row.full, row.damaged = p.Disk.Full(), p.Disk.Damaged()
 	}
 	p.Read(func(e *engine.Engine) {
 		row.Stats = e.Stats()
@@ -76,6 +79,10 @@ var projectTable = exporter.Table[projectRow]{
 			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Timestamp(r.LastTick).Value) }),
 		exporter.Gauge("qualm_project_stopped", "Whether the project has stopped, at an entry that it cannot apply or because Redis has lost entries.",
 			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.stopped)) }),
+		exporter.Gauge("qualm_storage_full", "Whether the disk that has the project is too full to take results.",
+			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.full)) }),
+		exporter.Gauge("qualm_storage_damaged", "Whether damage has been found in the store that has the project.",
+			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.damaged)) }),
 		exporter.Counter("qualm_journal_commits_total", "Durable writes to the journal, each of one or more entries.",
 			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.commits)) }),
 		exporter.Counter("qualm_journal_commit_failures_total", "Writes that the journal refused.",

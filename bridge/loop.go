@@ -99,8 +99,7 @@ func (p *Project) commit(ctx context.Context, group []*submission) (stored bool)
 	if ctx := context.WithoutCancel(ctx); err == nil && p.Replica != nil {
 		err = p.storeShared(ctx, group)
 	} else if err == nil && len(group) > 0 {
-		records, failure := p.Journal.Commit(ctx, entriesOf(group))
-		err = p.fold(group, records, failure)
+		err = p.storeAlone(ctx, group)
 	}
 	p.senders = len(group) + len(p.queue)
 	for _, s := range group {
@@ -117,6 +116,46 @@ func (p *Project) commit(ctx context.Context, group []*submission) (stored bool)
 		}
 	}
 	return err == nil
+}
+
+// storeAlone commits a group on one machine. Its urgent entries go first and
+// apart, since a full disk takes those and refuses the rest.
+func (p *Project) storeAlone(ctx context.Context, group []*submission) error {
+	var urgent, rest []*submission
+	for _, s := range group {
+		if s.urgent {
+			urgent = append(urgent, s)
+		} else {
+			rest = append(rest, s)
+		}
+	}
+	err := p.storeLocally(journal.Urgent(ctx), urgent)
+	if len(rest) == 0 {
+		return err
+	}
+	if err == nil {
+		err = p.storeLocally(ctx, rest)
+	}
+	p.refusing = err != nil
+	return err
+}
+
+func (p *Project) storeLocally(ctx context.Context, group []*submission) error {
+	if len(group) == 0 {
+		return nil
+	}
+	// The time in which results were refused is downtime, however short it is, and
+	// however many acknowledgements and receipts are stored during it.
+	if p.refusing {
+		group = append([]*submission{newSubmission(&engine.Entry{Started: true})}, group...)
+	}
+	records, err := p.Journal.Commit(ctx, entriesOf(group))
+	return p.fold(group, records, err)
+}
+
+// isUrgent reports whether an entry is needed to deal with a page, or to start.
+func isUrgent(e *engine.Entry) bool {
+	return e.Action != nil || e.Open != nil || e.Settings != nil || len(e.Receipts) > 0 || len(e.Deliveries) > 0
 }
 
 func entriesOf(group []*submission) [][]byte {

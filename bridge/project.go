@@ -43,6 +43,8 @@ type Options struct {
 	ConfigModified time.Time
 	// Replica stands in for Journal, Archive, Store and Now, if the project is one of several replicas.
 	Replica *journal.Replica
+	// Disk is where the journal or its copy is, for the metrics. It may be nil.
+	Disk *journal.Disk
 	// Sender may be nil if the settings never say that there is alerting.
 	Sender Sender
 	Logger *slog.Logger
@@ -67,6 +69,8 @@ type Project struct {
 	senders int
 	// opening goes ahead of every other entry, until it is stored.
 	opening *submission
+	// refusing says that the last commit of results or a tick failed, on one machine.
+	refusing bool
 
 	announcer announcer
 	snapshots snapshots
@@ -201,11 +205,12 @@ func (p *Project) now() result.Time { return result.At(p.Now()) }
 type submission struct {
 	data bytes.Buffer
 	// own is the entry that data holds, if the fold can have that as it is.
-	own   *engine.Entry
-	lease *journal.Lease // if it is stored only while that is held
-	done  chan struct{}
-	out   *engine.Output
-	err   error
+	own    *engine.Entry
+	lease  *journal.Lease // if it is stored only while that is held
+	urgent bool
+	done   chan struct{}
+	out    *engine.Output
+	err    error
 }
 
 var submissions = sync.Pool{New: func() any { return &submission{done: make(chan struct{}, 1)} }}
@@ -217,6 +222,7 @@ func newSubmission(entry *engine.Entry) *submission {
 	s := submissions.Get().(*submission)
 	s.data.Reset()
 	s.own, s.lease, s.out, s.err = nil, nil, nil, nil
+	s.urgent = isUrgent(entry)
 	if entry.OnlyUploads() {
 		s.own = entry
 	}

@@ -82,9 +82,13 @@ type durableWriter struct {
 }
 
 func (w *durableWriter) WriteHeader(status int) {
-	if w.failed = status == http.StatusOK && w.commit() != nil; w.failed {
+	var err error
+	if status == http.StatusOK {
+		err = w.commit()
+	}
+	if w.failed = err != nil; w.failed {
 		w.Header().Set("Retry-After", "5")
-		writeError(w.ResponseWriter, http.StatusServiceUnavailable, "the change is in force, but the store cannot take writes, so a restart may undo it")
+		writeError(w.ResponseWriter, http.StatusServiceUnavailable, "the change is in force, but a restart may undo it: "+err.Error())
 		return
 	}
 	w.ResponseWriter.WriteHeader(status)

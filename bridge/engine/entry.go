@@ -31,7 +31,8 @@ type Entry struct {
 	// Deliveries change no state; the archive keeps them.
 	Deliveries []incident.Delivery `cbor:"12,keyasint,omitempty"`
 
-	// Started marks a process's first entry: the time since the one before was downtime.
+	// Started says that the time since the entry before was downtime: the process
+	// has just started, or has been refusing results.
 	Started bool `cbor:"20,keyasint,omitempty"`
 	// Runs are those from the archive that the entry needs.
 	Runs []*Run `cbor:"21,keyasint,omitempty"`

@@ -22,6 +22,9 @@ func (a archive) key(table Table, day Day, key string) []byte {
 	return append(append(appendField(dayKey(day), a.name), byte(table)), key...)
 }
 
+// maxUrgentPut is enough for what urgent commits give, such as a resolved incident.
+const maxUrgentPut = 256 << 10
+
 func (a archive) Put(items []Item) error {
 	if len(items) == 0 {
 		return nil
@@ -30,7 +33,7 @@ func (a archive) Put(items []Item) error {
 	for _, item := range items {
 		size += len(a.name) + len(item.Key) + len(item.Value) + batchOverhead
 	}
-	return a.disk.write(func(in *instance) error {
+	put := func(in *instance) error {
 		batch := in.db.NewBatchWithSize(size)
 		defer batch.Close()
 		for _, item := range items {
@@ -38,11 +41,14 @@ func (a archive) Put(items []Item) error {
 				return err
 			}
 		}
-		if err := a.disk.checkRoom(batch.Len(), derivedReserve); err != nil {
-			return err
-		}
 		return a.disk.unsynced.put(in, batch)
-	})
+	}
+	if err := a.disk.room.admitDerived(size); err == nil {
+		return a.disk.write(put)
+	} else if size > maxUrgentPut {
+		return err
+	}
+	return a.disk.writeUrgently(size, put)
 }
 
 func (a archive) Get(table Table, day Day, key string) (value []byte, err error) {

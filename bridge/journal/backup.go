@@ -108,7 +108,7 @@ func load(dir directory, r io.Reader) error {
 	}
 	defer z.Close()
 	logger := slog.New(slog.DiscardHandler)
-	in, err := openInstance(dir.fs, dir.path, toCreate, logger)
+	in, err := openInstance(dir, toCreate, logger, func(error) {})
 	if err != nil {
 		return err
 	}

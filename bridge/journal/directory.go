@@ -18,6 +18,7 @@ const (
 	lockFile     = "LOCK"
 	latestFile   = "LATEST"
 	restoredFile = "RESTORED"
+	reserveFile  = "RESERVE"
 	probeFile    = "PROBE"
 	databaseDir  = "db"
 )
@@ -102,7 +103,7 @@ func (d directory) create(logger *slog.Logger) error {
 	if err := d.write(creatingFile, versionLine("store")); err != nil {
 		return err
 	}
-	in, err := openInstance(d.fs, d.path, toCreate, logger)
+	in, err := openInstance(d, toCreate, logger, func(error) {})
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,8 @@ type Disk struct {
 	lock     io.Closer
 	latest   latest
 	unsynced unsyncedPuts
+	room     *room
+	damage   *damageLog
 
 	mu        sync.Mutex
 	current   *instance // nil until the next use
@@ -62,6 +64,8 @@ func Open(dir string, o Options) (*Disk, error) {
 	if d.latest.dir = d.dir; d.now == nil {
 		d.now = time.Now
 	}
+	d.room = newRoom(d.dir, d.logger)
+	d.damage = &damageLog{dir: d.dir, logger: d.logger, paths: map[string]bool{}}
 	if err := d.open(); err != nil {
 		if d.lock != nil {
 			_ = d.Close()
@@ -88,7 +92,8 @@ func (d *Disk) open() error {
 	if err := d.read(d.latest.verify); err != nil {
 		return err
 	}
-	err = d.write(func(*instance) error { return nil })
+	// Opening may need the reserve, and makes one if there is none.
+	err = d.room.borrow(func() error { return d.write(func(*instance) error { return nil }) })
 	if errors.Is(err, ErrUnavailable) {
 		d.logger.Warn("The store is open for reading until its disk takes writes", "err", err)
 		return nil
@@ -107,10 +112,11 @@ func (d *Disk) Close() error {
 	d.closed = true
 	var err error
 	if d.current != nil && d.current.writable {
-		err = d.current.sync()
+		err = d.room.borrow(d.current.sync)
 	}
 	d.retire(errClosed)
 	d.latest.close()
+	d.room.close()
 	return errors.Join(err, d.lock.Close())
 }
 
@@ -125,21 +131,23 @@ func (d *Disk) Size() int64 {
 }
 
 func (d *Disk) read(read func(view) error) error {
-	in, err := d.acquire(toRead)
-	if err != nil {
-		return err
-	}
-	defer in.release()
-	return in.view(read)
+	return d.use(toRead, func(in *instance) error { return in.view(read) })
 }
 
 func (d *Disk) write(write func(*instance) error) error {
-	in, err := d.acquire(toWrite)
-	if err != nil {
-		return err
+	err := d.use(toWrite, write)
+	d.room.note(err)
+	return err
+}
+
+func (d *Disk) use(mode openMode, use func(*instance) error) error {
+	in, err := d.acquire(mode)
+	if err == nil {
+		defer in.release()
+		err = use(in)
 	}
-	defer in.release()
-	return write(in)
+	d.damage.note(err)
+	return err
 }
 
 // acquire returns a working instance, which the caller must release.
@@ -183,7 +191,7 @@ func (d *Disk) reopenToWrite() error {
 
 func (d *Disk) reopen(mode openMode) (err error) {
 	d.retire(errReopening)
-	if d.current, err = openInstance(d.dir.fs, d.dir.path, mode, d.logger); err != nil {
+	if d.current, err = openInstance(d.dir, mode, d.logger, d.damage.note); err != nil {
 		return err
 	}
 	// A flush or compaction may fail while nobody is calling.
@@ -210,25 +218,4 @@ func (d *Disk) retire(cause error) {
 		d.current.retire(cause)
 		d.current = nil
 	}
-}
-
-// The room that writes leave on the disk, for Pebble's flushes and compactions.
-// Commits stop first, so that the archive can catch up with them and a snapshot
-// can let retention remove them.
-const (
-	commitReserve  = 64 << 20
-	derivedReserve = commitReserve / 2
-)
-
-// checkRoom refuses to write size bytes into the reserve, which is in
-// proportion on a disk of under four times commitReserve.
-func (d *Disk) checkRoom(size int, reserve uint64) error {
-	usage, _ := d.dir.fs.GetDiskUsage(d.dir.path) // zero where the file system cannot tell
-	reserve = reserve * min(usage.TotalBytes, 4*commitReserve) / (4 * commitReserve)
-	need := reserve + uint64(size)
-	if usage.TotalBytes == 0 || usage.AvailBytes >= need {
-		return nil
-	}
-	return unavailable(fmt.Errorf("its disk is full: %d KiB are free and %d KiB are needed; make room or shorten the retention",
-		usage.AvailBytes>>10, need>>10))
 }

@@ -270,16 +270,44 @@ func (hiddenUsage) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	return vfs.DiskUsage{}, vfs.ErrUnsupported
 }
 
-func TestAReallyFullDisk(t *testing.T) {
+func smallDisk(t *testing.T) string {
 	small := os.Getenv("QUALM_TEST_SMALL_DISK")
 	if small == "" {
 		t.Skip("set QUALM_TEST_SMALL_DISK to a file system that may be filled, such as a tmpfs of 64 MiB")
 	}
+	dir, err := os.MkdirTemp(small, "qualm")
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+func TestUrgentCommitsOnAReallyFullDisk(t *testing.T) {
+	dir := smallDisk(t)
+	other, err := os.Create(dir + "/other")
+	must(t, err)
+	defer other.Close()
+	var acked []journal.Record
+	for range 2 {
+		d := open(t, dir+"/store", journal.Options{})
+		j := d.Journal("p")
+		journaltest.WantRecords(t, journaltest.Replay(t, j, 0), acked)
+		for range 500 {
+			for err = nil; err == nil; {
+				_, err = other.Write(make([]byte, 4096))
+			}
+			wantErrorIs(t, tryCommit(t, j, 100), journal.ErrFull)
+			records, err := j.Commit(journal.Urgent(t.Context()), [][]byte{journaltest.Noise(uint64(len(acked)), 1000)})
+			must(t, err)
+			acked = append(acked, records...)
+		}
+		must(t, d.Close())
+	}
+}
+
+func TestAReallyFullDisk(t *testing.T) {
 	for name, fs := range map[string]vfs.FS{"with the reserve": vfs.Default, "without": hiddenUsage{vfs.Default}} {
 		t.Run(name, func(t *testing.T) {
-			dir, err := os.MkdirTemp(small, "qualm")
-			must(t, err)
-			t.Cleanup(func() { _ = os.RemoveAll(dir) })
+			dir := smallDisk(t)
 			usage, err := vfs.Default.GetDiskUsage(dir)
 			must(t, err)
 			must(t, os.WriteFile(dir+"/ballast", make([]byte, usage.AvailBytes/3), 0o600))

@@ -8,12 +8,10 @@ import (
 	"log/slog"
 	"math"
 	"os"
-	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 const (
@@ -38,11 +36,12 @@ const (
 )
 
 // openInstance returns an instance that has the caller as its one user.
-func openInstance(fs vfs.FS, dir string, mode openMode, logger *slog.Logger) (*instance, error) {
-	in := &instance{fence: newFence(fs), writable: mode != toRead}
+// It tells onDamage of damaged tables, which a compaction may be alone in meeting.
+func openInstance(dir directory, mode openMode, logger *slog.Logger, onDamage func(error)) (*instance, error) {
+	in := &instance{fence: newFence(dir.fs), writable: mode != toRead}
 	in.users.Store(1)
 	var err error
-	if in.db, err = pebble.Open(fs.PathJoin(dir, databaseDir), pebbleOptions(in.fence, mode, logger)); err != nil {
+	if in.db, err = pebble.Open(dir.file(databaseDir), pebbleOptions(in.fence, mode, logger, onDamage)); err != nil {
 		return nil, in.check(err)
 	}
 	if err := in.check(nil); err != nil {
@@ -52,7 +51,7 @@ func openInstance(fs vfs.FS, dir string, mode openMode, logger *slog.Logger) (*i
 	return in, nil
 }
 
-func pebbleOptions(f *fence, mode openMode, logger *slog.Logger) *pebble.Options {
+func pebbleOptions(f *fence, mode openMode, logger *slog.Logger, onDamage func(error)) *pebble.Options {
 	o := &pebble.Options{
 		FS:                 f,
 		ReadOnly:           mode == toRead,
@@ -60,7 +59,11 @@ func pebbleOptions(f *fence, mode openMode, logger *slog.Logger) *pebble.Options
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		Logger:             pebbleLogger{logger, f},
 		// Whoever reads the damage gets an error; Pebble's default is to exit.
-		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
+		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+			if f.failure() == nil { // else the file's writes may have been dropped
+				onDamage(&damagedTable{info.Path, info.Details})
+			}
+		}},
 
 		MemTableSize:        memTableSize,
 		CacheSize:           2*memTableSize + 4<<20, // the memtables count against it
@@ -122,13 +125,17 @@ func (in *instance) check(err error) error {
 	case err == nil:
 		return nil
 	case pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist) || errors.Is(err, os.ErrNotExist):
-		finding, _, _ := strings.Cut(err.Error(), "\n") // the rest is of no use to an operator
-		return damaged("%s", finding)
+		return damageOf(err)
 	}
 	return unavailable(err)
 }
 
-func unavailable(cause error) error { return fmt.Errorf("%w: %w", ErrUnavailable, cause) }
+func unavailable(cause error) error {
+	if isNoSpace(cause) {
+		return fmt.Errorf("%w: %w; make room, then try again", ErrFull, cause)
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+}
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))

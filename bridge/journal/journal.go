@@ -8,6 +8,7 @@
 //	RESTORED a random name for the restore that made the store, if one did
 //	LOCK     held by the process that has the store open
 //	LATEST   sealed: seq(8), name; the last acknowledged commit, never synced
+//	RESERVE  empty, with blocks allocated for urgent writes on a full disk
 //	db/      one Pebble database
 //
 // Numbers are big-endian, with their sizes in brackets. A name is a varint
@@ -47,6 +48,7 @@ package journal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -56,6 +58,9 @@ import (
 // ErrUnavailable wraps every failure that a later attempt may get past, such
 // as a full disk. The API answers it with 503.
 var ErrUnavailable = errors.New("the store cannot take writes")
+
+// ErrFull is the ErrUnavailable of a disk that has no room.
+var ErrFull = fmt.Errorf("%w: its disk is full", ErrUnavailable)
 
 // ErrDamaged wraps every finding that stored bytes are not what was written.
 // Trying again does not help.

@@ -74,16 +74,15 @@ func (c *cursor) Commit(ctx context.Context, entries [][]byte) ([]Record, error)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	size := commitSize(entries)
-	// For a moment the bytes are both in the write-ahead log and in a table.
-	if err := c.disk.checkRoom(2*size, commitReserve); err != nil {
-		return nil, err
+	size, write := commitSize(entries), c.disk.writeIfRoom
+	if isUrgent(ctx) || c.name == Shared { // which has the silences, and what was sent
+		write = c.disk.writeUrgently
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var records []Record
-	err := c.disk.write(func(in *instance) (err error) {
+	err := write(size, func(in *instance) (err error) {
 		if records, err = c.catchUp(in); err != nil || len(entries) == 0 {
 			return err
 		}

@@ -43,7 +43,7 @@ func (m *mirror) flush() error {
 
 func (m *mirror) copy(c commit) error {
 	size := commitSize(c.entries)
-	if err := m.disk.checkRoom(2*size, commitReserve); err != nil {
+	if err := m.disk.room.admit(size); err != nil {
 		return err
 	}
 	return m.change(func(in *instance) error {

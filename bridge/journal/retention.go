@@ -14,7 +14,7 @@ import (
 // Records after a journal's snapshot, today's items and those kept Forever stay,
 // even if the store is then too large.
 func (d *Disk) Retain(maxAge time.Duration, maxBytes int64) error {
-	return d.write(func(in *instance) error {
+	return d.writeUrgently(0, func(in *instance) error {
 		// One damaged journal must not let the others fill the disk.
 		r, err := d.newRetention(in)
 		return cmp.Or(err, r.run(result.At(d.now()), maxAge, maxBytes))

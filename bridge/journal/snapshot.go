@@ -191,7 +191,7 @@ func (l *log) writeParts(ctx context.Context, in *instance, parts []partData) er
 	for _, p := range parts {
 		size += len(p.data)
 	}
-	if err := l.disk.checkRoom(size, derivedReserve); err != nil {
+	if err := l.disk.room.admitDerived(size); err != nil {
 		return err
 	}
 	for _, p := range parts {

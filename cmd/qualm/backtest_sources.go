@@ -59,7 +59,7 @@ func (b *backtestRun) serverSources(ctx context.Context) ([]backtest.Source, err
 		}
 		defer body.Close()
 		if err := backtest.StoredLines(body)(begin, emit); err != nil {
-			return fmt.Errorf("reading the server's results: %w", err)
+			return fmt.Errorf("reading the server's results: %w", client.Explain(body, err))
 		}
 		return nil
 	}}}, nil

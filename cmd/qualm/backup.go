@@ -64,7 +64,7 @@ func downloadBackup(ctx context.Context, server *client.Client, w io.Writer) err
 	defer body.Close()
 	stream := bufio.NewReader(io.TeeReader(body, w))
 	if !isBackup(stream) {
-		return errors.New("the answer is no backup; check --url")
+		return client.Explain(body, errors.New("the answer is no backup; check --url"))
 	}
 	unpacked, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1))
 	if err != nil {
@@ -76,7 +76,7 @@ func downloadBackup(ctx context.Context, server *client.Client, w io.Writer) err
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
-		return fmt.Errorf("the copy broke off: %w", err)
+		return client.Explain(body, fmt.Errorf("the copy broke off: %w", err))
 	}
 	return nil
 }

@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -157,9 +159,13 @@ func has(r *result.Result, wanted result.Labels) bool {
 }
 
 // abort breaks off an answer that has begun, so that the caller cannot take a part for the whole.
+// Its last line gives the reason.
 func (c *call) abort(err error) {
 	if c.Context().Err() == nil {
 		c.api.Logger.Warn("An answer was broken off", "path", c.URL.Path, "err", err)
 	}
+	// A caller who has left needs no reason.
+	_, _ = io.WriteString(c.w, client.CutNotice(err))
+	_ = http.NewResponseController(c.w).Flush()
 	panic(http.ErrAbortHandler)
 }

@@ -89,7 +89,7 @@ func (c *Client) Open(ctx context.Context, r Request) (io.ReadCloser, error) {
 		return nil, fmt.Errorf("no answer from %s; start one with `qualm serve`, or set --url: %w", c.base.Redacted(), err)
 	}
 	if response.StatusCode/100 == 2 {
-		return response.Body, nil
+		return newAnswerBody(response.Body), nil
 	}
 	defer response.Body.Close()
 	return nil, refusal(response)

@@ -40,7 +40,7 @@ func (s *Server) sharedJournal() journal.Journal {
 }
 
 func (s *Server) openProject(ctx context.Context, c *config.Config, name string) (*bridge.Project, error) {
-	o := bridge.Options{Name: name, ConfigModified: c.Modified(), Sender: s.notifier, Logger: s.Logger}
+	o := bridge.Options{Name: name, ConfigModified: c.Modified(), Disk: s.disk, Sender: s.notifier, Logger: s.Logger}
 	if s.redis != nil {
 		o.Replica = s.redis.Replica(name, s.disk)
 	} else {
