@@ -79,7 +79,7 @@ func TestRestoreRefusesAndLeavesNothing(t *testing.T) {
 	}
 	refused(dir, append(bytes.Clone(backup), "more"...), "cut off or damaged")
 	refused(dir, []byte("PK\x03\x04"), "not a qualm backup")
-	refused(dir, bytes.Replace(backup, []byte("backup 1"), []byte("backup 2"), 1), "format 2", "newer qualm")
+	refused(dir, bytes.Replace(backup, []byte("backup 2"), []byte("backup 3"), 1), "format 3", "newer qualm")
 	must(t, os.WriteFile(filepath.Join(parent, "notes"), nil, 0o600))
 	refused(parent, backup, "not empty")
 }

@@ -160,7 +160,7 @@ func TestSeeksAmongEqualAndUnequalTimes(t *testing.T) {
 
 func TestRefusesAForeignDirectoryUntouched(t *testing.T) {
 	for _, c := range []struct{ file, content, want string }{
-		{"VERSION", "qualm store 2\n", "format 2, and this qualm reads only up to 1"},
+		{"VERSION", "qualm store 3\n", "format 3, and this qualm reads only up to 2"},
 		{"VERSION", "1.4.0\n", "not a qualm store"},
 		{"thesis.tex", "", `not a qualm store and not empty (it has "thesis.tex")`},
 	} {
@@ -179,7 +179,7 @@ func TestOpensAFreshVolume(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(dir, "lost+found"), 0o700))
 	open(t, dir, journal.Options{})
-	if version, err := os.ReadFile(filepath.Join(dir, "VERSION")); string(version) != "qualm store 1\n" {
+	if version, err := os.ReadFile(filepath.Join(dir, "VERSION")); string(version) != "qualm store 2\n" {
 		t.Errorf("VERSION holds %q, %v", version, err)
 	}
 }
