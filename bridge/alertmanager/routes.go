@@ -2,6 +2,7 @@ package alertmanager
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/prometheus/alertmanager/config"
@@ -33,6 +34,8 @@ func newRouteTree(root *config.Route) *dispatch.Route {
 	tree := dispatch.NewRoute(root, nil)
 	tree.Walk(func(route *dispatch.Route) {
 		if groupsByNumber(&route.RouteOpts) {
+			// A route with no list of its own shares the map of Alertmanager's defaults.
+			route.RouteOpts.GroupBy = maps.Clone(route.RouteOpts.GroupBy)
 			route.RouteOpts.GroupBy[labelOrigin] = struct{}{}
 		}
 	})
