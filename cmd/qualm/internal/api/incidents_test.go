@@ -168,6 +168,8 @@ func TestAnIncidentByHandPagesAndEnds(t *testing.T) {
 	s.Post(v1+"/incidents", `{"summary":"Customers complain","detail":"Three tickets.","severity":"critical","labels":{"subject":"bot","owner":"search"},"author":"ada"}`).
 		Want(http.StatusCreated, `"kind":"manual"`)
 	page := hook.Wait(t, 1)[0].Alerts[0]
+	equal(t, "it has an origin", page.Labels["qualm_origin"] != "", true)
+	delete(page.Labels, "qualm_origin")
 	equal(t, "labels", fmt.Sprint(page.Labels), "map[alertname:Manual incident:1 notice:1 owner:search project:default severity:critical subject:bot]")
 	equal(t, "annotations", fmt.Sprint(page.Annotations), "map[description:Three tickets. summary:Customers complain url:"+s.URL+"/incidents/1]")
 	s.Post(v1+"/incidents/1/resolve", `{"note":"Refunded."}`).Want(ok)

@@ -102,10 +102,10 @@ func TestOTLPRetryFromTheSDKCountsOnce(t *testing.T) {
 func TestOTLPKeepsWhatItCan(t *testing.T) {
 	s := startForOTLP(t, 1)
 	err := exportLogs(t, s, []string{"tone", "over", "", "tone"})
-	if err == nil || !strings.Contains(err.Error(), "gen_ai.evaluation.name") || !strings.Contains(err.Error(), "2 log") {
-		t.Errorf("the SDK was told %v, want a partial success of 2 records", err)
+	if err == nil || !strings.Contains(err.Error(), "gen_ai.evaluation.name") || !strings.Contains(err.Error(), "1 log") {
+		t.Errorf("the SDK was told %v, want a partial success of 1 record", err)
 	}
-	wantStored(s, 2, 0)
+	wantStored(s, 3, 0)
 
 	exporter, err := otlptracehttp.New(t.Context(), otlptracehttp.WithEndpointURL(s.URL+"/v1/traces"), otlptracehttp.WithHeaders(appHeaders))
 	if err != nil {
@@ -120,12 +120,12 @@ func TestOTLPKeepsWhatItCan(t *testing.T) {
 		span.End()
 		spans = append(spans, span.(sdktrace.ReadOnlySpan))
 	}
-	if err = exporter.ExportSpans(t.Context(), spans); err == nil || !strings.Contains(err.Error(), "limit of 1 series") || !strings.Contains(err.Error(), "(1 spans rejected)") {
-		t.Errorf("the SDK was told %v, want a partial success of 1 span", err)
+	if err = exporter.ExportSpans(t.Context(), spans); err == nil || !strings.Contains(err.Error(), "limit of series") || !strings.Contains(err.Error(), "(0 spans rejected)") {
+		t.Errorf("the SDK was told %v, want a warning about the series limit", err)
 	}
-	wantStored(s, 3, 0)
-	if stored := s.Get("/api/v1/results").Body; strings.Count(stored, "\n") != 3 {
-		t.Errorf("the export of results has rejected ones:\n%s", stored)
+	wantStored(s, 6, 0)
+	if stored := s.Get("/api/v1/results").Body; strings.Count(stored, "\n") != 6 {
+		t.Errorf("the export should have all but the invalid result:\n%s", stored)
 	}
 }
 
