@@ -118,6 +118,9 @@ func (r *replica) request(ctx context.Context, method, path, body string) (answe
 		return nil, err
 	}
 	defer response.Body.Close()
+	if response.Header.Get("X-Qualm-Stale") != "" {
+		return nil, fmt.Errorf("%s %s: the answer is stale", method, path)
+	}
 	if answer, err = io.ReadAll(response.Body); err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
 	}
@@ -236,14 +239,17 @@ func TestARollingUpgradeLosesNothingAndPagesNobodyTwice(t *testing.T) {
 	stop := in.keepFailing()
 	in.awaitPages()
 
-	in.run(first, current)
+	in.stop(first)
 	in.awaitLease(second)
+	in.run(first, current)
 	in.awaitPages()
 	in.wantOldFormat("while an old replica holds the lease")
 
 	// The old version can still start, and it follows what the new one writes.
-	in.run(second, released)
+	in.stop(second)
 	in.awaitLease(first)
+	in.wantOldFormat("just after an old replica has stopped")
+	in.run(second, released)
 	time.Sleep(oldReplicaCounts + 2*lease)
 	in.awaitPages()
 	in.wantOldFormat("while an old replica follows a new one")
