@@ -8,18 +8,35 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 )
 
-// WriteMetrics writes the metrics of the projects' series, rules, incidents and journals.
-func WriteMetrics(out *exporter.Encoder, projects []*Project) {
-	writeQuality(out, projects)
-	writeRules(out, projects)
-	writeMonitors(out, projects)
-	writeSources(out, projects)
-	rows := make([]projectRow, len(projects))
-	for i, p := range projects {
-		rows[i] = p.row()
+// Collector names a part of the metrics that can be scraped by itself.
+type Collector string
+
+// The collectors. Only health stays small however many series a project has.
+const (
+	CollectSeries Collector = "series"
+	CollectRules  Collector = "rules"
+	CollectHealth Collector = "health"
+)
+
+// Collectors lists them all.
+var Collectors = []Collector{CollectSeries, CollectRules, CollectHealth}
+
+// WriteMetrics writes what the given collectors have of the projects.
+func WriteMetrics(out *exporter.Encoder, projects []*Project, collectors ...Collector) {
+	if slices.Contains(collectors, CollectSeries) {
+		writeQuality(out, projects)
 	}
-	projectTable.Write(out, rows)
-	writeReplicas(out, projects)
+	if slices.Contains(collectors, CollectRules) {
+		writeGroups(out, projects)
+		writeIncidents(out, projects)
+	}
+	if slices.Contains(collectors, CollectHealth) {
+		writeRules(out, projects)
+		writeMonitors(out, projects)
+		writeSources(out, projects)
+		writeProjects(out, projects)
+		writeReplicas(out, projects)
+	}
 }
 
 func writeQuality(out *exporter.Encoder, projects []*Project) {

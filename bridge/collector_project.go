@@ -2,9 +2,7 @@ package bridge
 
 import (
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter"
-	"github.com/qualm/qualm/rules"
 )
 
 // projectRow is a copy of a project's own health.
@@ -12,19 +10,21 @@ type projectRow struct {
 	name string
 	engine.Stats
 	stopped, full, damaged                               bool
-	incidents                                            map[incidentClass]float64
 	commits, commitFailures, snapshots, snapshotFailures uint64
 	queueUse                                             float64
 }
 
-type incidentClass struct {
-	state    incident.State
-	severity string
+func writeProjects(out *exporter.Encoder, projects []*Project) {
+	rows := make([]projectRow, len(projects))
+	for i, p := range projects {
+		rows[i] = p.row()
+	}
+	projectTable.Write(out, rows)
 }
 
 func (p *Project) row() projectRow {
 	row := projectRow{
-		name: p.Name, stopped: p.Halted() != nil, incidents: map[incidentClass]float64{},
+		name: p.Name, stopped: p.Halted() != nil,
 		commits: p.health.commits.Load(), commitFailures: p.health.commitFailures.Load(),
 		snapshots: p.health.snapshots.Load(), snapshotFailures: p.health.snapshotFailures.Load(),
 		queueUse: max(float64(len(p.queue))/maxQueued, float64(p.queuedBytes.Load())/maxQueuedBytes),
@@ -32,31 +32,13 @@ func (p *Project) row() projectRow {
 	if p.Disk != nil {
 		row.full, row.damaged = p.Disk.Full(), p.Disk.Damaged()
 	}
-	p.Read(func(e *engine.Engine) {
-		row.Stats = e.Stats()
-		book := e.Incidents()
-		for _, in := range book.Incidents {
-			row.incidents[incidentClass{in.State, in.Severity}]++
-		}
-		for severity, count := range book.Resolved { // the book itself keeps only some of them
-			row.incidents[incidentClass{incident.Resolved, severity}] = float64(count)
-		}
-	})
+	p.Read(func(e *engine.Engine) { row.Stats = e.Stats() })
 	return row
-}
-
-func (r *projectRow) writeIncidents(out *exporter.Encoder) {
-	for _, state := range []incident.State{incident.Open, incident.Acknowledged, incident.Resolved} {
-		for _, severity := range rules.Severities {
-			out.Value(r.incidents[incidentClass{state, severity}], "state", string(state), "severity", severity)
-		}
-	}
 }
 
 var projectTable = exporter.Table[projectRow]{
 	Labels: func(r *projectRow, out *exporter.Encoder) { out.Label("project", r.name) },
 	Metrics: []exporter.Metric[projectRow]{
-		exporter.Gauge("qualm_incidents", "Incidents by state and severity.", (*projectRow).writeIncidents),
 		exporter.Counter("qualm_results_accepted_total", "Results stored, history included.",
 			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.Accepted)) }),
 		exporter.Counter("qualm_results_duplicate_total", "Results ignored because their id was known.",

@@ -37,16 +37,22 @@ type openIncident struct {
 }
 
 func writeRules(out *exporter.Encoder, projects []*Project) {
-	var all []ruleRow
+	var rows []ruleRow
+	for _, p := range projects {
+		p.Read(func(e *engine.Engine) {
+			for _, status := range e.Rules() {
+				rows = append(rows, ruleRow{p.Name, status})
+			}
+		})
+	}
+	ruleTable.Write(out, rows)
+}
+
+func writeGroups(out *exporter.Encoder, projects []*Project) {
 	var groups []groupRow
 	for _, p := range projects {
 		var refs []engine.GroupRef
-		p.Read(func(e *engine.Engine) {
-			refs = e.GroupRefs()
-			for _, status := range e.Rules() {
-				all = append(all, ruleRow{p.Name, status})
-			}
-		})
+		p.Read(func(e *engine.Engine) { refs = e.GroupRefs() })
 		groups = slices.Grow(groups, len(refs))
 		var status engine.GroupStatus
 		readEach(p, refs, func(e *engine.Engine, ref engine.GroupRef) {
@@ -56,7 +62,6 @@ func writeRules(out *exporter.Encoder, projects []*Project) {
 		})
 	}
 	groupTable.Write(out, groups)
-	ruleTable.Write(out, all)
 }
 
 func (p *Project) groupRow(e *engine.Engine, rule *rules.Rule, g *engine.GroupStatus) groupRow {

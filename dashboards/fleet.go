@@ -21,7 +21,7 @@ var fleet = board{
 		{
 			look: number(redFromOne), width: 4, unit: units.Short, title: "Open incidents",
 			description: "Incidents of rules that are not yet resolved.",
-			queries:     one(orZero(total(inEnv.of("qualm_rule_incident_timestamp_seconds") + " > bool 0"))),
+			queries:     one(orZero(total(inEnv.of("qualm_rule_incident_timestamp_seconds")+" > bool 0"), "qualm_incidents")),
 		},
 		{
 			look: number(neutral), width: 4, unit: units.Short, title: "Results",

@@ -48,8 +48,10 @@ func total(expr string, labels ...string) string {
 // ratio is absent where there is nothing to divide by.
 func ratio(part, whole string) string { return fmt.Sprintf("%s / (%s > 0)", part, whole) }
 
-// orZero makes no series a 0, but only while qualm is scraped: an outage must not look calm.
-func orZero(expr string) string { return expr + " or 0 * count(" + project.of("qualm_series") + ")" }
+// orZero makes no series a 0, but only while a metric of the same scrape is there: an outage must not look calm.
+func orZero(expr, sameScrape string) string {
+	return expr + " or 0 * count(" + project.of(sameScrape) + ")"
+}
 
 // share is the part that some outcomes have of others. over is filter.rate or filter.increase.
 func (f filter) share(part, whole string, over func(filter, string) string, labels ...string) string {
@@ -65,9 +67,13 @@ func (f filter) errorRatio(over func(filter, string) string, labels ...string) s
 	return f.share(`outcome="error"`, `outcome!="skip"`, over, labels...)
 }
 
-// meanScore takes deltas: scores may be negative, and rate() would take a falling sum for a restart.
+// meanScore takes deltas: scores may be negative, and rate() would take a falling sum for a reset.
+// delta() knows no resets, so a series is left out while its window has one, as after a restore.
 func (f filter) meanScore(labels ...string) string {
-	delta := func(metric string) string { return perReplica("delta("+f.of(metric)+"[$__rate_interval])", labels...) }
+	over := func(function, metric string) string { return function + "(" + f.of(metric) + "[$__rate_interval])" }
+	delta := func(metric string) string {
+		return perReplica(over("delta", metric)+" unless "+over("resets", "qualm_score_count")+" > 0", labels...)
+	}
 	return by("avg", ratio(delta("qualm_score_sum"), delta("qualm_score_count")), labels...)
 }
 

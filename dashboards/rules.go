@@ -42,7 +42,7 @@ var rules = board{
 		{
 			look: number(redFromOne), width: 6, unit: units.Short, title: "Blocked queries",
 			description: "Query rules whose latest query failed. They can neither fire nor recover.",
-			queries:     one(orZero(total(ofRules.of("qualm_rule_query_blocked")))),
+			queries:     one(orZero(total(ofRules.of("qualm_rule_query_blocked")), "qualm_series")),
 		},
 		{
 			look: rows("opened"), width: 24, unit: units.DateTimeFromNow, title: "Incidents",

@@ -12,7 +12,7 @@ var server = board{
 	uid: "qualm-server", title: "Server", description: "Whether qualm itself is taking results, judging them and paging.", since: "6h",
 	panels: []panel{
 		{
-			look: number(colors("red", from(1, "green"))), width: 4, unit: units.PercentUnit, title: "Replicas up",
+			look: number(colors("red", from(1, "green"))), width: 4, unit: units.PercentUnit, title: "Targets up",
 			description: "The share of qualm's targets that Prometheus reaches.",
 			queries:     one(by("avg", ofQualm(process.of("up")))),
 		},
@@ -33,16 +33,17 @@ var server = board{
 		},
 		{
 			look: number(colors("green", from(0.8, "orange"), from(1, "red"))), width: 5, unit: units.PercentUnit, title: "Series limit used",
-			description: "In the fullest project. At the limit, new series are refused.",
+			description: "In the fullest project. At the limit, the results of new series are not judged.",
 			queries:     one(by("max", project.of("qualm_series")+" / "+project.of("qualm_series_limit"))),
 		},
 		{
 			look: lines, width: 8, unit: units.OpsPerSecond, title: "Results",
-			description: "History is among those accepted; duplicates are not.",
+			description: "History and results left out at the series limit are among those accepted; duplicates are not.",
 			queries: []query{
 				{total(project.rate("qualm_results_accepted_total")), "accepted"},
 				{total(project.rate("qualm_results_history_total")), "history"},
 				{total(project.rate("qualm_results_duplicate_total")), "duplicate"},
+				{total(project.rate("qualm_results_left_out_total")), "left out"},
 			},
 		},
 		{

@@ -2,8 +2,8 @@
   _config+:: {
     // Selects qualm's targets in Prometheus.
     qualmSelector: 'job="qualm"',
-    // Target labels that tell one installation from another. Add 'cluster' or
-    // 'namespace' if one Prometheus sees several under the same job.
+    // Target labels that tell one installation from another. Add 'cluster',
+    // 'namespace' or 'target_env' if one Prometheus sees several under the same job.
     installationLabels: ['job'],
     // Target labels that differ between the replicas of one installation.
     replicaLabels: ['instance', 'pod'],
@@ -15,7 +15,7 @@
     // and burn-rate alerts. The default covers live traffic, which has no suite:
     // a suite's results come in bursts, which qualm's own rules judge better.
     objectives: [
-      { name: 'live', selector: 'check="overall", suite="", env!="pr"', target: 0.9 },
+      { name: 'live', selector: 'check="overall", suite="", env!="pr", exported_env!="pr"', target: 0.9 },
     ],
     // Prometheus must keep its data at least this long.
     budgetPeriod: '30d',

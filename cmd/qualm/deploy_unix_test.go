@@ -194,8 +194,19 @@ func TestKubernetesProbesAndScrapesQualm(t *testing.T) {
 	}
 	secret := capture(t, `secretName: (\w+)`, manifest)
 	token := strings.TrimSpace(fileText(t, etc, capture(t, `\{name: `+secret+`, key: (\S+)\}`, monitor)))
-	if _, body, err := fetch(http.MethodGet, url+capture(t, `path: (\S+)`, monitor), "", "Authorization:Bearer "+token); !strings.Contains(body, "qualm_build_info") {
-		t.Errorf("the ServiceMonitor gets %s (%v)", body, err)
+	endpoints := decodeYAML[struct {
+		Spec struct {
+			Endpoints []struct {
+				Path   string
+				Params map[string][]string
+			}
+		}
+	}](t, monitor).Spec.Endpoints
+	for i, want := range []string{"qualm_incidents", "qualm_build_info"} {
+		address := url + endpoints[i].Path + "?collect[]=" + strings.Join(endpoints[i].Params["collect[]"], "&collect[]=")
+		if _, body, err := fetch(http.MethodGet, address, "", "Authorization:Bearer "+token); !strings.Contains(body, want) {
+			t.Errorf("the ServiceMonitor gets %s (%v) from %s", body, err, address)
+		}
 	}
 }
 

@@ -16,7 +16,25 @@ groups:
       description: "Prometheus does not reach {{ $labels.instance }}. Other replicas are up."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmreplicadown"
       summary: "One of several qualm replicas cannot be scraped."
-    expr: "up{job=\"qualm\"} == 0 and on (job) max by (job) (up{job=\"qualm\"}) == 1"
+    expr: "max without (scrape) (up{job=\"qualm\"}) == 0 and on (job) max by (job) (up{job=\"qualm\"}) == 1"
+    for: "15m"
+    labels:
+      severity: "warning"
+  - alert: "QualmScrapeFailing"
+    annotations:
+      description: "Prometheus reaches {{ $labels.instance }}, but cannot scrape its {{ or $labels.scrape \"series and rules\" }}. Alerts on those metrics cannot fire."
+      runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmscrapefailing"
+      summary: "qualm is up, but one of its scrapes fails."
+    expr: "up{job=\"qualm\"} == 0 and ignoring (scrape) max without (scrape) (up{job=\"qualm\"}) == 1"
+    for: "15m"
+    labels:
+      severity: "warning"
+  - alert: "QualmLabelsCollide"
+    annotations:
+      description: "A target label, such as env or project, hides that of qualm, so queries and dashboards may mix results that belong apart."
+      runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmlabelscollide"
+      summary: "A target has a label that qualm exports too."
+    expr: "group by (job) (up{job=\"qualm\", project!=\"\"} or up{job=\"qualm\", subject!=\"\"} or up{job=\"qualm\", suite!=\"\"} or up{job=\"qualm\", check!=\"\"} or up{job=\"qualm\", env!=\"\"} or up{job=\"qualm\", outcome!=\"\"} or up{job=\"qualm\", measure!=\"\"} or up{job=\"qualm\", status!=\"\"} or up{job=\"qualm\", version!=\"\"} or up{job=\"qualm\", rule!=\"\"} or up{job=\"qualm\", kind!=\"\"} or up{job=\"qualm\", state!=\"\"} or up{job=\"qualm\", severity!=\"\"} or up{job=\"qualm\", owner!=\"\"} or up{job=\"qualm\", monitor!=\"\"} or up{job=\"qualm\", source!=\"\"} or up{job=\"qualm\", channel!=\"\"} or up{job=\"qualm\", reason!=\"\"})"
     for: "15m"
     labels:
       severity: "warning"
@@ -25,7 +43,7 @@ groups:
       description: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind in the project {{ $labels.project }}, so its answers are stale."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmreplicalagging"
       summary: "A replica does not keep up with the journal."
-    expr: "qualm_replica_lag_seconds{job=\"qualm\"} > 10"
+    expr: "label_replace(qualm_replica_lag_seconds{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\") > 10"
     for: "5m"
     labels:
       severity: "warning"
@@ -34,7 +52,7 @@ groups:
       description: "No replica holds the lease of the project {{ $labels.project }}, so nothing is judged on schedule and nobody is paged."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmnoleaseholder"
       summary: "No replica acts for a project."
-    expr: "max by (job, project) (qualm_replica_lease_held{job=\"qualm\"}) == 0"
+    expr: "max by (job, project) (label_replace(qualm_replica_lease_held{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\")) == 0"
     for: "2m"
     labels:
       severity: "critical"
@@ -43,7 +61,7 @@ groups:
       description: "The lease of the project {{ $labels.project }} was taken about {{ $value | printf \"%.0f\" }} times in 30 minutes. Each time ends the monitor runs under way."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmleaseflapping"
       summary: "A lease keeps changing hands."
-    expr: "sum by (job, project) (increase(qualm_replica_lease_acquisitions_total{job=\"qualm\"}[30m])) > 10"
+    expr: "sum by (job, project) (label_replace(increase(qualm_replica_lease_acquisitions_total{job=\"qualm\"}[30m]), \"project\", \"$1\", \"exported_project\", \"(.+)\")) > 10"
     labels:
       severity: "warning"
   - alert: "QualmReplicaDiverged"
@@ -51,7 +69,7 @@ groups:
       description: "{{ $labels.instance }} disagreed on the project {{ $labels.project }}, and has loaded the shared snapshot."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmreplicadiverged"
       summary: "A replica reached another state than the lease holder."
-    expr: "sum by (job, instance, project) (increase(qualm_replica_digest_mismatches_total{job=\"qualm\"}[30m])) > 0"
+    expr: "sum by (job, instance, project) (label_replace(increase(qualm_replica_digest_mismatches_total{job=\"qualm\"}[30m]), \"project\", \"$1\", \"exported_project\", \"(.+)\")) > 0"
     labels:
       severity: "warning"
   - alert: "QualmStalled"
@@ -59,7 +77,7 @@ groups:
       description: "The project {{ $labels.project }} last took its scheduled steps {{ $value | humanizeDuration }} ago."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmstalled"
       summary: "qualm has stopped judging scheduled rules."
-    expr: "time() - max by (job, project) (qualm_last_tick_timestamp_seconds{job=\"qualm\"}) > 180"
+    expr: "time() - max by (job, project) (label_replace(qualm_last_tick_timestamp_seconds{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\")) > 180"
     for: "5m"
     labels:
       severity: "critical"
@@ -68,7 +86,24 @@ groups:
       description: "The project {{ $labels.project }} takes no results and judges no rules. Its journal is intact."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmprojectstopped"
       summary: "A project has stopped at an entry that qualm cannot apply, or that Redis has lost."
-    expr: "max by (job, project) (qualm_project_stopped{job=\"qualm\"}) == 1"
+    expr: "max by (job, project) (label_replace(qualm_project_stopped{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\")) == 1"
+    labels:
+      severity: "critical"
+  - alert: "QualmStorageFull"
+    annotations:
+      description: "{{ $labels.instance }} refuses results and judges no rules until its disk has room."
+      runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmstoragefull"
+      summary: "qualm's disk is full."
+    expr: "max by (job, instance) (qualm_storage_full{job=\"qualm\"}) == 1"
+    for: "1m"
+    labels:
+      severity: "critical"
+  - alert: "QualmStorageDamaged"
+    annotations:
+      description: "{{ $labels.instance }} cannot read a part of its store. Backups may fail, and stored results may be lost."
+      runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmstoragedamaged"
+      summary: "A file of qualm's store is damaged."
+    expr: "max by (job, instance) (qualm_storage_damaged{job=\"qualm\"}) == 1"
     labels:
       severity: "critical"
   - alert: "QualmStoreFailing"
@@ -76,7 +111,7 @@ groups:
       description: "Writes keep failing on {{ $labels.instance }}, so results are refused with 503."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmstorefailing"
       summary: "qualm cannot write to its store."
-    expr: "sum by (job, instance) (increase(qualm_journal_commit_failures_total{job=\"qualm\"}[4m])) > 0"
+    expr: "sum by (job, instance) (increase(qualm_journal_commit_failures_total{job=\"qualm\"}[4m])) > 0 unless max by (job, instance) (qualm_storage_full{job=\"qualm\"}) == 1"
     for: "5m"
     labels:
       severity: "critical"
@@ -85,7 +120,7 @@ groups:
       description: "No snapshot of the project {{ $labels.project }} has been saved for two hours. Starts grow slower and retention frees nothing."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmsnapshotsfailing"
       summary: "qualm cannot save snapshots."
-    expr: "sum by (job, project) (increase(qualm_snapshot_failures_total{job=\"qualm\"}[2h])) > 0 unless sum by (job, project) (increase(qualm_snapshots_total{job=\"qualm\"}[2h])) > 0"
+    expr: "sum by (job, project) (label_replace(increase(qualm_snapshot_failures_total{job=\"qualm\"}[2h]), \"project\", \"$1\", \"exported_project\", \"(.+)\")) > 0 unless sum by (job, project) (label_replace(increase(qualm_snapshots_total{job=\"qualm\"}[2h]), \"project\", \"$1\", \"exported_project\", \"(.+)\")) > 0"
     for: "15m"
     labels:
       severity: "warning"
@@ -94,7 +129,7 @@ groups:
       description: "Deliveries by {{ $labels.channel }} keep failing, so somebody may not have been paged."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmdeliveryfailing"
       summary: "qualm cannot deliver notifications."
-    expr: "sum by (job, channel) (increase(qualm_notifications_total{job=\"qualm\", status=~\"failed|outcome_unknown\"}[10m])) > 0"
+    expr: "sum by (job, channel) (label_replace(increase(qualm_notifications_total{job=\"qualm\", status=~\"failed|outcome_unknown\"}[10m]), \"channel\", \"$1\", \"exported_channel\", \"(.+)\")) > 0"
     for: "15m"
     labels:
       severity: "critical"
@@ -103,16 +138,24 @@ groups:
       description: "About {{ $value | printf \"%.0f\" }} requests with results were refused as {{ $labels.reason }} in the last 30 minutes."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmresultsrefused"
       summary: "qualm has refused results."
-    expr: "sum by (job, reason) (increase(qualm_refused_requests_total{job=\"qualm\", reason!=\"unavailable\"}[30m])) > 0"
+    expr: "sum by (job, reason) (label_replace(increase(qualm_refused_requests_total{job=\"qualm\", reason!=\"unavailable\"}[30m]), \"reason\", \"$1\", \"exported_reason\", \"(.+)\")) > 0"
     labels:
       severity: "warning"
   - alert: "QualmSeriesNearLimit"
     annotations:
-      description: "The project {{ $labels.project }} has {{ $value | humanizePercentage }} of the series that it may have. At the limit, new ones are refused."
+      description: "The project {{ $labels.project }} has {{ $value | humanizePercentage }} of the series that it may have. At the limit, new ones are not judged."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmseriesnearlimit"
       summary: "A project is near its limit of series."
-    expr: "max by (job, project) (qualm_series{job=\"qualm\"}) / max by (job, project) (qualm_series_limit{job=\"qualm\"}) > 0.8"
+    expr: "max by (job, project) (label_replace(qualm_series{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\")) / max by (job, project) (label_replace(qualm_series_limit{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\")) > 0.8"
     for: "15m"
+    labels:
+      severity: "warning"
+  - alert: "QualmResultsLeftOut"
+    annotations:
+      description: "The project {{ $labels.project }} is at its limit of series. No rule or metric saw about {{ $value | printf \"%.0f\" }} results in the last 30 minutes."
+      runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmresultsleftout"
+      summary: "Results are stored but not judged."
+    expr: "max by (job, project) (label_replace(increase(qualm_results_left_out_total{job=\"qualm\"}[30m]), \"project\", \"$1\", \"exported_project\", \"(.+)\")) > 0"
     labels:
       severity: "warning"
   - alert: "QualmWriteQueueNearLimit"
@@ -120,7 +163,7 @@ groups:
       description: "The write queue of the project {{ $labels.project }} on {{ $labels.instance }} is {{ $value | humanizePercentage }} full."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmwritequeuenearlimit"
       summary: "Results arrive faster than qualm stores them."
-    expr: "qualm_write_queue_usage_ratio{job=\"qualm\"} > 0.8"
+    expr: "label_replace(qualm_write_queue_usage_ratio{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\") > 0.8"
     for: "5m"
     labels:
       severity: "warning"
@@ -138,7 +181,7 @@ groups:
       description: "The rule {{ $labels.rule }} of the project {{ $labels.project }} can neither fire nor recover while its query fails."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmqueryblocked"
       summary: "A query rule gets no answer."
-    expr: "max by (job, project, rule) (qualm_rule_query_blocked{job=\"qualm\"}) == 1"
+    expr: "max by (job, project, rule) (label_replace(label_replace(qualm_rule_query_blocked{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\"), \"rule\", \"$1\", \"exported_rule\", \"(.+)\")) == 1"
     for: "15m"
     labels:
       severity: "warning"
@@ -147,7 +190,7 @@ groups:
       description: "The source {{ $labels.source }} in the project {{ $labels.project }} is {{ $value | humanizeDuration }} behind, so rules do not see its newest scores."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmsourcelagging"
       summary: "A source of scores has fallen behind."
-    expr: "min by (job, project, source) (qualm_source_lag_seconds{job=\"qualm\"}) > 1800"
+    expr: "min by (job, project, source) (label_replace(label_replace(qualm_source_lag_seconds{job=\"qualm\"}, \"project\", \"$1\", \"exported_project\", \"(.+)\"), \"source\", \"$1\", \"exported_source\", \"(.+)\")) > 1800"
     for: "15m"
     labels:
       severity: "warning"
@@ -156,7 +199,7 @@ groups:
       description: "Polls of the source {{ $labels.source }} in the project {{ $labels.project }} keep failing or leaving scores out."
       runbook_url: "https://github.com/qualm/qualm/blob/main/docs/runbooks.md#qualmsourcefailing"
       summary: "A source of scores keeps failing."
-    expr: "sum by (job, project, source) (increase(qualm_source_failures_total{job=\"qualm\"}[30m])) > 0"
+    expr: "sum by (job, project, source) (label_replace(label_replace(increase(qualm_source_failures_total{job=\"qualm\"}[30m]), \"project\", \"$1\", \"exported_project\", \"(.+)\"), \"source\", \"$1\", \"exported_source\", \"(.+)\")) > 0"
     for: "45m"
     labels:
       severity: "warning"

@@ -72,7 +72,7 @@ tests:
         eval_time: 30m
         exp_samples: [{labels: '{project="p"}', value: 1}]
 
-  - name: one failed write, and then a full disk
+  - name: one failed write, and then many
     interval: 1m
     input_series:
       - {series: 'qualm_journal_commit_failures_total{job="qualm", instance="a", project="p"}', values: 0x5 1x20 1+60x20}
@@ -160,3 +160,77 @@ tests:
       - expr: count by (source) (ALERTS{alertname="QualmSourceLagging", alertstate="firing"})
         eval_time: 70m
         exp_samples: [{labels: '{source="langfuse"}', value: 1}]
+
+  - name: scraped twice, the series fail, then one replica, then both
+    interval: 1m
+    input_series:
+      - {series: 'up{job="qualm", instance="a"}', values: 1x10 0x90}
+      - {series: 'up{job="qualm", instance="a", scrape="health"}', values: 1x40 0x60}
+      - {series: 'up{job="qualm", instance="b"}', values: 1x70 0x30}
+      - {series: 'up{job="qualm", instance="b", scrape="health"}', values: 1x70 0x30}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="QualmScrapeFailing", alertstate="firing"}', eval_time: 10m}
+      - expr: count by (instance, scrape) (ALERTS{alertname="QualmScrapeFailing", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+      - {expr: 'ALERTS{alertname="QualmReplicaDown", alertstate="firing"}', eval_time: 40m}
+      - {expr: 'ALERTS{alertname="QualmDown", alertstate="firing"}', eval_time: 40m}
+      - expr: count by (instance) (ALERTS{alertname="QualmReplicaDown", alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+      - {expr: 'ALERTS{alertname="QualmScrapeFailing", alertstate="firing"}', eval_time: 60m}
+      - expr: count by (job) (ALERTS{alertname="QualmDown", alertstate="firing"})
+        eval_time: 80m
+        exp_samples: [{labels: '{job="qualm"}', value: 1}]
+      - {expr: 'ALERTS{alertname="QualmLabelsCollide", alertstate="firing"}', eval_time: 80m}
+
+  - name: a target label hides no project behind another
+    interval: 1m
+    input_series:
+      - {series: 'up{job="qualm", instance="a", project="cloud"}', values: 1x20}
+      - {series: 'qualm_replica_lease_held{job="qualm", instance="a", project="cloud", exported_project="p"}', values: 1x20}
+      - {series: 'qualm_replica_lease_held{job="qualm", instance="a", project="cloud", exported_project="q"}', values: 0x20}
+    promql_expr_test:
+      - expr: count by (project) (ALERTS{alertname="QualmNoLeaseHolder", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{project="q"}', value: 1}]
+      - expr: count by (job) (ALERTS{alertname="QualmLabelsCollide", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{job="qualm"}', value: 1}]
+
+  - name: results left out, seen by two replicas, and then a restore
+    interval: 1m
+    input_series:
+      - {series: 'qualm_results_left_out_total{job="qualm", instance="a", project="p"}', values: 0x10 7x50 0x20}
+      - {series: 'qualm_results_left_out_total{job="qualm", instance="b", project="p"}', values: 0x10 7x50 0x20}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="QualmResultsLeftOut", alertstate="firing"}', eval_time: 10m}
+      - expr: count by (project) (ALERTS{alertname="QualmResultsLeftOut", alertstate="firing"})
+        eval_time: 12m
+        exp_samples: [{labels: '{project="p"}', value: 1}]
+      - {expr: 'ALERTS{alertname="QualmResultsLeftOut", alertstate="firing"}', eval_time: 65m}
+
+  - name: a full disk pages once for two projects and their failed writes
+    interval: 1m
+    input_series:
+      - {series: 'qualm_storage_full{job="qualm", instance="a", project="p"}', values: 0x10 1x20 0x10}
+      - {series: 'qualm_storage_full{job="qualm", instance="a", project="q"}', values: 0x10 1x20 0x10}
+      - {series: 'qualm_journal_commit_failures_total{job="qualm", instance="a", project="p"}', values: 0x10 1+60x20 1201x10}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="QualmStorageFull", alertstate="firing"}', eval_time: 10m}
+      - expr: count by (instance) (ALERTS{alertname="QualmStorageFull", alertstate="firing"})
+        eval_time: 13m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]
+      - {expr: 'count_over_time(ALERTS{alertname="QualmStoreFailing", alertstate="firing"}[1h])', eval_time: 40m}
+      - {expr: 'ALERTS{alertname="QualmStorageFull", alertstate="firing"}', eval_time: 33m}
+
+  - name: damage on one replica
+    interval: 1m
+    input_series:
+      - {series: 'qualm_storage_damaged{job="qualm", instance="a", project="p"}', values: 0x10 1x10}
+      - {series: 'qualm_storage_damaged{job="qualm", instance="b", project="p"}', values: 0x21}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="QualmStorageDamaged", alertstate="firing"}', eval_time: 10m}
+      - expr: count by (instance) (ALERTS{alertname="QualmStorageDamaged", alertstate="firing"})
+        eval_time: 11m
+        exp_samples: [{labels: '{instance="a"}', value: 1}]

@@ -50,3 +50,24 @@ tests:
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertname="QualmErrorBudgetBurningSlowly", alertstate="firing", subject="bot"}[1d])', eval_time: 2h}
       - {expr: 'count_over_time(ALERTS{alertname="QualmErrorBudgetBurningFast", alertstate="firing", subject="rare"}[1d])', eval_time: 2h}
+
+  - name: with a target label env, staging's outage is not that of prod, and pull requests page nobody
+    interval: 1m
+    input_series:
+      - {series: 'qualm_results_total{job="qualm", instance="a", project="p", subject="bot", check="overall", env="prod", exported_env="prod", outcome="pass"}', values: 0+20x30}
+      - {series: 'qualm_results_total{job="qualm", instance="a", project="p", subject="bot", check="overall", env="prod", exported_env="prod", outcome="fail"}', values: 0x30}
+      - {series: 'qualm_results_total{job="qualm", instance="a", project="p", subject="bot", check="overall", env="prod", exported_env="staging", outcome="pass"}', values: 0x30}
+      - {series: 'qualm_results_total{job="qualm", instance="a", project="p", subject="bot", check="overall", env="prod", exported_env="staging", outcome="fail"}', values: 0+40x30}
+      - {series: 'qualm_results_total{job="qualm", instance="a", project="p", subject="bot", check="overall", env="prod", exported_env="pr", outcome="fail"}', values: 0+40x30}
+    promql_expr_test:
+      - expr: count by (env) (ALERTS{alertname="QualmErrorBudgetBurningFast", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{env="staging"}', value: 1}]
+
+  - name: a restore is no outage
+    interval: 1m
+    input_series:
+      - {series: 'qualm_results_total{job="qualm", instance="a", project="p", subject="bot", check="overall", outcome="pass"}', values: 9000+20x30 0+20x30}
+      - {series: 'qualm_results_total{job="qualm", instance="a", project="p", subject="bot", check="overall", outcome="fail"}', values: 9000x30 0x30}
+    promql_expr_test:
+      - {expr: 'max_over_time(objective:qualm_fail:ratio_rate1h[1h]) > 0', eval_time: 1h}

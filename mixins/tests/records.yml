@@ -40,3 +40,17 @@ tests:
       - {expr: 'round(sum(check:qualm_latency_seconds:p95_5m) * 1000)', eval_time: 10m, exp_samples: [{labels: '{}', value: 2425}]}
       - {expr: 'check:qualm_pass:ratio_rate5m', eval_time: 20m}
       - {expr: 'check:qualm_score:mean5m', eval_time: 20m}
+
+  - name: a restore gives no false mean or spend
+    interval: 1m
+    input_series:
+      - {series: 'qualm_score_count{job="qualm", instance="a", project="p", subject="bot", check="overall"}', values: 100+10x5 0+50x20}
+      - {series: 'qualm_score_sum{job="qualm", instance="a", project="p", subject="bot", check="overall"}', values: 10+9x5 0+45x20}
+      - {series: 'qualm_latency_seconds_count{job="qualm", instance="a", project="p", subject="bot", check="overall"}', values: 100+10x5 0+50x20}
+      - {series: 'qualm_latency_seconds_sum{job="qualm", instance="a", project="p", subject="bot", check="overall"}', values: 900+20x5 0+100x20}
+      - {series: 'qualm_cost_usd_total{job="qualm", instance="a", project="p", subject="bot", check="overall"}', values: 5000+6x5 0+6x20}
+    promql_expr_test:
+      - {expr: 'round(sum(max_over_time(check:qualm_score:mean1h[1h])) * 1000)', eval_time: 20m, exp_samples: [{labels: '{}', value: 900}]}
+      - {expr: 'round(sum(check:qualm_score:mean5m) * 1000)', eval_time: 20m, exp_samples: [{labels: '{}', value: 900}]}
+      - {expr: 'round(sum(check:qualm_latency_seconds:mean1h) * 1000)', eval_time: 20m, exp_samples: [{labels: '{}', value: 2000}]}
+      - {expr: 'round(sum(max_over_time(check:qualm_cost_usd:rate5m[1h]) > bool 0.11) * 1000)', eval_time: 20m, exp_samples: [{labels: '{}', value: 0}]}

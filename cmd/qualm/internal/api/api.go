@@ -52,8 +52,9 @@ type API struct {
 	crossOrigin *http.CrossOriginProtection
 	state       atomic.Pointer[State]
 	limits      limits
-	scrapes     atomic.Int32 // under way
 	refused     *prometheus.CounterVec
+
+	scrapes, healthScrapes atomic.Int32 // under way
 }
 
 // New returns an API that answers only the probes until it is given a state.

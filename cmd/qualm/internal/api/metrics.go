@@ -44,6 +44,7 @@ func (c *call) countRefusal(status int) {
 }
 
 // A scrape holds a copy of every series' numbers until its reader has taken the last line.
+// Scrapes of health alone are counted apart, so that large ones cannot lock them out.
 const (
 	maxScrapes    = 8
 	scrapeTimeout = 2 * time.Minute
@@ -53,21 +54,44 @@ const (
 var compressed, _ = gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed)) // the level is valid
 
 func (c *call) metrics() error {
-	defer c.api.scrapes.Add(-1)
-	if c.api.scrapes.Add(1) > maxScrapes {
-		return statusf(http.StatusServiceUnavailable, "%d scrapes are under way, which is the limit", maxScrapes)
+	// Unknown parameters are ignored, since a scrape configuration may add its own.
+	collectors := choices(&c.query, "collect[]", bridge.Collectors...)
+	if c.query.err != nil {
+		return c.query.err
+	}
+	if len(collectors) == 0 {
+		collectors = bridge.Collectors
+	}
+	underWay := &c.api.healthScrapes
+	if slices.ContainsFunc(collectors, func(name bridge.Collector) bool { return name != bridge.CollectHealth }) {
+		underWay = &c.api.scrapes
+	}
+	defer underWay.Add(-1)
+	if underWay.Add(1) > maxScrapes {
+		return statusf(http.StatusServiceUnavailable, "%d such scrapes are under way, which is the limit", maxScrapes)
 	}
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(scrapeTimeout)) // only a test's recorder has none
-	compressed(http.HandlerFunc(c.writeMetrics)).ServeHTTP(c.w, c.Request)
+	write := func(w http.ResponseWriter, _ *http.Request) { c.writeMetrics(w, collectors) }
+	compressed(http.HandlerFunc(write)).ServeHTTP(c.w, c.Request)
 	return nil
 }
 
-func (c *call) writeMetrics(w http.ResponseWriter, _ *http.Request) {
+func (c *call) writeMetrics(w http.ResponseWriter, collectors []bridge.Collector) {
 	format := exporter.Negotiate(c.Header)
 	w.Header().Set("Content-Type", string(format))
 	w.Header()["X-Content-Type-Options"] = noSniff
 	w.Header().Add("Vary", "Accept")
 	out := exporter.NewEncoder(w, format)
+	if slices.Contains(collectors, bridge.CollectHealth) {
+		c.writeRegistry(out)
+	}
+	bridge.WriteMetrics(out, c.ownProjects(), collectors...)
+	if err := out.Close(); err != nil {
+		c.abort(err)
+	}
+}
+
+func (c *call) writeRegistry(out *exporter.Encoder) {
 	families, err := c.api.Registry.Gather()
 	if err != nil { // one broken collector spoils no scrape
 		c.api.Logger.Warn("Some of qualm's own metrics are missing from a scrape", "err", err)
@@ -76,10 +100,6 @@ func (c *call) writeMetrics(w http.ResponseWriter, _ *http.Request) {
 		if family.Metric = slices.DeleteFunc(family.Metric, c.ofOtherProject); len(family.Metric) > 0 {
 			out.Gathered(family)
 		}
-	}
-	bridge.WriteMetrics(out, c.ownProjects())
-	if err := out.Close(); err != nil {
-		c.abort(err)
 	}
 }
 

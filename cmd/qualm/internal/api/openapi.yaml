@@ -596,6 +596,11 @@ paths:
       operationId: metrics
       summary: 'The metrics of the token''s projects, and qualm''s own'
       security: [{token: ['metrics:read']}]
+      parameters:
+        - name: 'collect[]'
+          in: query
+          description: The parts to scrape. All by default.
+          schema: {type: array, items: {type: string, enum: [series, rules, health]}}
       responses:
         '200': {description: A scrape, content: {text/plain: {}}}
         default: {$ref: '#/components/responses/Refusal'}

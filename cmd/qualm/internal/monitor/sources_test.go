@@ -46,7 +46,7 @@ func (r *rig) wantMetric(line string) {
 	r.Helper()
 	var text strings.Builder
 	out := exporter.NewEncoder(&text, expfmt.NewFormat(expfmt.TypeTextPlain))
-	bridge.WriteMetrics(out, []*bridge.Project{r.Project})
+	bridge.WriteMetrics(out, []*bridge.Project{r.Project}, bridge.CollectHealth)
 	r.check(out.Close())
 	if !strings.Contains(text.String(), line+"\n") {
 		r.Fatalf("no %s in:\n%s", line, text.String())

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,17 +20,22 @@ import (
 	"github.com/qualm/qualm/bridge/testenv"
 )
 
+// prometheusConfig is the shipped one, with target labels that qualm has too.
 // The two targets are one server, as replicas export equal values.
-const prometheusConfig = `
-global: {scrape_interval: 1s, evaluation_interval: 1s}
-rule_files: [%q]
-scrape_configs:
-  - job_name: qualm
-    authorization: {credentials: %s}
-    static_configs:
-      - {targets: [%[3]q], labels: {instance: a, pod: qualm-0}}
-      - {targets: [%[3]q], labels: {instance: b, pod: qualm-1}}
-`
+func prometheusConfig(t *testing.T, address string) string {
+	rules, err := filepath.Abs(root + "mixins/rendered/*")
+	check(t, err)
+	config := strings.NewReplacer(
+		"scrape_interval: 1m", "scrape_interval: 1s\n  evaluation_interval: 1s",
+		"/etc/prometheus/qualm-rules/*.yml", strconv.Quote(rules),
+		"credentials_file: /run/secrets/prometheus.token", "credentials: "+rootSecret,
+	).Replace(read(t, root+"cmd/qualm/deploy/prometheus.yml"))
+	var targets string
+	for i, instance := range []string{"a", "b"} {
+		targets += fmt.Sprintf("      - {targets: [%q], labels: {instance: %s, pod: qualm-%d, env: live, project: cloud, version: '7', $1}}\n", address, instance, i)
+	}
+	return regexp.MustCompile(` +- targets: .*\n(?: +labels: \{(.*)\}\n)?`).ReplaceAllString(config, targets)
+}
 
 // prometheus answers queries about one moment, at which it has all there is to have.
 type prometheus struct {
@@ -42,16 +48,15 @@ func startPrometheus(t *testing.T, flags ...string) prometheus {
 	q.fill(time.Now())
 	q.answer("Queue")
 	q.regress(time.Now())
-	rules, err := filepath.Abs(root + "mixins/rendered/*")
-	check(t, err)
-	process := testenv.Prometheus(t, fmt.Sprintf(prometheusConfig, rules, rootSecret, q.Options.ListenAddress), flags...)
+	q.post(fmt.Sprintf("complete=true&subject=imported&run=old&version=v1&time=%d", time.Now().AddDate(0, 0, -3).Unix()), `{"pass":false}`)
+	process := testenv.Prometheus(t, prometheusConfig(t, q.Options.ListenAddress), flags...)
 	client, err := api.NewClient(api.Config{Address: process.URL})
 	check(t, err)
 	p := prometheus{API: v1.NewAPI(client)}
 	testenv.WaitFor(t, "both targets' scrapes, and the rules that follow from them", func() bool {
 		q.live(5)
 		p.at = time.Now().Add(-2 * time.Second) // scrapes and evaluations that began before then are over
-		return len(p.query(t, `min(up) == 1 and on () count(count_over_time(up[1h]) > 2) == 2 and on () check:qualm_latency_seconds:p95_1h
+		return len(p.query(t, `min(up) == 1 and on () count(count_over_time(up[1h]) > 2) == 4 and on () check:qualm_latency_seconds:p95_1h
 			and on () objective:qualm_error_budget_left:ratio and on () ALERTS{alertname="QualmRuleFiring"}`)) > 0
 	})
 	return p
@@ -77,12 +82,14 @@ func (p prometheus) wantData(t *testing.T, expr string) model.Vector {
 
 func (p prometheus) checkValues(t *testing.T) {
 	for expr, want := range map[string]model.SampleValue{
-		`qualm_results_total{instance="a", suite="nightly", check="tone", outcome="pass"}`: 2,
-		`qualm_score_bucket{instance="a", suite="nightly", check="overall", le="0.25"}`:    1,
-		`qualm_score_bucket{instance="a", suite="nightly", check="overall", le="+Inf"}`:    2,
-		`qualm_score_sum{instance="a", subject="a \"quoted\\\" name, ünï"}`:                42,
-		`qualm_run_score{instance="a", check="overall"}`:                                   0.25,
-		`count(ALERTS{alertname="QualmRuleFiring", rule="CheckFailing", owner="support"})`: 1,
+		`qualm_results_total{instance="a", suite="nightly", check="tone", outcome="pass"}`:                                      2,
+		`qualm_score_bucket{instance="a", suite="nightly", check="overall", le="0.25"}`:                                         1,
+		`qualm_score_bucket{instance="a", suite="nightly", check="overall", le="+Inf"}`:                                         2,
+		`qualm_score_sum{instance="a", subject="a \"quoted\\\" name, ünï"}`:                                                     42,
+		`count(qualm_run_score{check="overall", env="prod", project="default", target_env="live"})`:                             2,
+		`count({instance="a", __name__=~"qualm_series|qualm_incidents", project="default", state=~"|open", severity=~"|info"})`: 2,
+		`qualm_run_score{instance="a", check="overall"}`:                                                                        0.25,
+		`count(ALERTS{alertname="QualmRuleFiring", rule="CheckFailing", owner="support"})`:                                      1,
 	} {
 		if got := p.query(t, expr); len(got) != 1 || got[0].Value != want {
 			t.Errorf("%s is %v, want %v", expr, got, want)
@@ -126,7 +133,12 @@ func (p prometheus) checkManual(t *testing.T) {
 			queries = slices.Collect(strings.Lines(queries[0]))
 		}
 		for _, expr := range queries {
-			p.wantData(t, expr)
+			expr = strings.Replace(expr, "26 * 3600", "-60", 1) // nothing that is live has been silent for long
+			for _, s := range p.wantData(t, expr) {
+				if s.Metric["subject"] == "imported" && strings.ContainsAny(expr, "<>") {
+					t.Errorf("an imported run gives %v from %s", s, expr)
+				}
+			}
 		}
 	}
 }
@@ -140,7 +152,7 @@ func (p prometheus) checkMixin(t *testing.T) {
 			t.Errorf("the mixin uses %s, which the manual does not list", name[1])
 		}
 	}
-	if failed := p.query(t, `ALERTS{alertname!~"QualmRuleFiring|QualmErrorBudget.*|QualmDown|QualmReplicaDown|QualmQueryBlocked"}`); len(failed) > 0 {
+	if failed := p.query(t, `ALERTS{alertname!~"QualmRuleFiring|QualmErrorBudget.*|QualmDown|QualmReplicaDown|QualmScrapeFailing|QualmQueryBlocked"}`); len(failed) > 0 {
 		t.Errorf("a healthy qualm has the alerts %v", failed)
 	}
 }
