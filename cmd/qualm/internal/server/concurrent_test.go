@@ -131,6 +131,15 @@ func (m *mixedUse) readers(pages []string) []func() {
 		paths = append(paths, "/api/v1/"+path)
 	}
 	readers := []func(){func() { m.Post("/api/v1/gate", m.results("bot", "candidate", 1, 0)).Want(http.StatusOK) }}
+	project := m.Project("default")
+	// The detector takes network calls for synchronisation, so only a direct read is sure to be caught.
+	readers = append(readers, func() {
+		project.Read(func(e *engine.Engine) {
+			if _, err := e.Why(engine.Question{Limit: 100}); err != nil {
+				m.t.Error(err)
+			}
+		})
+	})
 	for _, path := range paths {
 		readers = append(readers, func() { m.Get(path).Want(http.StatusOK) })
 	}
@@ -180,6 +189,11 @@ func TestMixedConcurrentUse(t *testing.T) {
 		}
 	}
 	m.Push(m.results("bot", "first", 1, 0))
+	// A rule that is newer than its results has taken no step, so `why` reads the pin itself.
+	m.Post("/api/v1/rules", `{"alert":"Late","match":"subject=\"retired\"","regression":{"baseline":"pinned"}}`).Want(http.StatusCreated)
+	testenv.WaitFor(t, "the rule has the stored results", func() bool {
+		return strings.Contains(m.Get("/api/v1/why?rule=Late").Body, "so far, ")
+	})
 	readers := m.readers(m.pages())
 
 	const rounds = 6
