@@ -47,16 +47,18 @@ type Table[Row any] struct {
 	Metrics []Metric[Row]
 }
 
-// Write encodes each metric for all of the rows. It may be called once a scrape.
-func (t *Table[Row]) Write(e *Encoder, rows []Row) {
+// Write encodes each metric for the rows of all the lists. It may be called once a scrape.
+func (t *Table[Row]) Write(e *Encoder, lists ...[]Row) {
 	var row *Row
 	e.labelRow = func() { t.Labels(row, e) }
 	for i := range t.Metrics {
 		metric := &t.Metrics[i]
 		e.family(&metric.Desc, func() {
-			for j := 0; j < len(rows) && e.err == nil; j++ {
-				row, e.labels = &rows[j], e.labels[:0]
-				metric.Samples(row, e)
+			for _, rows := range lists {
+				for j := 0; j < len(rows) && e.err == nil; j++ {
+					row, e.labels = &rows[j], e.labels[:0]
+					metric.Samples(row, e)
+				}
 			}
 		})
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/metrics"
 	"github.com/qualm/qualm/exporter"
 )
 
@@ -55,15 +55,15 @@ var compressed, _ = gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed)) /
 
 func (c *call) metrics() error {
 	// Unknown parameters are ignored, since a scrape configuration may add its own.
-	collectors := choices(&c.query, "collect[]", bridge.Collectors...)
+	collectors := choices(&c.query, "collect[]", metrics.Collectors...)
 	if c.query.err != nil {
 		return c.query.err
 	}
 	if len(collectors) == 0 {
-		collectors = bridge.Collectors
+		collectors = metrics.Collectors
 	}
 	underWay := &c.api.healthScrapes
-	if slices.ContainsFunc(collectors, func(name bridge.Collector) bool { return name != bridge.CollectHealth }) {
+	if slices.ContainsFunc(collectors, func(name metrics.Collector) bool { return name != metrics.CollectHealth }) {
 		underWay = &c.api.scrapes
 	}
 	defer underWay.Add(-1)
@@ -76,16 +76,16 @@ func (c *call) metrics() error {
 	return nil
 }
 
-func (c *call) writeMetrics(w http.ResponseWriter, collectors []bridge.Collector) {
+func (c *call) writeMetrics(w http.ResponseWriter, collectors []metrics.Collector) {
 	format := exporter.Negotiate(c.Header)
 	w.Header().Set("Content-Type", string(format))
 	w.Header()["X-Content-Type-Options"] = noSniff
 	w.Header().Add("Vary", "Accept")
 	out := exporter.NewEncoder(w, format)
-	if slices.Contains(collectors, bridge.CollectHealth) {
+	if slices.Contains(collectors, metrics.CollectHealth) {
 		c.writeRegistry(out)
 	}
-	bridge.WriteMetrics(out, c.ownProjects(), collectors...)
+	metrics.Write(out, c.ownProjects(), collectors...)
 	if err := out.Close(); err != nil {
 		c.abort(err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/metrics"
 	"github.com/qualm/qualm/exporter"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -46,7 +47,7 @@ func (r *rig) wantMetric(line string) {
 	r.Helper()
 	var text strings.Builder
 	out := exporter.NewEncoder(&text, expfmt.NewFormat(expfmt.TypeTextPlain))
-	bridge.WriteMetrics(out, []*bridge.Project{r.Project}, bridge.CollectHealth)
+	metrics.Write(out, []*bridge.Project{r.Project}, metrics.CollectHealth)
 	r.check(out.Close())
 	if !strings.Contains(text.String(), line+"\n") {
 		r.Fatalf("no %s in:\n%s", line, text.String())

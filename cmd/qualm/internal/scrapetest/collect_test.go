@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/metrics"
 )
 
 var familyName = regexp.MustCompile(`(?m)^# TYPE \S+`)
@@ -19,7 +19,7 @@ var familyName = regexp.MustCompile(`(?m)^# TYPE \S+`)
 func TestEachMetricHasOneCollector(t *testing.T) {
 	q := startFilled(t)
 	var parts []string
-	for _, collector := range bridge.Collectors {
+	for _, collector := range metrics.Collectors {
 		parts = append(parts, familyName.FindAllString(q.Get("/metrics?collect[]="+string(collector)).Want(http.StatusOK).Body, -1)...)
 	}
 	whole := familyName.FindAllString(q.scrape(), -1)

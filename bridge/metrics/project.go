@@ -1,39 +1,13 @@
-package bridge
+package metrics
 
 import (
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/exporter"
 )
 
-// projectRow is a copy of a project's own health.
 type projectRow struct {
 	name string
-	engine.Stats
-	stopped, full, damaged                               bool
-	commits, commitFailures, snapshots, snapshotFailures uint64
-	queueUse                                             float64
-}
-
-func writeProjects(out *exporter.Encoder, projects []*Project) {
-	rows := make([]projectRow, len(projects))
-	for i, p := range projects {
-		rows[i] = p.row()
-	}
-	projectTable.Write(out, rows)
-}
-
-func (p *Project) row() projectRow {
-	row := projectRow{
-		name: p.Name, stopped: p.Halted() != nil,
-		commits: p.health.commits.Load(), commitFailures: p.health.commitFailures.Load(),
-		snapshots: p.health.snapshots.Load(), snapshotFailures: p.health.snapshotFailures.Load(),
-		queueUse: max(float64(len(p.queue))/maxQueued, float64(p.queuedBytes.Load())/maxQueuedBytes),
-	}
-	if p.Disk != nil {
-		row.full, row.damaged = p.Disk.Full(), p.Disk.Damaged()
-	}
-	p.Read(func(e *engine.Engine) { row.Stats = e.Stats() })
-	return row
+	bridge.Stats
 }
 
 var projectTable = exporter.Table[projectRow]{
@@ -60,20 +34,20 @@ var projectTable = exporter.Table[projectRow]{
 		exporter.Gauge("qualm_last_tick_timestamp_seconds", "The last minute whose scheduled steps were taken.",
 			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Timestamp(r.LastTick).Value) }),
 		exporter.Gauge("qualm_project_stopped", "Whether the project has stopped, at an entry that it cannot apply or because Redis has lost entries.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.stopped)) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.Stopped)) }),
 		exporter.Gauge("qualm_storage_full", "Whether the disk that has the project is too full to take results.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.full)) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.StorageFull)) }),
 		exporter.Gauge("qualm_storage_damaged", "Whether damage has been found in the store that has the project.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.damaged)) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(exporter.Truth(r.StorageDamaged)) }),
 		exporter.Counter("qualm_journal_commits_total", "Durable writes to the journal, each of one or more entries.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.commits)) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.Commits)) }),
 		exporter.Counter("qualm_journal_commit_failures_total", "Writes that the journal refused.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.commitFailures)) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.CommitFailures)) }),
 		exporter.Counter("qualm_snapshots_total", "Snapshots saved.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.snapshots)) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.Snapshots)) }),
 		exporter.Counter("qualm_snapshot_failures_total", "Snapshots that could not be saved.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.snapshotFailures)) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(float64(r.SnapshotFailures)) }),
 		exporter.Gauge("qualm_write_queue_usage_ratio", "How full the write queue is, by requests or by bytes. At 1, writes are refused.",
-			func(r *projectRow, out *exporter.Encoder) { out.Value(r.queueUse) }),
+			func(r *projectRow, out *exporter.Encoder) { out.Value(r.QueueUsage) }),
 	},
 }

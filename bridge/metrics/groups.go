@@ -1,0 +1,68 @@
+package metrics
+
+import (
+	"strings"
+
+	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/exporter"
+	"github.com/qualm/qualm/rules"
+)
+
+var groupTable = exporter.Table[bridge.GroupStats]{
+	Labels: func(g *bridge.GroupStats, out *exporter.Encoder) {
+		out.Label("project", g.Project)
+		out.Label("rule", g.Rule.Name)
+		for name, value := range g.Labels.All() {
+			out.Label(groupLabelName(name), value)
+		}
+	},
+	Metrics: []exporter.Metric[bridge.GroupStats]{
+		exporter.Gauge("qualm_rule_state", "1 for the state that the group is in.",
+			func(g *bridge.GroupStats, out *exporter.Encoder) { out.Value(1, "state", g.State.String()) }),
+		exporter.Gauge("qualm_rule_streak", "Breaches among the steps that the rule counts.",
+			func(g *bridge.GroupStats, out *exporter.Encoder) {
+				if g.Rule.Kind != rules.KindDrift && g.Rule.Kind != rules.KindRegression { // which have none
+					out.Value(float64(g.Streak))
+				}
+			}),
+		exporter.Gauge("qualm_rule_value", "The value that the latest step judged.",
+			func(g *bridge.GroupStats, out *exporter.Encoder) { out.Number(g.Value) }),
+		exporter.Gauge("qualm_rule_limit", "The limit that the latest step compared it with.",
+			func(g *bridge.GroupStats, out *exporter.Encoder) { out.Number(g.Limit) }),
+		exporter.Gauge("qualm_rule_baseline", "The level that a regression rule takes for usual.",
+			func(g *bridge.GroupStats, out *exporter.Encoder) {
+				if g.Regression != nil {
+					out.Number(g.Regression.Baseline)
+				}
+			}),
+		exporter.Gauge("qualm_rule_evidence_ratio", "The share that a regression rule has of the evidence that it takes to fire.",
+			func(g *bridge.GroupStats, out *exporter.Encoder) {
+				if g.Regression != nil {
+					out.Value(g.Regression.Evidence)
+				}
+			}),
+		exporter.Gauge("qualm_rule_incident_timestamp_seconds", "When the group's open incident began.",
+			func(g *bridge.GroupStats, out *exporter.Encoder) {
+				if in := g.Incident; in != nil {
+					out.Number(exporter.Timestamp(in.OpenedAt), "severity", in.Severity, "owner", in.Owner)
+				}
+			}),
+	},
+}
+
+const exportedPrefix = "exported_"
+
+// groupLabelName moves a query's label aside, as Prometheus does, if qualm or
+// Prometheus has a meaning for its name. A name that looks moved is moved again,
+// so that two groups never end up with the same labels.
+func groupLabelName(name string) string {
+	base := name
+	for strings.HasPrefix(base, exportedPrefix) {
+		base = base[len(exportedPrefix):]
+	}
+	switch base {
+	case "project", "rule", "state", "severity", "owner", "job", "instance", "le", "quantile", "alertname", "alertstate":
+		return exportedPrefix + name
+	}
+	return name
+}
