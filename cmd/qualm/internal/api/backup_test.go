@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 )
 
@@ -44,6 +45,9 @@ func TestARestoredBackupGivesTheSameIncidentsStreaksAndMetrics(t *testing.T) {
 	typed(s.Client).Post(silences, silenceOf("nobody", "kept")).Want(ok)
 	waitForQuiet(t, s, "default")
 	waitForQuiet(t, s, "other")
+	testenv.WaitFor(t, "Alertmanager to know of the acknowledgement", func() bool {
+		return strings.Contains(s.Get(v1+"/why").Body, `"acknowledged":true`)
+	})
 
 	state := func() (answers []string) {
 		for _, path := range []string{"incidents", "incidents/1", "incidents/2", "incidents?project=other", "why", "rules", "baselines", "runs", "series", "results", "deliveries"} {

@@ -201,11 +201,12 @@ func TestALargeRunIsOneStep(t *testing.T) {
 	}
 	equal(r, "parts", parts, 3)
 
-	t.Log("If a later part is refused, the first ones are never judged.")
+	t.Log("A later part that passes the series limit does not fail the run.")
 	r.maxSeries = 1
 	r.reload(hourly)
 	r.runNow(`(cat big.jsonl; echo '{"subject":"x","check":"new"}') > "$1/big.jsonl"`)
-	r.ended(2, engine.RunFailed, "limit of 1 series")
+	equal(r, "results", r.ended(2, engine.RunCompleted, "").Results, 3001)
+	equal(r, "left out", r.stats().LeftOut, 1)
 	equal(r, "open runs", r.stats().OpenRuns, 0)
 }
 

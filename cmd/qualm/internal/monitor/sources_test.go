@@ -47,7 +47,7 @@ func (r *rig) wantMetric(line string) {
 	r.Helper()
 	var text strings.Builder
 	out := exporter.NewEncoder(&text, expfmt.NewFormat(expfmt.TypeTextPlain))
-	metrics.Write(out, []*bridge.Project{r.Project}, metrics.CollectHealth)
+	metrics.Write(out, []*bridge.Project{r.Project}, metrics.Collectors...)
 	r.check(out.Close())
 	if !strings.Contains(text.String(), line+"\n") {
 		r.Fatalf("no %s in:\n%s", line, text.String())
@@ -190,7 +190,7 @@ func TestASweepBeyondTheIDsDoublesNothing(t *testing.T) {
 	r.pollAfter(2*day, 2)
 }
 
-func TestScoresOverTheSeriesLimitWaitForRoom(t *testing.T) {
+func TestScoresOverTheSeriesLimitAreStoredOnce(t *testing.T) {
 	r := newRig(t, "")
 	l := r.startLangfuse(4)
 	l.traces["u"] = "another"
@@ -198,8 +198,9 @@ func TestScoresOverTheSeriesLimitWaitForRoom(t *testing.T) {
 	l.add("u", true, 2*time.Hour)
 	r.maxSeries = 1
 	r.connect(l, "")
-	r.pollAfter(0, 2)
-	equal(r, "failures", r.source().Failures, 1)
+	r.pollAfter(0, 3)
+	equal(r, "left out", r.stats().LeftOut, 1)
+	equal(r, "failures", r.source().Failures, 0)
 	r.maxSeries = 2
 	r.connect(l, "")
 	r.pollAfter(time.Hour, 3)
