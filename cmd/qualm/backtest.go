@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qualm/qualm/bridge/backtest"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/cmd/qualm/internal/backtest"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
 )

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/qualm/qualm/cmd/qualm/internal/backtest"
+	"github.com/qualm/qualm/bridge/backtest"
 )
 
 func printBacktest(w io.Writer, r *backtest.Report) error {

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/qualm/qualm/bridge/backtest"
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/cmd/qualm/internal/backtest"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/result"
 )

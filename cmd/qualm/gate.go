@@ -13,8 +13,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/qualm/qualm/bridge/gate"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
-	"github.com/qualm/qualm/cmd/qualm/internal/gate"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/gate"
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/cmd/qualm/internal/gate"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"net/http"
 
-	trial "github.com/qualm/qualm/cmd/qualm/internal/gate"
+	trial "github.com/qualm/qualm/bridge/gate"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )

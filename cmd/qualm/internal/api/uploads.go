@@ -1,7 +1,7 @@
 package api
 
 import (
-	"github.com/qualm/qualm/cmd/qualm/internal/backtest"
+	"github.com/qualm/qualm/bridge/backtest"
 	"github.com/qualm/qualm/exporter/result"
 )
 

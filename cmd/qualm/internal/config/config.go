@@ -16,6 +16,8 @@ import (
 	"github.com/qualm/qualm/bridge/datasource"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor/runner"
+	"github.com/qualm/qualm/bridge/source/poller"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/result"
@@ -38,9 +40,9 @@ type Config struct {
 	Tokens      []access.Token     `yaml:"tokens"`
 	Public      []string           `yaml:"public"`
 
-	Suites   map[string]Suite `yaml:"suites"`
-	Monitors []Monitor        `yaml:"monitors"`
-	Sources  []Source         `yaml:"sources"`
+	Suites   map[string]runner.Suite `yaml:"suites"`
+	Monitors []Monitor               `yaml:"monitors"`
+	Sources  []poller.Source         `yaml:"sources"`
 
 	root     strictyaml.Node
 	dir      string // where relative paths start

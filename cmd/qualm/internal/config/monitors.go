@@ -8,69 +8,22 @@ import (
 	"strings"
 	"time"
 
-	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor/runner"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Dir stands for a run's own folder in a suite's command, variables, workdir and results.
-const Dir = "{dir}"
-
 const defaultSuiteTimeout = model.Duration(2 * time.Hour)
-
-// Overrides replace fields of every result, as the flags of `qualm push` do.
-type Overrides struct {
-	Subject string            `yaml:"subject"`
-	Suite   string            `yaml:"suite"`
-	Version string            `yaml:"version"`
-	Labels  map[string]string `yaml:"labels"`
-}
-
-// With returns the overrides as readers take them.
-func (o *Overrides) With(env string) result.Overrides {
-	return result.Overrides{Subject: o.Subject, Suite: o.Suite, Env: env, Version: o.Version, Labels: result.LabelsOf(o.Labels)}
-}
 
 func checkOverrides(o result.Overrides) error {
 	probe := result.Result{Subject: "any"}
 	o.Apply(&probe)
 	return probe.Normalize(result.At(time.Now()))
-}
-
-// Suite is a command that writes result files.
-type Suite struct {
-	Command []string `yaml:"command"`
-	Workdir string   `yaml:"workdir"`
-	Env     SuiteEnv `yaml:"env"`
-	// Results is a file, folder or pattern below Dir.
-	Results string         `yaml:"results"`
-	Timeout model.Duration `yaml:"timeout"`
-	// Project keeps the suite from the other projects' monitors.
-	Project string `yaml:"project"`
-
-	Overrides `yaml:",inline"`
-	ResultEnv string            `yaml:"result_env"`
-	Time      string            `yaml:"time"`
-	Format    string            `yaml:"format"`
-	Map       map[string]string `yaml:"map"`
-}
-
-// SuiteEnv holds the command's variables. A single word in their place is the results' env, under the empty name.
-type SuiteEnv map[string]commoncfg.Secret
-
-// UnmarshalYAML reads either.
-func (e *SuiteEnv) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*e = SuiteEnv{"": commoncfg.Secret(node.Value)}
-		return nil
-	}
-	return node.Decode((*map[string]commoncfg.Secret)(e))
 }
 
 // Monitor is an entry of `monitors`.
@@ -82,6 +35,15 @@ type Monitor struct {
 // SuiteNames lists the suites that a project's monitors may run.
 func (c *Config) SuiteNames(project string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Suites)), func(name string) bool { return cmp.Or(c.Suites[name].Project, project) != project })
+}
+
+// RunnerConfig returns what a project's monitors are run with.
+func (c *Config) RunnerConfig(project string) runner.Config {
+	suites := map[string]runner.Suite{}
+	for _, name := range c.SuiteNames(project) {
+		suites[name] = c.Suites[name]
+	}
+	return runner.Config{Suites: suites, OTLPLabels: c.OTLP.Labels, Slices: c.Slices}
 }
 
 // AddFetching gives a project's settings its monitors, suites and sources, in place of any that they have.
@@ -108,9 +70,9 @@ func (c *Config) checkSuites() error {
 	return nil
 }
 
-func (c *Config) checkSuite(name string, s *Suite) (field, problem string) {
-	s.Results, s.Timeout, s.ResultEnv = path.Clean(cmp.Or(s.Results, Dir)), cmp.Or(s.Timeout, defaultSuiteTimeout), cmp.Or(s.ResultEnv, string(s.Env[""]))
-	if delete(s.Env, ""); !strings.HasPrefix(s.Workdir, Dir) {
+func (c *Config) checkSuite(name string, s *runner.Suite) (field, problem string) {
+	s.Results, s.Timeout, s.ResultEnv = path.Clean(cmp.Or(s.Results, runner.Dir)), cmp.Or(s.Timeout, defaultSuiteTimeout), cmp.Or(s.ResultEnv, string(s.Env[""]))
+	if delete(s.Env, ""); !strings.HasPrefix(s.Workdir, runner.Dir) {
 		s.Workdir = c.path(s.Workdir)
 	}
 	_, badPattern := path.Match(s.Results, "")
@@ -119,7 +81,7 @@ func (c *Config) checkSuite(name string, s *Suite) (field, problem string) {
 		return "name", "use from 1 to 256 bytes"
 	case len(s.Command) == 0 || s.Command[0] == "":
 		return "command", "list the program and its arguments, such as [promptfoo, eval, -o, '{dir}/out.json']"
-	case !strings.HasPrefix(s.Results+"/", Dir+"/") || badPattern != nil:
+	case !strings.HasPrefix(s.Results+"/", runner.Dir+"/") || badPattern != nil:
 		return "results", "write a file or pattern below {dir}, such as '{dir}/out.json'; a file elsewhere might be an earlier run's"
 	case s.Time != "" && s.Time != "now":
 		return "time", "write `now`, or leave it out to keep the files' own times"

@@ -2,16 +2,14 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"net/url"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 
+	"github.com/qualm/qualm/bridge/source/poller"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -22,40 +20,9 @@ const (
 	defaultInterval = model.Duration(time.Minute)
 )
 
-// Source is another system that is polled for scores.
-type Source struct {
-	Type          string              `yaml:"type"`
-	Name          string              `yaml:"name"`
-	Project       string              `yaml:"project"`
-	URL           string              `yaml:"url"`
-	PublicKey     string              `yaml:"public_key"`
-	SecretKey     commoncfg.Secret    `yaml:"secret_key"`
-	SecretKeyFile string              `yaml:"secret_key_file"`
-	TLSConfig     commoncfg.TLSConfig `yaml:"tls_config"`
-	// Backfill is never nil once loaded.
-	Backfill *model.Duration `yaml:"backfill"`
-	Interval model.Duration  `yaml:"interval"`
-
-	Overrides `yaml:",inline"`
-	Env       string `yaml:"env"`
-}
-
-// Secret reads the secret key, so that a new one needs no reload.
-func (s *Source) Secret() (string, error) {
-	data, err := []byte(s.SecretKey), error(nil)
-	if s.SecretKeyFile != "" {
-		data, err = os.ReadFile(s.SecretKeyFile)
-	}
-	secret := strings.TrimSpace(string(data))
-	if secret == "" && err == nil {
-		err = errors.New("it is empty; put Langfuse's secret key there")
-	}
-	return secret, err
-}
-
 // SourcesOf returns a project's sources by their names.
-func (c *Config) SourcesOf(project string) map[string]Source {
-	sources := map[string]Source{}
+func (c *Config) SourcesOf(project string) map[string]poller.Source {
+	sources := map[string]poller.Source{}
 	for _, s := range c.Sources {
 		if s.Project == project {
 			sources[s.Name] = s
@@ -74,7 +41,7 @@ func (c *Config) checkSources() error {
 		if err := c.settleProject(at, &s.Project); err != nil {
 			return err
 		}
-		if field, problem := s.check(c.Sources[:i]); problem != "" {
+		if field, problem := checkSource(s, c.Sources[:i]); problem != "" {
 			return at.At(field).Errorf("source %s: %s: %s", result.Quote(s.Name), field, problem)
 		}
 		if err := checkOverrides(s.With(s.Env)); err != nil {
@@ -84,7 +51,7 @@ func (c *Config) checkSources() error {
 	return nil
 }
 
-func (s *Source) check(earlier []Source) (field, problem string) {
+func checkSource(s *poller.Source, earlier []poller.Source) (field, problem string) {
 	switch address, err := url.Parse(s.URL); {
 	case s.Type != langfuse:
 		return "type", "write " + langfuse

@@ -11,7 +11,6 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
-	"github.com/qualm/qualm/cmd/qualm/internal/monitor"
 )
 
 // Reload reads the configuration again. After an error the old one stays.
@@ -68,10 +67,7 @@ func (s *Server) apply(ctx context.Context, c *config.Config) error {
 		s.notifier.Attach(project.Name, project)
 		project.Present(c.Alerting.Presenter(s.URL()))
 		project.Start(s.settings(c, project))
-		worker := &monitor.Worker{Project: project, Config: s.inForce.Load}
-		project.Act(worker.RunMonitors)
-		project.Act(worker.PollSources)
-		s.askQueries(project)
+		s.startWorkers(project)
 	}
 	s.config = c
 	s.publish()

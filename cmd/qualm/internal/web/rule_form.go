@@ -10,9 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/qualm/qualm/bridge/backtest"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
-	"github.com/qualm/qualm/cmd/qualm/internal/backtest"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"

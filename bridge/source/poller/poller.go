@@ -1,4 +1,7 @@
-package monitor
+// Package poller polls other systems for scores, and stores them as results. The
+// engine knows how far each has been read. Addresses and secrets come from this
+// process's own configuration.
+package poller
 
 import (
 	"context"
@@ -9,7 +12,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/cmd/qualm/internal/config"
+	"github.com/qualm/qualm/bridge/worker"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -27,25 +30,32 @@ var sweeps = [len(engine.Cursor{}.Sweeps)]struct{ every, reach time.Duration }{
 	{24 * time.Hour, 400 * 24 * time.Hour},
 }
 
-// PollSources polls the project's sources until the context ends. Call it under Project.Act.
-func (w *Worker) PollSources(ctx context.Context) {
-	var pollers crew[config.Source]
-	defer pollers.all.Wait()
-	w.keep(ctx, func() {
-		sources := w.Config().SourcesOf(w.Name)
-		pollers.prune(func(name string, source config.Source) bool { return reflect.DeepEqual(source, sources[name]) })
+// Poller polls one project's sources.
+type Poller struct {
+	worker.Worker
+	// Sources returns the project's sources in the configuration in force, by name.
+	Sources func() map[string]Source
+}
+
+// Run polls until the context ends. Call it under Project.Act.
+func (w *Poller) Run(ctx context.Context) {
+	var readers worker.Jobs[Source]
+	defer readers.Wait()
+	w.Reconcile(ctx, func() {
+		sources := w.Sources()
+		readers.Prune(func(name string, source Source) bool { return reflect.DeepEqual(source, sources[name]) })
 		for name, source := range sources {
-			if pollers.jobs[name] == nil {
-				pollers.start(ctx, name, source, w.poll)
+			if !readers.Has(name) {
+				readers.Start(ctx, name, source, w.poll)
 			}
 		}
 	})
 }
 
-// poller reads one source.
-type poller struct {
-	*Worker
-	source config.Source
+// reader reads one source.
+type reader struct {
+	worker.Worker
+	source Source
 	client *http.Client
 	names  map[string]string // of traces, by their ids
 	// span is how much time to read at once, which follows how dense the scores are.
@@ -54,36 +64,36 @@ type poller struct {
 	due result.Time
 }
 
-func (w *Worker) poll(ctx context.Context, source config.Source) {
-	p := &poller{Worker: w, source: source, names: map[string]string{}, span: time.Hour}
+func (w *Poller) poll(ctx context.Context, source Source) {
+	p := &reader{Worker: w.Worker, source: source, names: map[string]string{}, span: time.Hour}
 	var err error
 	options := commoncfg.HTTPClientConfig{TLSConfig: source.TLSConfig, ProxyConfig: commoncfg.ProxyConfig{ProxyFromEnvironment: true}}
 	if p.client, err = commoncfg.NewClientFromConfig(options, "source"); err != nil {
 		p.complain(ctx, err)
-		_ = p.wait(ctx, p.now().Add(longestRetry)) // it is started again either way
+		_ = p.WaitUntil(ctx, p.Time().Add(longestRetry)) // it is started again either way
 		return
 	}
 	defer p.client.CloseIdleConnections()
 	for ctx.Err() == nil {
 		if err := p.step(ctx); err != nil {
-			retry := p.now().Add(time.Duration(source.Interval))
+			retry := p.Time().Add(time.Duration(source.Interval))
 			p.complain(ctx, err)
-			_ = p.wait(ctx, retry) // the loop ends with the context
+			_ = p.WaitUntil(ctx, retry) // the loop ends with the context
 		}
 	}
 }
 
-func (p *poller) complain(ctx context.Context, err error) {
-	if _, stopped := p.submit(ctx, &engine.Entry{Poll: &engine.Poll{Source: p.source.Name, Failed: true}}); stopped == nil {
+func (p *reader) complain(ctx context.Context, err error) {
+	if stopped := p.Store(ctx, &engine.Entry{Poll: &engine.Poll{Source: p.source.Name, Failed: true}}); stopped == nil {
 		p.Logger.Warn("Polling a source met a problem", "source", p.source.Name, "err", err)
 	}
 }
 
 // step does the most urgent thing: read on, else sweep, else wait.
-func (p *poller) step(ctx context.Context) error {
+func (p *reader) step(ctx context.Context) error {
 	var c engine.Cursor
 	p.Read(func(e *engine.Engine) { c = e.Sources[p.source.Name].Cursor })
-	now := p.now().Truncate(time.Millisecond) // as Langfuse keeps times
+	now := p.Time().Truncate(time.Millisecond) // as Langfuse keeps times
 	if c.Began == 0 {
 		return p.save(ctx, p.firstCursor(now))
 	}
@@ -95,10 +105,10 @@ func (p *poller) step(ctx context.Context) error {
 			return p.sweep(ctx, c, i, now)
 		}
 	}
-	return p.wait(ctx, p.due)
+	return p.WaitUntil(ctx, p.due)
 }
 
-func (p *poller) firstCursor(now result.Time) engine.Cursor {
+func (p *reader) firstCursor(now result.Time) engine.Cursor {
 	from := now.Add(-time.Duration(*p.source.Backfill))
 	c := engine.Cursor{Began: now, Until: from, Settled: from}
 	for i, sweep := range sweeps {
@@ -107,12 +117,11 @@ func (p *poller) firstCursor(now result.Time) engine.Cursor {
 	return c
 }
 
-func (p *poller) save(ctx context.Context, c engine.Cursor) error {
-	_, err := p.submit(ctx, &engine.Entry{Poll: &engine.Poll{Source: p.source.Name, Cursor: &c}})
-	return err
+func (p *reader) save(ctx context.Context, c engine.Cursor) error {
+	return p.Store(ctx, &engine.Entry{Poll: &engine.Poll{Source: p.source.Name, Cursor: &c}})
 }
 
-func (p *poller) readOn(ctx context.Context, c engine.Cursor, now result.Time) error {
+func (p *reader) readOn(ctx context.Context, c engine.Cursor, now result.Time) error {
 	w := window{from: c.Settled, fresh: c.Until, to: min(c.Until.Add(p.span), now), readBefore: c.Until, imported: c.Until < c.Began}
 	if w.imported {
 		w.to = min(w.to, c.Began)
@@ -121,12 +130,12 @@ func (p *poller) readOn(ctx context.Context, c engine.Cursor, now result.Time) e
 		return err
 	}
 	if c.Until, c.Settled = max(c.Until, w.to), max(c.Settled, min(w.to, now.Add(-overlap))); w.to == now {
-		p.due = p.now().Add(time.Duration(p.source.Interval))
+		p.due = p.Time().Add(time.Duration(p.source.Interval))
 	}
 	return p.save(ctx, c)
 }
 
-func (p *poller) sweep(ctx context.Context, c engine.Cursor, i int, now result.Time) error {
+func (p *reader) sweep(ctx context.Context, c engine.Cursor, i int, now result.Time) error {
 	s, backfill := &c.Sweeps[i], time.Duration(*p.source.Backfill)
 	from := max(s.At, now.Add(-min(sweeps[i].reach, max(backfill, sweeps[0].reach))), c.Began.Add(-backfill))
 	w := window{from: from, fresh: from, to: min(from.Add(p.span), c.Settled), readBefore: c.Until}

@@ -1,4 +1,4 @@
-package monitor
+package poller
 
 import (
 	"cmp"
@@ -39,7 +39,7 @@ type score struct {
 }
 
 // read stores a window's new scores, unless it has too many, and then asks for a shorter one.
-func (p *poller) read(ctx context.Context, w window) (read bool, err error) {
+func (p *reader) read(ctx context.Context, w window) (read bool, err error) {
 	if w.to <= w.from {
 		return true, nil
 	}
@@ -76,12 +76,12 @@ func (p *poller) read(ctx context.Context, w window) (read bool, err error) {
 	return err == nil, err
 }
 
-func (p *poller) options() formats.Options {
-	return formats.Options{Overrides: p.source.With(p.source.Env), Now: p.now()}
+func (p *reader) options() formats.Options {
+	return formats.Options{Overrides: p.source.With(p.source.Env), Now: p.Time()}
 }
 
 // peek reads enough of a score to tell whether it is new.
-func (p *poller) peek(raw json.RawMessage, w window) (s score, wanted bool, err error) {
+func (p *reader) peek(raw json.RawMessage, w window) (s score, wanted bool, err error) {
 	s.raw = raw
 	anyName := func(trace string) string { s.trace = trace; return p.source.Name }
 	err = formats.ReadLangfuseScore(raw, anyName, p.options(), func(r *result.Result) error {
@@ -99,10 +99,10 @@ func (p *poller) peek(raw json.RawMessage, w window) (s score, wanted bool, err 
 }
 
 // store sends scores to the journal, oldest first. One whose trace may be yet to come is left to a later poll's overlap.
-func (p *poller) store(ctx context.Context, scores []score, imported bool) error {
+func (p *reader) store(ctx context.Context, scores []score, imported bool) error {
 	slices.Reverse(scores)
 	slices.SortStableFunc(scores, func(a, b score) int { return cmp.Compare(a.time, b.time) })
-	young := p.now().Add(-visibleAfter)
+	young := p.Time().Add(-visibleAfter)
 	for some := range slices.Chunk(scores, fewScores) {
 		var traces []string
 		for _, s := range some {
@@ -124,7 +124,7 @@ func (p *poller) store(ctx context.Context, scores []score, imported bool) error
 	return nil
 }
 
-func (p *poller) send(ctx context.Context, scores []score, imported bool) error {
+func (p *reader) send(ctx context.Context, scores []score, imported bool) error {
 	if len(scores) == 0 {
 		return nil
 	}
@@ -142,6 +142,5 @@ func (p *poller) send(ctx context.Context, scores []score, imported bool) error 
 	}
 	entry := request.Entry(engine.Sending{})
 	entry.Upload.Source, entry.Upload.Imported = p.source.Name, imported
-	_, err := p.submit(ctx, entry)
-	return err
+	return p.Store(ctx, entry)
 }

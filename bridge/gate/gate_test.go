@@ -8,19 +8,19 @@ import (
 	"testing"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 var now = result.At(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 
-func settingsOf(t testing.TB, rules string) engine.Settings {
-	c, err := config.Parse("qualm.yml", []byte("rules: ["+rules+"]"))
-	if err != nil {
+func settingsOf(t testing.TB, rules string) (settings engine.Settings) {
+	if err := yaml.Unmarshal([]byte("["+rules+"]"), &settings.Rules); err != nil {
 		t.Fatal(err)
 	}
-	return c.Settings("default")
+	return settings
 }
 
 // candidate reads results written as subject/run/check/case/verdict, where "+" passes.

@@ -1,4 +1,4 @@
-package monitor_test
+package workertest_test
 
 import (
 	"context"

@@ -1,6 +1,6 @@
 //go:build unix
 
-package monitor_test
+package workertest_test
 
 import (
 	"context"

@@ -1,4 +1,7 @@
-package monitor
+// Package runner runs the suites that a project's monitors call for, and stores
+// their results. The engine knows which runs are due. Commands and secrets come
+// from this process's own configuration.
+package runner
 
 import (
 	"context"
@@ -10,8 +13,8 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/cmd/qualm/internal/config"
-	"github.com/qualm/qualm/cmd/qualm/internal/monitor/guard"
+	"github.com/qualm/qualm/bridge/monitor/runner/guard"
+	"github.com/qualm/qualm/bridge/worker"
 )
 
 // What fails is tried again, ever more slowly; a command that cannot start, only for a while.
@@ -21,38 +24,54 @@ const (
 	longestRetry  = 5 * time.Minute
 )
 
-// RunMonitors runs suites as they fall due, until the context ends. Call it under Project.Act.
-func (w *Worker) RunMonitors(ctx context.Context) {
-	var runs crew[engine.MonitorTask]
-	defer runs.all.Wait()
-	w.keep(ctx, func() {
-		tasks := w.tasks()
-		runs.prune(func(_ string, task engine.MonitorTask) bool { return slices.Contains(tasks, task) })
+// Config is what the configuration says about one project's runs.
+type Config struct {
+	// Suites are those that the project may run.
+	Suites map[string]Suite
+	// OTLPLabels and Slices are as in formats.Options.
+	OTLPLabels map[string]string
+	Slices     []string
+}
+
+// Runner runs one project's monitors.
+type Runner struct {
+	worker.Worker
+	// Config returns the configuration in force.
+	Config func() Config
+}
+
+// Run runs suites as they fall due, until the context ends. Call it under Project.Act.
+func (m *Runner) Run(ctx context.Context) {
+	var runs worker.Jobs[engine.MonitorTask]
+	defer runs.Wait()
+	m.Reconcile(ctx, func() {
+		tasks := m.tasks()
+		runs.Prune(func(_ string, task engine.MonitorTask) bool { return slices.Contains(tasks, task) })
 		for _, task := range tasks {
-			if runs.jobs[task.Monitor] != nil {
+			if runs.Has(task.Monitor) {
 				continue
 			}
-			if claimed, ok := w.claim(ctx, task); ok {
-				runs.start(ctx, task.Monitor, claimed, w.run)
+			if claimed, ok := m.claim(ctx, task); ok {
+				runs.Start(ctx, task.Monitor, claimed, m.run)
 			}
 		}
 	})
 }
 
-func (w *Worker) tasks() (tasks []engine.MonitorTask) {
-	w.Read(func(e *engine.Engine) { tasks = e.MonitorTasks(w.now()) })
+func (m *Runner) tasks() (tasks []engine.MonitorTask) {
+	m.Read(func(e *engine.Engine) { tasks = e.MonitorTasks(m.Time()) })
 	return tasks
 }
 
 // claim takes up a run. One that is taken already, and not by this worker, was an earlier process's.
-func (w *Worker) claim(ctx context.Context, task engine.MonitorTask) (engine.MonitorTask, bool) {
+func (m *Runner) claim(ctx context.Context, task engine.MonitorTask) (engine.MonitorTask, bool) {
 	if task.Number != 0 {
-		r := &run{Worker: w, MonitorTask: task, interrupted: true}
+		r := &run{Runner: m, MonitorTask: task, interrupted: true}
 		r.fail(ctx, errors.New("qualm stopped while it was running"))
 		return task, false
 	}
-	if _, err := w.submit(ctx, &engine.Entry{Progress: &engine.RunProgress{Monitor: task.Monitor}}); err == nil {
-		for _, claimed := range w.tasks() {
+	if err := m.Store(ctx, &engine.Entry{Progress: &engine.RunProgress{Monitor: task.Monitor}}); err == nil {
+		for _, claimed := range m.tasks() {
 			if claimed.Monitor == task.Monitor && claimed.Number != 0 {
 				return claimed, true
 			}
@@ -63,10 +82,10 @@ func (w *Worker) claim(ctx context.Context, task engine.MonitorTask) (engine.Mon
 
 // run is one run of a monitor, in the process that has taken it up.
 type run struct {
-	*Worker
+	*Runner
 	engine.MonitorTask
 	engine.RunReport
-	suite       config.Suite
+	suite       Suite
 	dir         string
 	output      tail
 	secrets     []string
@@ -78,19 +97,19 @@ type notStarted struct{ why string }
 
 func (e notStarted) Error() string { return "the command cannot start: " + e.why }
 
-func (w *Worker) run(ctx context.Context, task engine.MonitorTask) {
-	r := &run{Worker: w, MonitorTask: task}
-	w.Logger.Info("A monitor's run has begun", "monitor", task.Monitor, "run", task.Number)
-	giveUp := w.now().Add(startPatience)
+func (m *Runner) run(ctx context.Context, task engine.MonitorTask) {
+	r := &run{Runner: m, MonitorTask: task}
+	m.Logger.Info("A monitor's run has begun", "monitor", task.Monitor, "run", task.Number)
+	giveUp := m.Time().Add(startPatience)
 	err := r.attempt(ctx)
-	for pause := firstRetry; errors.As(err, &notStarted{}) && w.now() < giveUp && ctx.Err() == nil; pause = min(2*pause, longestRetry) {
-		next := min(w.now().Add(pause), giveUp)
+	for pause := firstRetry; errors.As(err, &notStarted{}) && m.Time() < giveUp && ctx.Err() == nil; pause = min(2*pause, longestRetry) {
+		next := min(m.Time().Add(pause), giveUp)
 		if problem := r.masked(err.Error()); problem != r.Error {
 			r.Error = problem
-			w.Logger.Warn("A monitor's command is tried again for 30 minutes", "monitor", task.Monitor, "err", problem)
-			_, _ = w.submit(ctx, &engine.Entry{Progress: r.progress(engine.RunRunning)}) // a run that is over is stopped
+			m.Logger.Warn("A monitor's command is tried again for 30 minutes", "monitor", task.Monitor, "err", problem)
+			_ = m.Store(ctx, &engine.Entry{Progress: r.progress(engine.RunRunning)}) // a run that is over is stopped
 		}
-		if err = w.wait(ctx, next); err == nil {
+		if err = m.WaitUntil(ctx, next); err == nil {
 			err = r.attempt(ctx)
 		}
 	}
@@ -105,15 +124,16 @@ func (r *run) progress(status engine.RunStatus) *engine.RunProgress {
 
 func (r *run) fail(ctx context.Context, cause error) {
 	r.Error, r.Output = r.masked(cause.Error()), r.lastOutput()
-	if _, err := r.submit(ctx, &engine.Entry{Progress: r.progress(engine.RunFailed)}); err == nil {
+	if err := r.Store(ctx, &engine.Entry{Progress: r.progress(engine.RunFailed)}); err == nil {
 		r.Logger.Warn("A monitor's run failed", "monitor", r.Monitor, "run", r.Number, "err", r.Error)
 	}
 }
 
 // attempt runs the command and stores its results.
 func (r *run) attempt(ctx context.Context) (err error) {
-	c := r.Config()
-	if r.suite = c.Suites[r.Suite]; !slices.Contains(c.SuiteNames(r.Name), r.Suite) {
+	var known bool
+	r.suite, known = r.Config().Suites[r.Suite]
+	if !known {
 		return notStarted{fmt.Sprintf("the configuration has no suite %q for this project", r.Suite)}
 	}
 	if r.dir, err = os.MkdirTemp("", "qualm-run-"); err != nil {
@@ -124,25 +144,25 @@ func (r *run) attempt(ctx context.Context) (err error) {
 	for _, arg := range r.suite.Command {
 		order.Args = append(order.Args, r.expand(arg))
 	}
-	deadline := r.now().Add(time.Duration(r.suite.Timeout))
+	deadline := r.Time().Add(time.Duration(r.suite.Timeout))
 	command, err := guard.Start(order, r.variables(), &r.output)
 	if err != nil {
 		return notStarted{err.Error()}
 	}
 	defer command.Close()
-	for r.now() < deadline {
+	for r.Time() < deadline {
 		select {
 		case ending := <-command.Ended:
 			return r.conclude(ctx, ending)
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-r.glance():
+		case <-r.NextCheck():
 		}
 	}
 	return fmt.Errorf("the command was ended at its timeout of %s", r.suite.Timeout)
 }
 
-func (r *run) expand(text string) string { return strings.ReplaceAll(text, config.Dir, r.dir) }
+func (r *run) expand(text string) string { return strings.ReplaceAll(text, Dir, r.dir) }
 
 func (r *run) conclude(ctx context.Context, ending guard.Ending) error {
 	switch {

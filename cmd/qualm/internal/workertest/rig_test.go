@@ -1,4 +1,4 @@
-package monitor_test
+package workertest_test
 
 import (
 	"context"
@@ -15,9 +15,11 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/monitor/runner"
+	"github.com/qualm/qualm/bridge/source/poller"
 	"github.com/qualm/qualm/bridge/testenv"
+	"github.com/qualm/qualm/bridge/worker"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
-	"github.com/qualm/qualm/cmd/qualm/internal/monitor"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -93,9 +95,11 @@ func (r *rig) start() {
 	})
 	r.check(err)
 	r.Start(r.settings(r.config.Load()))
-	worker := &monitor.Worker{Project: r.Project, Config: r.config.Load, Glance: time.Millisecond}
-	r.Act(worker.RunMonitors)
-	r.Act(worker.PollSources)
+	w := worker.Worker{Project: r.Project, CheckInterval: time.Millisecond}
+	monitors := &runner.Runner{Worker: w, Config: func() runner.Config { return r.config.Load().RunnerConfig("default") }}
+	sources := &poller.Poller{Worker: w, Sources: func() map[string]poller.Source { return r.config.Load().SourcesOf("default") }}
+	r.Act(monitors.Run)
+	r.Act(sources.Run)
 }
 
 func (r *rig) restartAfter(downtime time.Duration) {

@@ -10,20 +10,25 @@ import (
 	"testing"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/rules"
 )
 
 var start = result.At(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 
 func settingsOf(t testing.TB, text string) engine.Settings {
 	t.Helper()
-	c, err := config.Parse("qualm.yml", []byte(text))
-	if err != nil {
+	var file struct {
+		Slices []string
+		Rules  []rules.Spec
+	}
+	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
 		t.Fatal(err)
 	}
-	return c.Settings("default")
+	return engine.Settings{Slices: file.Slices, Rules: file.Rules}
 }
 
 func sourceOf(results ...result.Result) Source {

@@ -1,4 +1,4 @@
-package monitor
+package poller
 
 import (
 	"cmp"
@@ -27,6 +27,12 @@ const (
 	maxNames            = 100_000
 )
 
+// A failed request is tried again, with pauses that double.
+const (
+	firstRetry   = 5 * time.Second
+	longestRetry = 5 * time.Minute
+)
+
 // refusal is an answer other than 200.
 type refusal struct {
 	status     int
@@ -52,7 +58,7 @@ func refusedWith(err error, statuses ...int) *refusal {
 }
 
 // get asks until it has an answer, so that a rate limit or an outage never sets a long read back to its start.
-func get[Answer any](ctx context.Context, p *poller, path string, query url.Values) (answer Answer, err error) {
+func get[Answer any](ctx context.Context, p *reader, path string, query url.Values) (answer Answer, err error) {
 	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
 		body, err := p.request(ctx, path, query)
 		if err == nil {
@@ -65,17 +71,17 @@ func get[Answer any](ctx context.Context, p *poller, path string, query url.Valu
 		if refused && r.status != http.StatusTooManyRequests && (r.status < 500 || r.status == http.StatusNotImplemented) {
 			return answer, err
 		}
-		retry := p.now().Add(pause)
+		retry := p.Time().Add(pause)
 		if refused && r.retryAfter > 0 {
-			retry = p.now().Add(r.retryAfter)
+			retry = p.Time().Add(r.retryAfter)
 		}
-		if p.complain(ctx, err); p.wait(ctx, retry) != nil {
+		if p.complain(ctx, err); p.WaitUntil(ctx, retry) != nil {
 			return answer, ctx.Err()
 		}
 	}
 }
 
-func (p *poller) request(ctx context.Context, path string, query url.Values) ([]byte, error) {
+func (p *reader) request(ctx context.Context, path string, query url.Values) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	secret, err := p.source.Secret()
@@ -102,7 +108,7 @@ func (p *poller) request(ctx context.Context, path string, query url.Values) ([]
 	return nil, r
 }
 
-func (p *poller) retryAfter(header string) time.Duration {
+func (p *reader) retryAfter(header string) time.Duration {
 	if date, err := http.ParseTime(header); err == nil {
 		return min(date.Sub(p.Now()), longestRetryAfter)
 	}
@@ -111,7 +117,7 @@ func (p *poller) retryAfter(header string) time.Duration {
 }
 
 // eachPage follows a list's cursor for as long as visit wants more.
-func eachPage[Item any](ctx context.Context, p *poller, path string, query url.Values, visit func([]Item) (more bool)) error {
+func eachPage[Item any](ctx context.Context, p *reader, path string, query url.Values, visit func([]Item) (more bool)) error {
 	type page struct {
 		Data []Item
 		Meta struct{ Cursor string }
@@ -133,7 +139,7 @@ func eachPage[Item any](ctx context.Context, p *poller, path string, query url.V
 }
 
 // eachScore visits the scores timed in [from, to), the latest first.
-func (p *poller) eachScore(ctx context.Context, from, to result.Time, visit func([]json.RawMessage) (more bool)) error {
+func (p *reader) eachScore(ctx context.Context, from, to result.Time, visit func([]json.RawMessage) (more bool)) error {
 	const layout = "2006-01-02T15:04:05.000Z"
 	return eachPage(ctx, p, "v3/scores", url.Values{
 		"limit": {strconv.Itoa(scoresPerPage)}, "fields": {"details,subject"},
@@ -143,7 +149,7 @@ func (p *poller) eachScore(ctx context.Context, from, to result.Time, visit func
 
 // nameTraces adds to p.names the traces that Langfuse has, named or not. Version 4
 // tells the names only with observations, and version 3 may tell them only trace by trace.
-func (p *poller) nameTraces(ctx context.Context, ids []string) error {
+func (p *reader) nameTraces(ctx context.Context, ids []string) error {
 	if len(p.names) > maxNames {
 		clear(p.names)
 	}
@@ -161,7 +167,7 @@ func (p *poller) nameTraces(ctx context.Context, ids []string) error {
 	return nil
 }
 
-func (p *poller) nameByObservations(ctx context.Context, ids []string) error {
+func (p *reader) nameByObservations(ctx context.Context, ids []string) error {
 	type observation struct{ TraceID, TraceName, Name, ParentObservationID string }
 	wanted, _ := json.Marshal(ids) // text always encodes
 	return eachPage(ctx, p, "v2/observations", url.Values{
@@ -177,7 +183,7 @@ func (p *poller) nameByObservations(ctx context.Context, ids []string) error {
 	})
 }
 
-func (p *poller) nameOneByOne(ctx context.Context, ids []string) error {
+func (p *reader) nameOneByOne(ctx context.Context, ids []string) error {
 	for _, id := range ids {
 		trace, err := get[struct{ Name string }](ctx, p, "traces/"+url.PathEscape(id), url.Values{"fields": {"core"}})
 		missing := refusedWith(err, http.StatusNotFound)

@@ -1,4 +1,4 @@
-package monitor
+package runner
 
 import (
 	"cmp"
@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -24,7 +23,7 @@ const (
 
 // store reads the run's files twice, so that in little memory nothing is stored unless all can be read.
 func (r *run) store(ctx context.Context) error {
-	now, count := r.now(), 0
+	now, count := r.Time(), 0
 	if err := r.read(ctx, now, func(*result.Result) error { count++; return nil }); err != nil {
 		return fmt.Errorf("its results cannot be read: %w", err)
 	} else if count == 0 {
@@ -36,8 +35,7 @@ func (r *run) store(ctx context.Context) error {
 		defer request.Reset(now)
 		entry := request.Entry(engine.Sending{Complete: status == engine.RunCompleted, Token: r.dir})
 		entry.Progress = r.progress(status)
-		_, err := r.submit(ctx, entry)
-		return err
+		return r.Store(ctx, entry)
 	}
 	ids := result.Identifier{Whole: true} // the engine would count identical records anew in each part
 	err := r.read(ctx, now, func(next *result.Result) error {
@@ -59,7 +57,7 @@ func (r *run) store(ctx context.Context) error {
 }
 
 func (r *run) read(ctx context.Context, now result.Time, emit func(*result.Result) error) error {
-	paths, err := fs.Glob(os.DirFS(r.dir), cmp.Or(strings.TrimPrefix(r.suite.Results[len(config.Dir):], "/"), "."))
+	paths, err := fs.Glob(os.DirFS(r.dir), cmp.Or(strings.TrimPrefix(r.suite.Results[len(Dir):], "/"), "."))
 	if err != nil || len(paths) == 0 {
 		return err
 	}
@@ -68,9 +66,9 @@ func (r *run) read(ctx context.Context, now result.Time, emit func(*result.Resul
 	}
 	c := r.Config()
 	o := formats.FileOptions{Options: formats.Options{
-		Overrides: r.suite.With(r.suite.ResultEnv), Now: now, Format: r.suite.Format, Map: r.suite.Map, OTLPLabels: c.OTLP.Labels, Slices: c.Slices,
+		Overrides: r.suite.With(r.suite.ResultEnv), Now: now, Format: r.suite.Format, Map: r.suite.Map, OTLPLabels: c.OTLPLabels, Slices: c.Slices,
 	}}
-	if o.Run, r.Notes = r.Run, nil; r.suite.Time != "" {
+	if o.Run, r.Notes = r.MonitorTask.Run, nil; r.suite.Time != "" {
 		o.Time = now
 	}
 	o.Note = func(sentence string) {

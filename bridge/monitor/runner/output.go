@@ -1,4 +1,4 @@
-package monitor
+package runner
 
 import (
 	"cmp"
@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/qualm/qualm/cmd/qualm/internal/config"
 )
 
 const (
@@ -44,7 +42,7 @@ func (r *run) variables() (env []string) {
 		}
 	}
 	for name, value := range r.suite.Env {
-		if env = append(env, name+"="+r.expand(string(value))); !strings.Contains(string(value), config.Dir) {
+		if env = append(env, name+"="+r.expand(string(value))); !strings.Contains(string(value), Dir) {
 			r.secrets = append(r.secrets, string(value))
 		}
 	}
@@ -56,7 +54,7 @@ func (r *run) variables() (env []string) {
 // masked makes text that came from the command fit for the journal, the API and the log.
 func (r *run) masked(text string) string {
 	if text = colours.ReplaceAllString(text, ""); r.dir != "" {
-		text = strings.ReplaceAll(text, r.dir, config.Dir)
+		text = strings.ReplaceAll(text, r.dir, Dir)
 	}
 	for _, secret := range r.secrets {
 		text = strings.ReplaceAll(text, secret, "<secret>")

@@ -1,0 +1,2 @@
+// Package workertest tests the monitor runner and the source poller, each from a configuration file.
+package workertest
