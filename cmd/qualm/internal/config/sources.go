@@ -57,7 +57,7 @@ func checkSource(s *poller.Source, earlier []poller.Source) (field, problem stri
 		return "type", "write " + langfuse
 	case !projectName.MatchString(s.Name):
 		return "name", "use up to 64 letters, digits, _, . and -"
-	case slices.ContainsFunc(earlier, func(other Source) bool { return other.Name == s.Name }):
+	case slices.ContainsFunc(earlier, func(other poller.Source) bool { return other.Name == s.Name }):
 		return "name", "is used twice; give each source a name of its own"
 	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" || address.User != nil || address.RawQuery != "":
 		return "url", "write Langfuse's address with no key in it, such as https://cloud.langfuse.com"
