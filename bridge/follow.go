@@ -8,6 +8,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -93,7 +94,7 @@ func (p *Project) storeShared(ctx context.Context, group []*submission) error {
 }
 
 // admit returns the submissions to store, and the lease that any of them needs.
-func admit(group []*submission) (writes []*submission, lease *journal.Lease) {
+func admit(group []*submission) (writes []*submission, lease *redisjournal.Lease) {
 	writes = make([]*submission, 0, len(group))
 	for _, s := range group {
 		switch {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 )
 
 const (
@@ -35,11 +35,11 @@ func (p *Project) startReplica() {
 
 // campaign tries for the lease until the project is closed, and acts while it has it.
 func (p *Project) campaign(settled func()) {
-	lease := journal.NewLease()
+	lease := redisjournal.NewLease()
 	for watching := false; ; {
 		if p.fit(0) && p.claim(p.life, lease) {
 			p.hold(lease, settled)
-			lease, watching = journal.NewLease(), false
+			lease, watching = redisjournal.NewLease(), false
 		}
 		if p.life.Err() == nil && (p.announcer.woken() || !watching) && p.Sender != nil {
 			p.Sender.Watch(p.Name, p.allAlerts())
@@ -66,7 +66,7 @@ func (p *Project) fit(forgiven time.Duration) bool {
 	return p.Halted() == nil && lag < stuckAfter && (!p.following.failing.Load() || lag < forgiven)
 }
 
-func (p *Project) claim(ctx context.Context, lease *journal.Lease) bool {
+func (p *Project) claim(ctx context.Context, lease *redisjournal.Lease) bool {
 	claim, err := p.Replica.Claim(ctx, lease)
 	if claim.Deserted {
 		// If this fails, the gap grows until the fold takes it for downtime by itself.
@@ -76,7 +76,7 @@ func (p *Project) claim(ctx context.Context, lease *journal.Lease) bool {
 }
 
 // hold acts for the project until the lease passes.
-func (p *Project) hold(lease *journal.Lease, settled func()) {
+func (p *Project) hold(lease *redisjournal.Lease, settled func()) {
 	t, pause := newTerm(p.life, lease), p.Replica.Term()/claimsPerTerm
 	t.run(func(ctx context.Context) {
 		for sleep(ctx, pause) && p.fit(p.Replica.Term()) {

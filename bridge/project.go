@@ -17,6 +17,8 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -42,9 +44,9 @@ type Options struct {
 	// ConfigModified is when the configuration's files were last changed, as of the start.
 	ConfigModified time.Time
 	// Replica stands in for Journal, Archive, Store and Now, if the project is one of several replicas.
-	Replica *journal.Replica
+	Replica *redisjournal.Replica
 	// Disk is where the journal or its copy is, for the metrics. It may be nil.
-	Disk *journal.Disk
+	Disk *disk.Store
 	// Sender may be nil if the settings never say that there is alerting.
 	Sender Sender
 	Logger *slog.Logger
@@ -110,7 +112,7 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 	p.following.current.Store(new(time.Now()))
 	p.following.wanted = make(chan []engine.RunRef, 64)
 	err := p.restore(ctx, p.Journal.LoadSnapshot)
-	for n := 0; errors.Is(err, journal.ErrBehind) && n < journal.Reloads; n++ {
+	for n := 0; errors.Is(err, journal.ErrBehind) && n < redisjournal.Reloads; n++ {
 		p.snapshots.wait()
 		err = p.restore(ctx, p.Replica.LoadShared)
 	}
@@ -206,7 +208,7 @@ type submission struct {
 	data bytes.Buffer
 	// own is the entry that data holds, if the fold can have that as it is.
 	own    *engine.Entry
-	lease  *journal.Lease // if it is stored only while that is held
+	lease  *redisjournal.Lease // if it is stored only while that is held
 	urgent bool
 	done   chan struct{}
 	out    *engine.Output
@@ -254,7 +256,7 @@ func (p *Project) Submit(ctx context.Context, entry *engine.Entry) (*engine.Outp
 	}
 }
 
-func (p *Project) submit(lease *journal.Lease, entry *engine.Entry) (*engine.Output, error) {
+func (p *Project) submit(lease *redisjournal.Lease, entry *engine.Entry) (*engine.Output, error) {
 	s := newSubmission(entry)
 	s.lease = lease
 	size := int64(s.data.Len())

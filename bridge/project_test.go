@@ -14,6 +14,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/journal/journaltest"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/exporter/result"
@@ -25,7 +26,7 @@ import (
 type rig struct {
 	*Project
 	t     testing.TB
-	disk  *journal.Disk
+	disk  *disk.Store
 	clock *atomic.Int64
 }
 
@@ -40,7 +41,7 @@ func openRig(t testing.TB, fs vfs.FS, at result.Time, settings engine.Settings) 
 	r.clock.Store(int64(at))
 	now := func() time.Time { return result.Time(r.clock.Load()).Std() }
 	var err error
-	if r.disk, err = journal.Open("data", journal.Options{FS: fs, Now: now}); err != nil {
+	if r.disk, err = disk.Open("data", disk.Options{FS: fs, Now: now}); err != nil {
 		return nil, err
 	}
 	r.Project, err = Open(t.Context(), Options{

@@ -15,7 +15,7 @@ import (
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
 )
@@ -24,7 +24,7 @@ import (
 type queryRig struct {
 	*bridge.Project
 	t     *testing.T
-	disk  *journal.Disk
+	disk  *disk.Store
 	began time.Time
 
 	mu     sync.Mutex
@@ -45,12 +45,12 @@ func withQueries(t *testing.T, queries []string, test func(*queryRig)) {
 	emptyPools()
 	defer emptyPools()
 	synctest.Test(t, func(t *testing.T) {
-		disk, err := journal.Open("store", journal.Options{FS: vfs.NewMem()})
+		store, err := disk.Open("store", disk.Options{FS: vfs.NewMem()})
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer disk.Close()
-		r := &queryRig{t: t, disk: disk, began: time.Now(), asked: map[string][]time.Duration{}}
+		defer store.Close()
+		r := &queryRig{t: t, disk: store, began: time.Now(), asked: map[string][]time.Duration{}}
 		r.start(queries...)
 		defer func() { r.Close() }()
 		test(r)

@@ -7,12 +7,13 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 )
 
 // term is a time for which this process acts for a project: its whole life on
 // one machine, and among replicas while it holds the lease.
 type term struct {
-	lease   *journal.Lease // nil on one machine
+	lease   *redisjournal.Lease // nil on one machine
 	ctx     context.Context
 	end     context.CancelFunc
 	workers sync.WaitGroup
@@ -22,12 +23,12 @@ type term struct {
 // acts is fenced without knowing of replicas.
 type leaseKey struct{}
 
-func leaseOf(ctx context.Context) *journal.Lease {
-	lease, _ := ctx.Value(leaseKey{}).(*journal.Lease)
+func leaseOf(ctx context.Context) *redisjournal.Lease {
+	lease, _ := ctx.Value(leaseKey{}).(*redisjournal.Lease)
 	return lease
 }
 
-func newTerm(life context.Context, lease *journal.Lease) *term {
+func newTerm(life context.Context, lease *redisjournal.Lease) *term {
 	t := &term{lease: lease}
 	t.ctx, t.end = context.WithCancel(t.fence(life))
 	return t

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/journal/journaltest"
 	"github.com/qualm/qualm/bridge/testenv"
 )
@@ -83,29 +84,29 @@ func TestAConfirmedSilenceSurvivesAPowerCutAtEachWrite(t *testing.T) {
 	ctx := context.Background()
 	for cut, crashed := 1, true; crashed; cut++ {
 		fs, confirmed := journaltest.NewCrashFS(cut), 0
-		if disk, err := journal.Open("data", journal.Options{FS: fs}); err == nil {
+		if store, err := disk.Open("data", disk.Options{FS: fs}); err == nil {
 			r := newRig(t)
-			r.Notifier, err = New(ctx, Options{Journal: disk.Journal(journal.Shared)})
+			r.Notifier, err = New(ctx, Options{Journal: store.Journal(journal.Shared)})
 			r.must(err)
 			r.Start()
 			r.embed(twoHooks)
 			for confirmed < 3 && r.call("POST", "/api/v2/silences", silenceJSON("a", time.Hour)).Code == http.StatusOK {
 				confirmed++
 			}
-			_, _ = r.Close(), disk.Close()
+			_, _ = r.Close(), store.Close()
 		}
 		crashed = fs.Crashed()
-		disk, err := journal.Open("data", journal.Options{FS: fs.Restart(0)})
+		store, err := disk.Open("data", disk.Options{FS: fs.Restart(0)})
 		if err != nil {
 			t.Fatal(err)
 		}
-		s, err := openStore(ctx, disk.Journal(journal.Shared))
+		s, err := openStore(ctx, store.Journal(journal.Shared))
 		if err != nil {
 			t.Fatal(err)
 		}
 		if kept, _, _ := s.silences.Query(ctx); len(kept) < confirmed || (!crashed && confirmed != 3) {
 			t.Errorf("a cut at write %d kept %d of %d silences", cut, len(kept), confirmed)
 		}
-		_ = disk.Close()
+		_ = store.Close()
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -69,7 +70,7 @@ var decoder, _ = cbor.DecOptions{MaxArrayElements: 1 << 30}.DecMode()
 // become durable with the next commit.
 type store struct {
 	journal  journal.Journal
-	replica  *journal.Replica // the same, if others write it too
+	replica  *redisjournal.Replica // the same, if others write it too
 	writer   uint64
 	silences *silence.Silences
 	dirty    signal
@@ -90,7 +91,7 @@ func openStore(ctx context.Context, j journal.Journal) (*store, error) {
 		return nil, err
 	}
 	s := &store{journal: j, silences: silences, dirty: newSignal()}
-	s.replica, _ = j.(*journal.Replica)
+	s.replica, _ = j.(*redisjournal.Replica)
 	if err = s.replay(ctx, j.LoadSnapshot); errors.Is(err, journal.ErrBehind) {
 		err = s.replay(ctx, s.replica.LoadShared)
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -91,14 +91,14 @@ func startLive(t *testing.T, settings engine.Settings, at result.Time) *liveProj
 	l := &liveProject{t: t}
 	l.clock.Store(int64(at))
 	now := func() time.Time { return result.Time(l.clock.Load()).Std() }
-	disk, err := journal.Open("store", journal.Options{FS: vfs.NewMem(), Now: now})
+	store, err := disk.Open("store", disk.Options{FS: vfs.NewMem(), Now: now})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { disk.Close() })
+	t.Cleanup(func() { store.Close() })
 	// The project's own clock stands still, so that it takes no tick whose events the test would miss.
 	l.Project, err = bridge.Open(t.Context(), bridge.Options{
-		Name: "default", Journal: disk.Journal("default"), Archive: disk.Archive("default"), Logger: slog.New(slog.DiscardHandler), Now: at.Std,
+		Name: "default", Journal: store.Journal("default"), Archive: store.Archive("default"), Logger: slog.New(slog.DiscardHandler), Now: at.Std,
 	})
 	if err != nil {
 		t.Fatal(err)

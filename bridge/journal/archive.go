@@ -1,154 +1,61 @@
 package journal
 
 import (
-	"bytes"
 	"iter"
-	"sync"
-
-	"github.com/cockroachdb/pebble/v2"
+	"time"
 
 	"github.com/qualm/qualm/exporter/result"
 )
 
-type archive struct {
-	disk *Disk
-	name string
+// Archive is a project's history on this machine's disk. All of it derives
+// from the journal, so writes need not be durable before the next snapshot:
+// replay puts them again. It is safe for concurrent use.
+type Archive interface {
+	// Put stores the items, replacing any with the same table, day and key.
+	// After an error, put them again before the next snapshot.
+	Put(items []Item) error
+
+	// Get returns an item's value, or nil if there is none.
+	Get(table Table, day Day, key string) ([]byte, error)
+
+	// Scan yields the items that a query selects, by day and then by key. A
+	// value is valid until the next is yielded.
+	Scan(query Query) iter.Seq2[Item, error]
+
+	// Records yields the journal's retained records timed at or after since,
+	// in order, beside any writer. Data is valid until the next is yielded.
+	Records(since result.Time) iter.Seq2[Record, error]
 }
 
-// Archive returns a project's archive.
-func (d *Disk) Archive(name string) Archive { return archive{d, name} }
+// Table keeps one kind of item apart from the others. A capital letter is for
+// large items that come in the order of their keys: they get files of their
+// own, which are then never rewritten. The table '~' is this package's.
+type Table byte
 
-func (a archive) key(table Table, day Day, key string) []byte {
-	return append(append(appendField(dayKey(day), a.name), byte(table)), key...)
+// Day is the UTC day, counted from 1970, with which retention removes an item.
+type Day uint32
+
+// Forever is the day of items that retention never removes.
+const Forever Day = 0
+
+// DayOf returns the day of t, which is never Forever.
+func DayOf(t result.Time) Day {
+	return Day(max(1, t/result.Time(24*time.Hour)))
 }
 
-// maxUrgentPut is enough for what urgent commits give, such as a resolved incident.
-const maxUrgentPut = 256 << 10
-
-func (a archive) Put(items []Item) error {
-	if len(items) == 0 {
-		return nil
-	}
-	size := 0
-	for _, item := range items {
-		size += len(a.name) + len(item.Key) + len(item.Value) + batchOverhead
-	}
-	put := func(in *instance) error {
-		batch := in.db.NewBatchWithSize(size)
-		defer batch.Close()
-		for _, item := range items {
-			if err := batch.Set(a.key(item.Table, item.Day, item.Key), item.Value, nil); err != nil {
-				return err
-			}
-		}
-		return a.disk.unsynced.put(in, batch)
-	}
-	if err := a.disk.room.admitDerived(size); err == nil {
-		return a.disk.write(put)
-	} else if size > maxUrgentPut {
-		return err
-	}
-	return a.disk.writeUrgently(size, put)
+// Item is a value in the archive.
+type Item struct {
+	Table Table
+	Day   Day
+	Key   string
+	Value []byte
 }
 
-func (a archive) Get(table Table, day Day, key string) (value []byte, err error) {
-	err = a.disk.read(func(v view) (err error) {
-		value, err = v.get(a.key(table, day, key))
-		return err
-	})
-	return value, err
-}
-
-func (a archive) Scan(q Query) iter.Seq2[Item, error] {
-	return sequence(a.disk, func(v view, yield func(Item) bool) error {
-		// Days come first in the key, so each that has any item is searched in turn.
-		start, end := dayKey(q.FirstDay), prefixEnd(dayKey(q.LastDay))
-		for v.enter(start, end, q.Reverse) {
-			day := keyDay(v.Key())
-			if !a.scanDay(v, q, day, yield) {
-				return nil
-			}
-			if q.Reverse {
-				end = dayKey(day)
-			} else {
-				start = prefixEnd(dayKey(day))
-			}
-		}
-		return nil
-	})
-}
-
-// scanDay reports whether to go on.
-func (a archive) scanDay(v view, q Query, day Day, yield func(Item) bool) bool {
-	start := a.key(q.Table, day, q.Prefix)
-	end := prefixEnd(start)
-	if q.Before != "" {
-		end = minKey(end, a.key(q.Table, day, q.Before))
-	}
-	step := v.Next
-	if q.Reverse {
-		step = v.Prev
-	}
-	for ok := v.enter(start, end, q.Reverse); ok; ok = step() {
-		item := Item{Table: q.Table, Day: day, Key: string(v.Key()[len(start)-len(q.Prefix):]), Value: v.Value()}
-		if v.err() != nil || !yield(item) {
-			return false
-		}
-	}
-	return v.err() == nil
-}
-
-func (a archive) Records(since result.Time) iter.Seq2[Record, error] {
-	return sequence(a.disk, func(v view, yield func(Record) bool) error {
-		v.within(nameKey(journalTag, a.name))
-		v.SeekGE(position{Time: max(0, since)}.key(a.name))
-		return v.records(a.name, 0, yield)
-	})
-}
-
-// maxUnsynced is how many bytes of puts make the next one sync.
-const maxUnsynced = 1 << 20
-
-// unsyncedPuts remembers the puts that may not be on disk yet. A failed write
-// loses them from Pebble, but not from the caller's mind, whose next snapshot
-// would then claim them. So they are put again when the store reopens.
-type unsyncedPuts struct {
-	mu      sync.Mutex
-	batches [][]byte
-	size    int
-}
-
-func (u *unsyncedPuts) put(in *instance, batch *pebble.Batch) error {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.size+batch.Len() > maxUnsynced {
-		err := in.check(batch.Commit(pebble.Sync))
-		if err == nil {
-			u.batches, u.size = nil, 0
-		}
-		return err
-	}
-	saved := bytes.Clone(batch.Repr())
-	err := in.check(batch.Commit(pebble.NoSync))
-	if err == nil {
-		u.batches, u.size = append(u.batches, saved), u.size+len(saved)
-	}
-	return err
-}
-
-func (u *unsyncedPuts) putAgain(in *instance) error {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for _, saved := range u.batches {
-		batch := in.db.NewBatch()
-		err := batch.SetRepr(bytes.Clone(saved))
-		if err == nil {
-			err = batch.Commit(pebble.NoSync)
-		}
-		_ = batch.Close()
-		if err := in.check(err); err != nil {
-			return err
-		}
-	}
-	return nil
+// Query selects items of one table.
+type Query struct {
+	Table             Table
+	FirstDay, LastDay Day // both included
+	Prefix            string
+	Before            string // if set, only keys that sort before it
+	Reverse           bool   // last day and last key first
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 )
 
@@ -23,7 +23,7 @@ const backupStart = "qualm backup "
 func backupCommand(c *cli) {
 	command := c.Command("backup", "Copy all that a running server has stored into one file.")
 	flags := addClientFlags(command)
-	var shared journal.RedisOptions
+	var shared redisjournal.Options
 	addRedisFlags(command, &shared, "Copy what this Redis has instead, which is every project but few raw results")
 	path := command.Arg("file", "The file, or - for standard output. An earlier backup is replaced once the new one is whole.").Required().String()
 	c.on(command, func(ctx context.Context) error {
@@ -34,7 +34,7 @@ func backupCommand(c *cli) {
 		download := func(w io.Writer) error { return downloadBackup(ctx, server, w) }
 		if shared.URL != "" {
 			download = func(w io.Writer) error {
-				return withRedis(ctx, shared, func(r *journal.Redis) error { return r.Backup(ctx, w) })
+				return withRedis(ctx, shared, func(r *redisjournal.Store) error { return r.Backup(ctx, w) })
 			}
 		}
 		if *path == "" { // how the flag parser hands over a -

@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 )
 
 func restoreRedisCommand(c *cli) {
 	command := c.Command("restore-redis", "Give Redis back what it has lost, from the directory of a stopped replica.")
 	dir := command.Flag("storage.path", "Directory of the replica.").Default("data").String()
-	var shared journal.RedisOptions
+	var shared redisjournal.Options
 	addRedisFlags(command, &shared, "The Redis to restore")
 	command.GetFlag("redis.url").Required()
 	overwrite := command.Flag("overwrite", "Restore even if Redis has records that the replica lacks. They are removed.").Bool()
@@ -21,14 +23,14 @@ func restoreRedisCommand(c *cli) {
 		if files, err := os.ReadDir(*dir); len(files) == 0 { // opening it would make a store
 			return errors.Join(fmt.Errorf("%s has no store; give a replica's directory as --storage.path", printable(*dir)), err)
 		}
-		disk, err := journal.Open(*dir, journal.Options{})
+		store, err := disk.Open(*dir, disk.Options{})
 		if err != nil {
 			return err
 		}
-		defer disk.Close()
+		defer store.Close()
 		var refilled []string
-		err = withRedis(ctx, shared, func(r *journal.Redis) (err error) {
-			refilled, err = r.Refill(ctx, disk, *overwrite)
+		err = withRedis(ctx, shared, func(r *redisjournal.Store) (err error) {
+			refilled, err = r.Refill(ctx, store, *overwrite)
 			return err
 		})
 		switch {

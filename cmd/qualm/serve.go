@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 )
 
@@ -36,7 +36,7 @@ func serveCommand(c *cli) {
 	size := command.Flag("storage.retention.size", "Size above which the oldest results are removed, such as 10GB. 0 is no limit.").Default("0").Bytes()
 	command.Flag("storage.max-series", "Most series in a project.").Default(strconv.Itoa(engine.DefaultMaxSeries)).IntVar(&o.MaxSeries)
 	addRedisFlags(command, &o.Redis, "Run as one of several replicas that share this Redis")
-	command.Flag("redis.lease", "How long a replica that has died keeps the others from acting.").Default(journal.DefaultLease.String()).DurationVar(&o.Redis.Lease)
+	command.Flag("redis.lease", "How long a replica that has died keeps the others from acting.").Default(redisjournal.DefaultLease.String()).DurationVar(&o.Redis.Lease)
 	command.Flag("project", "Serve only this project, and answer 421 for the others. Repeatable.").PlaceHolder("NAME").StringsVar(&o.Projects)
 	command.Flag("web.listen-address", "Address to listen on. Any but loopback needs tokens.").Default(defaultListenAddress).StringVar(&o.ListenAddress)
 	command.Flag("web.external-url", "URL under which people reach qualm, for the links in alerts.").PlaceHolder("URL").StringVar(&o.ExternalURL)

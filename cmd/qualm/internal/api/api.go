@@ -14,7 +14,7 @@ import (
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
-	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 )
@@ -42,7 +42,7 @@ type State struct {
 	// Replicated says that other processes write the same projects.
 	Replicated bool
 	// Shared is a replica's journal of silences and of what was sent.
-	Shared *journal.Replica
+	Shared *redisjournal.Replica
 }
 
 // API is the handler of all that qualm serves.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 )
@@ -58,7 +58,7 @@ func TestARestoredBackupGivesTheSameIncidentsStreaksAndMetrics(t *testing.T) {
 	before, backup, told := state(), s.Get(v1+"/backup").Want(ok).Body, len(hook.Messages())
 	contains(t, before[len(before)-1], "qualm_rule_streak{", "qualm_results_total{", "qualm_incidents{")
 	s.Options.StoragePath = filepath.Join(t.TempDir(), "restored")
-	if err := journal.Restore(s.Options.StoragePath, strings.NewReader(backup)); err != nil {
+	if err := disk.Restore(s.Options.StoragePath, strings.NewReader(backup)); err != nil {
 		t.Fatal(err)
 	}
 	s.Restart()

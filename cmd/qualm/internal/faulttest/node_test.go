@@ -21,7 +21,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 )
 
@@ -100,7 +100,7 @@ func (n *node) run() error {
 			s, err := server.Start(context.Background(), server.Options{
 				ConfigFile: n.Config, StoragePath: n.Storage, ListenAddress: n.Address, Logger: slog.Default(), FS: disk,
 				Now:   func() time.Time { return time.Now().Add(time.Duration(skew.Load())) },
-				Redis: journal.RedisOptions{URL: n.RedisURL, Lease: lease, Tail: tail, Dial: n.dial},
+				Redis: redisjournal.Options{URL: n.RedisURL, Lease: lease, Tail: tail, Dial: n.dial},
 			})
 			if running.Store(s); err != nil {
 				slog.Error("Starting failed", "err", err)

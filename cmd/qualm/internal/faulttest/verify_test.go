@@ -13,6 +13,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -107,11 +108,11 @@ func (w *world) incidents(r *replica) (all []listed) {
 func (w *world) records() map[uint64]journal.Record {
 	records := map[uint64]journal.Record{}
 	for _, dir := range w.stores {
-		disk, err := journal.Open(dir, journal.Options{})
+		store, err := disk.Open(dir, disk.Options{})
 		if err != nil {
 			w.Fatal(err)
 		}
-		for record, err := range disk.Archive("default").Records(0) {
+		for record, err := range store.Archive("default").Records(0) {
 			if err != nil {
 				w.Fatal(err)
 			}
@@ -121,7 +122,7 @@ func (w *world) records() map[uint64]journal.Record {
 			record.Data = bytes.Clone(record.Data)
 			records[record.Seq] = record
 		}
-		if err := disk.Close(); err != nil {
+		if err := store.Close(); err != nil {
 			w.Fatal(err)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"testing"
 
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 )
@@ -22,11 +23,11 @@ func restoreFrom(t *testing.T, s *servertest.Server, backup string) {
 	s.Options.StoragePath = filepath.Join(t.TempDir(), "data")
 	var err error
 	if s.Options.Redis.URL == "" {
-		err = journal.Restore(s.Options.StoragePath, strings.NewReader(backup))
+		err = disk.Restore(s.Options.StoragePath, strings.NewReader(backup))
 	} else {
 		s.Options.Redis.URL = testenv.Redis(t).URL
-		var redis *journal.Redis
-		if redis, err = journal.Connect(t.Context(), s.Options.Redis); err == nil {
+		var redis *redisjournal.Store
+		if redis, err = redisjournal.Connect(t.Context(), s.Options.Redis); err == nil {
 			defer redis.Close()
 			err = redis.Restore(t.Context(), s.Options.StoragePath, strings.NewReader(backup))
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
@@ -225,7 +226,7 @@ func movedToRedis(t *testing.T, redis *testenv.RedisServer, config string, resul
 		t.Fatalf("a single machine's store as a replica's gave %v", err)
 	}
 	s.Options.StoragePath = t.TempDir()
-	shared, err := journal.Connect(t.Context(), s.Options.Redis)
+	shared, err := redisjournal.Connect(t.Context(), s.Options.Redis)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,8 @@ import (
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 )
@@ -37,7 +38,7 @@ type Options struct {
 	RetentionSize int64
 	MaxSeries     int
 	// With a URL in Redis, the server is one of several replicas.
-	Redis journal.RedisOptions
+	Redis redisjournal.Options
 	// Projects are those of the configuration that are served here. None means all.
 	Projects []string
 
@@ -61,9 +62,9 @@ type Server struct {
 	registry    *prometheus.Registry
 	api         *api.API
 	web         *listener
-	disk        *journal.Disk
-	redis       *journal.Redis   // nil on one machine
-	shared      *journal.Replica // the journal of no project; nil on one machine
+	disk        *disk.Store
+	redis       *redisjournal.Store   // nil on one machine
+	shared      *redisjournal.Replica // the journal of no project; nil on one machine
 	notifier    *alertmanager.Notifier
 
 	reloaded, reloadedAt prometheus.Gauge

@@ -10,12 +10,14 @@ import (
 
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 func (s *Server) openStore(ctx context.Context) (err error) {
-	if s.disk, err = journal.Open(s.StoragePath, journal.Options{FS: s.FS, Now: s.Now, Logger: s.Logger}); err != nil {
+	if s.disk, err = disk.Open(s.StoragePath, disk.Options{FS: s.FS, Now: s.Now, Logger: s.Logger}); err != nil {
 		return err
 	}
 	if err := s.disk.CheckRole(s.Redis.URL != ""); err != nil {
@@ -25,7 +27,7 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		return nil
 	}
 	s.Redis.Logger = s.Logger
-	if s.redis, err = journal.Connect(ctx, s.Redis); err != nil {
+	if s.redis, err = redisjournal.Connect(ctx, s.Redis); err != nil {
 		return err
 	}
 	s.shared = s.redis.Replica(journal.Shared, s.disk)

@@ -13,7 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
+	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
@@ -74,7 +75,7 @@ func (r *rig) start() {
 
 func (r *rig) useRedis(redis *testenv.RedisServer) {
 	// The lease is long, so that a busy machine does not lose it.
-	r.options.Redis = journal.RedisOptions{URL: redis.URL, Dial: r.dialRedis, Lease: 30 * time.Second}
+	r.options.Redis = redisjournal.Options{URL: redis.URL, Dial: r.dialRedis, Lease: 30 * time.Second}
 }
 
 // setClock moves the clock, and has each project do what is then due.
@@ -121,7 +122,7 @@ func (r *rig) unzip(name string) {
 
 func (r *rig) restore() {
 	backup := must(os.ReadFile(filepath.Join(r.folder, backupFile)))(r.t)
-	check(r.t, journal.Restore(r.options.StoragePath, bytes.NewReader(backup)))
+	check(r.t, disk.Restore(r.options.StoragePath, bytes.NewReader(backup)))
 }
 
 func (r *rig) loadRedis(redis *testenv.RedisServer) {

@@ -14,7 +14,7 @@ import (
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/monitor/runner"
 	"github.com/qualm/qualm/bridge/source/poller"
 	"github.com/qualm/qualm/bridge/testenv"
@@ -33,7 +33,7 @@ type rig struct {
 	dir       string
 	clock     atomic.Int64
 	config    atomic.Pointer[config.Config]
-	disk      *journal.Disk
+	disk      *disk.Store
 	maxSeries int
 }
 
@@ -41,7 +41,7 @@ func newRig(t *testing.T, text string) *rig {
 	r := &rig{T: t, dir: t.TempDir()}
 	r.clock.Store(began.UnixNano())
 	var err error
-	r.disk, err = journal.Open("data", journal.Options{FS: vfs.NewMem(), Now: r.now, Logger: promslog.NewNopLogger()})
+	r.disk, err = disk.Open("data", disk.Options{FS: vfs.NewMem(), Now: r.now, Logger: promslog.NewNopLogger()})
 	r.check(err)
 	r.config.Store(r.load(text))
 	r.start()

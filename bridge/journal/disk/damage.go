@@ -1,0 +1,85 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/qualm/qualm/bridge/journal"
+)
+
+const damageAdvice = "check the disk, then restore the latest backup into an empty directory with `qualm restore`, and push the results since again"
+
+// damagedTable is damage in one file of the database.
+type damagedTable struct {
+	path  string
+	cause error
+}
+
+func (t *damagedTable) Error() string {
+	return fmt.Sprintf("%v: the table %s cannot be read (%s); %s", journal.ErrDamaged, t.path, firstLine(t.cause), damageAdvice)
+}
+
+func (t *damagedTable) Unwrap() error { return journal.ErrDamaged }
+
+// damageOf names the file behind one of Pebble's errors, where Pebble knows it.
+func damageOf(err error) error {
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		return &damagedTable{info.Path, info.Details}
+	}
+	return journal.Damagedf("%s", firstLine(err))
+}
+
+// firstLine leaves out what is of no use to an operator.
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
+// damageLog remembers and logs the damage that reads and compactions have met.
+type damageLog struct {
+	dir    directory
+	logger *slog.Logger
+
+	mu    sync.Mutex
+	paths map[string]bool // of tables, or of the directory if the file is not known
+}
+
+// note takes any error, and logs damage once for each file.
+func (l *damageLog) note(err error) {
+	if !errors.Is(err, journal.ErrDamaged) {
+		return
+	}
+	path := l.dir.path
+	if table, ok := errors.AsType[*damagedTable](err); ok {
+		path, err = table.path, table.cause
+	}
+	if _, missing := l.dir.fs.Stat(path); missing != nil { // so that its absence is not taken for its end
+		path = l.dir.path
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.paths[path] {
+		l.paths[path] = true
+		l.logger.Error("The store is damaged: "+damageAdvice, "path", path, "err", firstLine(err))
+	}
+}
+
+// Damaged reports whether damage has been met since the store was opened. A
+// table stops counting once retention has removed it.
+func (d *Store) Damaged() bool {
+	l := d.damage
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.paths, func(path string, _ bool) bool {
+		_, err := l.dir.fs.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	return len(l.paths) > 0
+}

@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/qualm/qualm/bridge/journal"
+)
+
+// Manifest lists what a snapshot is made of. Writing it is what replaces one
+// snapshot with the next.
+type Manifest struct {
+	Position        // Time is that of the journal's last commit when saving began
+	Parts    []Part // the state, then the segments; none if there is no snapshot
+}
+
+type Part struct {
+	ID         PartID
+	Size, Hash uint64
+}
+
+// PartID numbers states too, so that a new one never overwrites the last.
+type PartID struct {
+	Segment bool
+	Number  uint64
+}
+
+func (id PartID) String() string {
+	if id.Segment {
+		return fmt.Sprintf("segment %d", id.Number)
+	}
+	return "the state"
+}
+
+// AppendFixed appends a value of fixed size, which cannot fail.
+func AppendFixed[T PartID | Position | []Part](data []byte, value T) []byte {
+	data, _ = binary.Append(data, binary.BigEndian, value)
+	return data
+}
+
+func (m Manifest) Sealed() []byte { return Seal(AppendFixed(AppendFixed(nil, m.Position), m.Parts)) }
+
+func ParseManifest(name string, sealed []byte) (m Manifest, err error) {
+	if data, ok := Unseal(sealed); ok {
+		if n, err := binary.Decode(data, binary.BigEndian, &m.Position); err == nil {
+			m.Parts = make([]Part, (len(data)-n)/binary.Size(Part{}))
+			_, err = binary.Decode(data[n:], binary.BigEndian, m.Parts)
+			return m, err
+		}
+	}
+	return m, journal.Damagedf("the manifest of the snapshot of %q fails its checksum", name)
+}
+
+func (m Manifest) Load(ctx context.Context, read func(Part) ([]byte, error)) (journal.Snapshot, error) {
+	snapshot := journal.Snapshot{Seq: m.Seq}
+	for _, p := range m.Parts {
+		data, err := read(p)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return journal.Snapshot{}, err
+		}
+		if p.ID.Segment {
+			snapshot.Segments = append(snapshot.Segments, journal.Segment{Number: p.ID.Number, Data: data})
+		} else {
+			snapshot.State = data
+		}
+	}
+	return snapshot, nil
+}
+
+func (p Part) Verify(name string, data []byte) error {
+	if xxh3.Hash(data) != p.Hash {
+		return journal.Damagedf("%v of the snapshot of %q fails its checksum, with %d of %d bytes", p.ID, name, len(data), p.Size)
+	}
+	return nil
+}
+
+type PartData struct {
+	ID   PartID
+	Data []byte
+}
+
+// Plan returns the snapshot's parts, and the bytes of those that old lacks.
+func Plan(old Manifest, snapshot journal.Snapshot) (parts []Part, unstored []PartData, err error) {
+	known := make(map[PartID]Part, len(old.Parts))
+	for _, p := range old.Parts {
+		known[p.ID] = p
+	}
+	wanted := []PartData{{Data: snapshot.State}}
+	if len(old.Parts) > 0 {
+		wanted[0].ID.Number = old.Parts[0].ID.Number + 1
+	}
+	for _, segment := range snapshot.Segments {
+		wanted = append(wanted, PartData{PartID{Segment: true, Number: segment.Number}, segment.Data})
+	}
+	for _, w := range wanted {
+		if _, ok := known[w.ID]; !ok {
+			if w.ID.Segment && w.Data == nil {
+				return nil, nil, fmt.Errorf("%v has no data and is not in the stored snapshot", w.ID)
+			}
+			known[w.ID] = Part{ID: w.ID, Size: uint64(len(w.Data)), Hash: xxh3.Hash(w.Data)}
+			unstored = append(unstored, w)
+		}
+		parts = append(parts, known[w.ID])
+	}
+	return parts, unstored, nil
+}
