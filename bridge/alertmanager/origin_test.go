@@ -20,15 +20,23 @@ func TestTheRelayKnowsAnIncidentByItsOriginToo(t *testing.T) {
 		r.origin = incident.Origin{Installation: "here", Epoch: "2"}
 		r.postTo("http://am")
 		r.openHere("a")
-		relay := func(origin, status string) string {
-			body := fmt.Sprintf(`{"alerts":[{"status":%q,"labels":{"project":"default","incident":"a",%q:%q}}]}`, status, labelOrigin, origin)
+		relay := func(id, origin, status, resolution string) string {
+			body := fmt.Sprintf(`{"alerts":[{"status":%q,"labels":{"project":"default","incident":%q,%q:%q},"annotations":{"resolution":%q}}]}`,
+				status, id, labelOrigin, origin, resolution)
 			response := httptest.NewRecorder()
 			r.Relay(response, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body)), "team", func(string) bool { return true })
 			return fmt.Sprint(response.Code, len(hook.Messages()))
 		}
-		r.equal("answers, and messages so far",
-			[]string{relay("there-2", "firing"), relay("", "firing"), relay("here-1", "firing"), relay("here-1", "resolved"), relay("here-2", "firing")},
-			"422 0", "422 0", "200 0", "200 0", "200 1")
+		r.equal("answers to other stores' alerts",
+			[]string{relay("a", "there-2", "firing", ""), relay("a", "", "firing", ""), relay("a", "there-2", "resolved", "orphaned")},
+			"422 0", "422 0", "422 0")
+		// Alertmanager never sends again what got 200, and a replica that is behind lacks the newest incidents.
+		r.equal("answers to an incident that has not arrived here yet",
+			[]string{relay("b", "here-2", "firing", ""), relay("b", "here-3", "firing", ""), relay("b", "here-2", "resolved", "recovered")},
+			"422 0", "422 0", "422 0")
+		r.equal("answers to an orphan's end, and to the open incident",
+			[]string{relay("a", "here-1", "resolved", "orphaned"), relay("a", "here-2", "firing", "")},
+			"200 0", "200 1")
 	})
 }
 

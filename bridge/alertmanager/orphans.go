@@ -32,6 +32,8 @@ const (
 	abandonedAfter = 3*resendInterval + sweepInterval
 	// annotationSender holds the origin of the qualm that last posted an inherited alert.
 	annotationSender = "qualm_sender"
+	// resolutionOrphaned is the resolution that an orphan is ended with.
+	resolutionOrphaned = "orphaned"
 )
 
 // remoteAlert is a firing alert as an Alertmanager lists it.
@@ -218,7 +220,7 @@ func (s *sender) endOrphans(ctx context.Context, p *project, ends []model.Alert)
 // endOfOrphan says in the summary that this is no recovery, since that is what every template shows.
 func endOfOrphan(a model.Alert, now time.Time) model.Alert {
 	a.Annotations = a.Annotations.Merge(model.LabelSet{
-		"resolution": "orphaned",
+		"resolution": resolutionOrphaned,
 		"summary":    "Not a recovery, qualm no longer tracks this: " + cmp.Or(a.Annotations["summary"], a.Labels[model.AlertNameLabel]),
 		"description": "This is not a recovery. qualm's store does not have this incident, as happens when an earlier backup is restored. " +
 			"If the problem lasts, a new incident will open.",

@@ -17,8 +17,18 @@ import (
 
 // relayed is all that the relay reads of an alert in Alertmanager's webhook.
 type relayed struct {
-	Status model.AlertStatus
-	Labels map[string]string
+	Status      model.AlertStatus
+	Labels      map[string]string
+	Annotations struct{ Resolution string }
+}
+
+// endsOrphanOf reports whether the alert is the end that a sweep gave to one of the project's orphans.
+func (r relayed) endsOrphanOf(p *project) bool {
+	if r.Status != model.AlertResolved || r.Annotations.Resolution != resolutionOrphaned {
+		return false
+	}
+	installation := incident.ParseOrigin(r.Labels[labelOrigin]).Installation
+	return installation != "" && installation == p.owner.Origin().Installation
 }
 
 // Relay takes an external Alertmanager's webhook and sends the receiver's
@@ -69,11 +79,10 @@ func (n *Notifier) confirm(claims []relayed, allowed func(string) bool) (items [
 		if about := claim.Labels[labelIncident]; e == nil && about != "" && about != id {
 			e, wanted = p.lookUp(about) // A repeat that Alertmanager was slow to send.
 		}
-		if origin := claim.Labels[labelOrigin]; e == nil || string(e.labels[labelOrigin]) != origin {
-			// It is another store's incident, whatever its number. If it is an orphan
-			// there is nothing to sign, but a refusal would be retried for ever.
-			installation := incident.ParseOrigin(origin).Installation
-			understood = understood || (installation != "" && installation == p.owner.Origin().Installation)
+		if e == nil || string(e.labels[labelOrigin]) != claim.Labels[labelOrigin] {
+			// The end of an orphan has nothing to sign. Any other alert is refused, so that
+			// Alertmanager sends it again: this replica may only be behind the others.
+			understood = understood || claim.endsOrphanOf(p)
 			continue
 		}
 		// The page of a short episode comes after its end, but before it is forgotten.
