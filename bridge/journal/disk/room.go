@@ -25,6 +25,9 @@ const (
 	// reserveSize is the room that the reserve file holds, since another program
 	// may fill the margins. It is enough to reopen Pebble with full memtables.
 	reserveSize = commitMargin / 2
+	// maxAwaited bounds the room that other commits wait for after one was refused.
+	// A larger one may never fit, and must not stop all results and rules for good.
+	maxAwaited = commitMargin / 4
 )
 
 func inProportion(size uint64, usage vfs.DiskUsage) uint64 {
@@ -40,8 +43,8 @@ type room struct {
 
 	mu   sync.Mutex
 	full error // why commits are refused, or nil
-	// refused is the size of the largest commit that did not fit. The disk stays full
-	// until it does, or else ticks would go on and take refused results for silence.
+	// refused is the size of the largest commit that did not fit, up to maxAwaited. The disk
+	// stays full until that fits, or else ticks would go on and take refused results for silence.
 	refused   uint64
 	reserved  uint64 // what the reserve file holds
 	borrowers int
@@ -86,7 +89,7 @@ func (r *room) admit(size int) error {
 	// For a moment the bytes are both in the write-ahead log and in a table.
 	need := 2*largest + inProportion(commitMargin, usage) + reserve - min(reserve, r.reserved)
 	if err := checkFree(usage, need); err != nil {
-		r.refused = largest
+		r.refused = min(largest, inProportion(maxAwaited, usage))
 		return r.refuse(err)
 	}
 	if r.full == nil || r.borrowers > 0 {

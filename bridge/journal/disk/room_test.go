@@ -51,3 +51,13 @@ func TestSmallCommitsWaitForALargeOneThatWasRefused(t *testing.T) {
 	fs.FillUpTo(19 << 20)
 	journaltest.Must(t, tryCommit(t, j, 100))
 }
+
+func TestOneCommitThatCanNeverFitDoesNotStopTheOthers(t *testing.T) {
+	d := journaltest.OpenDisk(t, "/store", disk.Options{FS: journaltest.NewSmallFS()})
+	j := d.Journal("p")
+	journaltest.WantErrorIs(t, tryCommit(t, j, 24<<20), journal.ErrFull)
+	journaltest.Must(t, tryCommit(t, j, 100))
+	if d.Full() {
+		t.Error("an almost empty disk counts as full")
+	}
+}
