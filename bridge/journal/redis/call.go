@@ -44,13 +44,11 @@ const (
 type slot struct {
 	redis  *Store
 	name   string
-	copies copies
+	copies *copies
 }
 
 func (r *Store) slot(name string) *slot {
-	return &slot{redis: r, name: name, copies: copies{
-		logger: r.options.Logger.With("journal", name), replicated: r.sentinel, asked: r.knownReplicas, masters: map[string]*quorum{},
-	}}
+	return &slot{redis: r, name: name, copies: newCopies(r.options.Logger.With("journal", name), &r.replicas, r.sentinel)}
 }
 
 const keyPrefix = "qualm:{"

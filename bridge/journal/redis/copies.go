@@ -16,6 +16,10 @@ const (
 	// missedFor is how long writes stall when one of Redis's replicas stops
 	// confirming them. It may have been promoted, and Sentinel needs a moment to say so.
 	missedFor = 3 * time.Second
+	// A replica that keeps losing its connection must not stall writes for ever. After
+	// maxFlaps departures, more are ignored until there has been none for calmFor.
+	maxFlaps = 3
+	calmFor  = time.Minute
 )
 
 var (
@@ -33,6 +37,7 @@ func unknownReplicas(doubt error) error {
 // them may be promoted, so that is all which keep up, and never none once it has had one.
 type copies struct {
 	logger *slog.Logger
+	most   *mostReplicas
 
 	mu sync.Mutex
 	// replicated stays set, as a master that has been failed over from has no replicas either.
@@ -45,13 +50,54 @@ type copies struct {
 	asked    int                // of the last master to answer
 }
 
+func newCopies(logger *slog.Logger, most *mostReplicas, replicated bool) *copies {
+	return &copies{logger: logger, most: most, replicated: replicated, masters: map[string]*quorum{}, asked: most.observe(0)}
+}
+
+// mostReplicas is the most that Redis is known to have had at once. All journals
+// share it, since an idle one does not see a replica come and go.
+type mostReplicas struct {
+	mu    sync.Mutex
+	count int
+}
+
+// observe notes a number of replicas, and returns the most so far.
+func (m *mostReplicas) observe(count int) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.count = max(m.count, count)
+	return m.count
+}
+
+// quorum is how many replicas must confirm the writes to one master.
 type quorum struct {
 	wanted     int
 	shortSince time.Time
+
+	departures int // as INFO last gave them
+	departedAt time.Time
+	flaps      int // departures in a row, with no calm between them
+}
+
+// noteDepartures wants all replicas again if one has left. It may have been
+// promoted, and counting confirmations would not show that if another has joined.
+func (q *quorum) noteDepartures(departures, all int) {
+	if departures == q.departures {
+		return
+	}
+	if time.Since(q.departedAt) > calmFor {
+		q.flaps = 0
+	}
+	q.departures, q.departedAt = departures, time.Now()
+	q.flaps++
+	if q.flaps <= maxFlaps {
+		q.wanted, q.shortSince = max(q.wanted, all), time.Time{}
+	}
 }
 
 // check returns nil if a write is safe with so many copies, on the server that then gave the INFO.
-func (c *copies) check(mode Wait, count int, info serverInfo) error {
+// The stall is measured to when the write was sent, since the answer may be old.
+func (c *copies) check(mode Wait, sent time.Time, count int, info serverInfo) error {
 	if info.isReplica {
 		return errDemoted
 	}
@@ -68,14 +114,19 @@ func (c *copies) check(mode Wait, count int, info serverInfo) error {
 	if mode == WaitAlways || c.doubtful || c.replicated && !c.survivor {
 		least = 1
 	}
-	q := c.quorumOf(info)
+	all := c.most.observe(max(info.keepingUp, count))
+	q := c.quorumOf(info, all)
+	q.noteDepartures(info.departures, all)
+	if count >= all {
+		q.flaps = 0
+	}
 	q.wanted = max(q.wanted, info.keepingUp+info.unknown, count, least)
 	switch {
 	case count >= q.wanted || count < least:
 		q.shortSince = time.Time{}
 	case q.shortSince.IsZero():
 		q.shortSince = time.Now()
-	case time.Since(q.shortSince) > missedFor:
+	case sent.Sub(q.shortSince) > missedFor:
 		q.wanted, q.shortSince = count, time.Time{}
 	}
 	c.asked = q.wanted
@@ -89,12 +140,12 @@ func (c *copies) check(mode Wait, count int, info serverInfo) error {
 	return errNoCopy
 }
 
-// quorumOf starts a new master with the last one's replicas. Even one that has
+// quorumOf starts a new master with all replicas. Even one that has
 // only restarted may be replaced, by a replica that has not joined it yet.
-func (c *copies) quorumOf(info serverInfo) *quorum {
+func (c *copies) quorumOf(info serverInfo, all int) *quorum {
 	q := c.masters[info.replicationID]
 	if q == nil {
-		q = &quorum{wanted: c.asked}
+		q = &quorum{wanted: all}
 		if info.promoted { // it was one of them
 			q.wanted--
 		}
@@ -124,6 +175,7 @@ func (s *slot) durably(write func(context.Context, redis.Pipeliner)) request {
 			_ = pipe.Process(ctx, count) // it only queues
 		}
 		reply := pipe.Info(ctx, "replication", "stats")
+		sent := time.Now()
 		commands, _ := pipe.Exec(ctx)
 		for _, command := range commands {
 			if err := command.Err(); err != nil && command != reply {
@@ -134,7 +186,7 @@ func (s *slot) durably(write func(context.Context, redis.Pipeliner)) request {
 		if err != nil {
 			return err
 		}
-		return s.copies.check(mode, int(count.Val()), info)
+		return s.copies.check(mode, sent, int(count.Val()), info)
 	}
 }
 

@@ -11,13 +11,15 @@ import (
 
 // answer is what a master says after a write.
 type answer struct {
-	master           string
-	promoted, joined bool
-	online, count    int
-	unknown          int // replicas in a state that qualm has not heard of
-	hidden           bool
-	after            time.Duration
-	safe             bool
+	master        string
+	promoted      bool
+	online, count int
+	left          int // replicas that have come and gone
+	unknown       int // replicas in a state that qualm has not heard of
+	hidden        bool
+	after         time.Duration
+	late          time.Duration // how long before it is read the write was sent
+	safe          bool
 }
 
 func (a answer) info() serverInfo {
@@ -26,7 +28,7 @@ func (a answer) info() serverInfo {
 	}
 	flag := map[bool]int{true: 1}
 	return parseInfo(fmt.Sprintf("connected_slaves:%d\r\nmaster_replid:%s\r\nmaster_replid2:0%d\r\nsync_full:%d\r\nsync_partial_ok:0\r\n",
-		a.online+a.unknown, a.master, flag[a.promoted], flag[a.joined]) +
+		a.online+a.unknown, a.master, flag[a.promoted], a.online+a.unknown+a.left) +
 		strings.Repeat("slave0:ip=127.0.0.1,port=1,state=online,offset=1,lag=0\r\n", a.online) +
 		strings.Repeat("slave1:ip=127.0.0.1,port=2,state=new\r\n", a.unknown))
 }
@@ -34,17 +36,44 @@ func (a answer) info() serverInfo {
 func TestWhichCopiesSuffice(t *testing.T) {
 	const long = missedFor + time.Second
 	healthy := func(replicas int) answer {
-		return answer{master: "a", joined: true, online: replicas, count: replicas, safe: true}
+		return answer{master: "a", online: replicas, count: replicas, safe: true}
 	}
+	alone := func(left int, after time.Duration, safe bool) answer {
+		return answer{master: "a", online: 1, count: 1, left: left, after: after, safe: safe}
+	}
+	allBack := func(left int) answer { return answer{master: "a", online: 2, count: 2, left: left, safe: true} }
 	for name, answers := range map[string][]answer{
 		"no replicas":                {{master: "a", safe: true}, {master: "restarted", safe: true}},
-		"one that is slow is needed": {healthy(2), {master: "a", joined: true, online: 2, count: 1}},
+		"one that is slow is needed": {healthy(2), {master: "a", online: 2, count: 1}},
 		"one that left may have been promoted": {
-			healthy(2), {master: "a", joined: true, online: 1, count: 1}, {master: "a", joined: true, online: 1, count: 1, after: long, safe: true},
+			healthy(2), alone(1, 0, false), alone(1, long, true),
 		},
-		"the last is never done without": {healthy(1), {master: "a", joined: true}, {master: "a", joined: true, after: time.Hour}},
+		"one that left counts although another has taken its place": {
+			healthy(2), alone(1, 0, false), alone(1, long, true), alone(2, time.Hour, false), alone(2, long, true),
+		},
+		"each that leaves gets the whole wait": {
+			healthy(2), alone(1, 0, false), alone(2, missedFor, false), alone(2, time.Second, false), alone(2, missedFor, true),
+		},
+		"an answer that was read late does not end the wait": {
+			healthy(2), alone(1, 0, false), {master: "a", online: 1, count: 1, left: 1, after: long, late: long},
+		},
+		"one that left and came back stalls nothing": {healthy(2), allBack(1)},
+		"one that keeps reconnecting stalls writes for a while only": {
+			healthy(2), alone(1, 0, false), alone(2, time.Second, false), alone(3, time.Second, false), alone(4, time.Second, false),
+			alone(5, missedFor, true), alone(6, time.Second, true), alone(7, 2*calmFor, false),
+		},
+		"departures count again once all are back": {
+			healthy(2), allBack(1), allBack(2), allBack(3), alone(4, 0, false), alone(5, long, false),
+		},
+		"a promoted one may have been replaced already": {
+			healthy(2), {master: "b", promoted: true, online: 1, count: 1, left: 1},
+		},
+		"a restarted master waits for one that was done without": {
+			healthy(2), alone(1, 0, false), alone(1, long, true), {master: "b", online: 1, count: 1},
+		},
+		"the last is never done without": {healthy(1), {master: "a", left: 1}, {master: "a", left: 1, after: time.Hour}},
 		"a restarted master may be replaced by the one that has not joined": {
-			healthy(2), {master: "b"}, {master: "b", joined: true, online: 1, count: 1, after: long}, {master: "b", joined: true, online: 2, count: 2, safe: true},
+			healthy(2), {master: "b"}, {master: "b", online: 1, count: 1, after: long}, {master: "b", online: 2, count: 2, safe: true},
 		},
 		"one in an unknown state is needed": {
 			{master: "a", online: 1, unknown: 1, count: 1},
@@ -57,14 +86,14 @@ func TestWhichCopiesSuffice(t *testing.T) {
 		},
 		"a promoted one that is alone goes on": {healthy(1), {master: "b", promoted: true, safe: true}},
 		"a promoted one waits for the other": {
-			healthy(2), {master: "b", promoted: true}, {master: "b", promoted: true, joined: true, online: 1, count: 1, safe: true},
+			healthy(2), {master: "b", promoted: true}, {master: "b", promoted: true, online: 1, count: 1, safe: true},
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			c := copies{logger: slog.New(slog.DiscardHandler), masters: map[string]*quorum{}}
+			c := newCopies(slog.New(slog.DiscardHandler), new(mostReplicas), false)
 			for i, a := range answers {
 				time.Sleep(a.after)
-				if err := c.check(WaitAuto, a.count, a.info()); (err == nil) != a.safe {
+				if err := c.check(WaitAuto, time.Now().Add(-a.late), a.count, a.info()); (err == nil) != a.safe {
 					t.Errorf("%s: answer %d should be safe: %t", name, i, a.safe)
 				}
 			}

@@ -5,7 +5,9 @@ package redisjournal_test
 import (
 	"context"
 	"log/slog"
+	"net"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -45,6 +47,61 @@ func TestAFailoverKeepsWhatWasAcknowledged(t *testing.T) {
 		promote(t, first)
 		wantUnconfirmed(t, j, time.Second) // though the second has it
 		wantTexts(t, say(t, join(t, connect(t, redisjournal.Options{URL: first.URL})), "promoted"), "copied promoted")
+	})
+}
+
+// Between two writes, the first master comes back as a replica and the other replica
+// is promoted. So the second master has one replica at both, but not the same one.
+func TestASecondFailoverKeepsWhatWasAcknowledged(t *testing.T) {
+	t.Parallel()
+	testenv.EachRedis(t, func(t *testing.T, build testenv.RedisBuild) {
+		first := build.Start(t)
+		second, third := first.Follower(t), first.Follower(t)
+		var master atomic.Pointer[testenv.RedisServer]
+		master.Store(first)
+		dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, master.Load().Address)
+		}
+		j := join(t, connect(t, redisjournal.Options{URL: first.URL, Dial: dial}))
+		say(t, j, "first")
+
+		first.Kill()
+		promote(t, second)
+		third.Follow(t, second)
+		master.Store(second)
+		say(t, j, "second")
+
+		first.Restart()
+		first.Follow(t, second)
+		awaitConfirmations(t, second, 2)
+		promote(t, third)
+		testenv.WaitFor(t, "the master to miss it", func() bool { return second.Says("connected_slaves:1") })
+		wantUnconfirmed(t, j, time.Second)
+	})
+}
+
+func TestAnIdleJournalWaitsForAReplicaThatOnlyAnotherHasSeen(t *testing.T) {
+	t.Parallel()
+	master := testenv.Redis(t)
+	master.Follower(t)
+	store := connect(t, redisjournal.Options{URL: master.URL})
+	busy, idle := join(t, store), store.Replica(journal.Shared, memoryDisk(t))
+	say(t, idle, "copied")
+	added := master.Follower(t)
+	say(t, busy, "copied")
+	promote(t, added)
+	testenv.WaitFor(t, "the master to miss it", func() bool { return master.Says("connected_slaves:1") })
+	wantUnconfirmed(t, idle, time.Second)
+}
+
+// awaitConfirmations is needed because a replica is listed as online up to a second before it confirms writes.
+func awaitConfirmations(t *testing.T, master *testenv.RedisServer, replicas int) {
+	t.Helper()
+	conn := master.Client.Conn()
+	defer conn.Close()
+	journaltest.Must(t, conn.Set(t.Context(), "probe", 1, 0).Err())
+	testenv.WaitFor(t, "the replicas to confirm a write", func() bool {
+		return conn.Wait(t.Context(), replicas, time.Second).Val() == int64(replicas)
 	})
 }
 

@@ -27,6 +27,8 @@ type serverInfo struct {
 	replicationID string
 	promoted      bool // it was a replica before it became the master
 	neverJoined   bool // no replica has joined it since it started
+	// departures counts the replicas' connections that have ended since it started.
+	departures int
 
 	online    int // replicas that have loaded a copy, and so may be promoted
 	keepingUp int // those of them that have answered lately
@@ -91,6 +93,10 @@ func parseInfo(text string) serverInfo {
 		info.unknown += int(total) - listed
 		info.doubt = fmt.Errorf("INFO counts %d replicas and lists %d", total, listed)
 	}
+
+	full, _ := strconv.Atoi(fullSyncs)
+	partial, _ := strconv.Atoi(partialSyncs)
+	info.departures = full + partial - int(total)
 	return info
 }
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 )
 
 type replicaCounts struct {
@@ -74,8 +75,8 @@ func FuzzInfo(f *testing.F) {
 		if after.keepingUp != before.keepingUp+1 {
 			t.Fatalf("a further replica took the count from %d to %d", before.keepingUp, after.keepingUp)
 		}
-		c := copies{logger: slog.New(slog.DiscardHandler), masters: map[string]*quorum{}}
-		if c.check(WaitAuto, 0, after) == nil {
+		c := newCopies(slog.New(slog.DiscardHandler), new(mostReplicas), false)
+		if c.check(WaitAuto, time.Now(), 0, after) == nil {
 			t.Fatal("a write that no replica has was taken as safe")
 		}
 	})

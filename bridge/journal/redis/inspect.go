@@ -97,7 +97,7 @@ func (r *Store) checkReplicas(ctx context.Context, node *redis.Client, info serv
 	if count == 0 {
 		return fmt.Errorf("%s: %w", r.nameOf(node), unknownReplicas(info.doubt))
 	}
-	r.knownReplicas = max(r.knownReplicas, int(count))
+	r.replicas.observe(int(count))
 	return nil
 }
 

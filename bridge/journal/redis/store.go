@@ -57,8 +57,7 @@ type Store struct {
 	options  Options
 	client   redis.UniversalClient
 	sentinel bool
-	// knownReplicas is how many Redis had at the start, if Sentinel or WAIT was asked.
-	knownReplicas int
+	replicas mostReplicas
 }
 
 // silenceClient is because go-redis logs to standard error what it also returns.
@@ -117,7 +116,8 @@ func (r *Store) countWatched(ctx context.Context, o redis.UniversalOptions) (err
 		replicas := sentinel.Replicas(ctx, o.MasterName)
 		cancel()
 		_ = sentinel.Close()
-		if r.knownReplicas, err = len(replicas.Val()), replicas.Err(); err == nil {
+		if err = replicas.Err(); err == nil {
+			r.replicas.observe(len(replicas.Val()))
 			break
 		}
 	}
