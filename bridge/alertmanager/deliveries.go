@@ -24,9 +24,8 @@ const (
 
 // streak is the failed attempts in a row at one destination.
 type streak struct {
-	failures  int
-	logged    time.Time
-	notBefore time.Time
+	failures int
+	logged   time.Time
 }
 
 // count adds an attempt, and says whether it belongs in the delivery log.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/prometheus/alertmanager/dispatch"
 	"github.com/prometheus/alertmanager/eventrecorder"
 	"github.com/prometheus/alertmanager/inhibit"
@@ -30,7 +31,7 @@ type embedded struct {
 	// So it only gives the time, and a flush finds the whole group here.
 	groups   map[groupID]*group
 	groupsOf map[*entry][]*group
-	streaks  map[streakID]*streak
+	streaks  map[streakID]*retryState
 }
 
 type streakID struct {
@@ -39,10 +40,17 @@ type streakID struct {
 	ticket string
 }
 
+// retryState holds back the next attempt at a message that has failed.
+type retryState struct {
+	streak
+	pauses    *backoff.ExponentialBackOff
+	notBefore time.Time
+}
+
 func newEmbedded(n *Notifier, previous backend) *embedded {
 	b := &embedded{
 		n: n, setup: n.setup, loaded: make(chan struct{}),
-		groups: map[groupID]*group{}, groupsOf: map[*entry][]*group{}, streaks: map[streakID]*streak{},
+		groups: map[groupID]*group{}, groupsOf: map[*entry][]*group{}, streaks: map[streakID]*retryState{},
 	}
 	if old, ok := previous.(*embedded); ok {
 		b.host = old.host

@@ -238,13 +238,13 @@ func (t turn) finish(l *lane, d *draft, o outcome) (over bool) {
 	defer d.release()
 	id := streakID{t.groupID, l, t.ticket}
 	if t.streaks[id] == nil {
-		t.streaks[id] = &streak{}
+		longest := min(max(t.route.GroupInterval, 5*time.Second), 30*time.Second)
+		t.streaks[id] = &retryState{pauses: newBackoff(longest)}
 	}
 	s := t.streaks[id]
-	n.logAttempt(l, d.message, o, s)
+	n.logAttempt(l, d.message, o, &s.streak)
 	if !o.status.Settled() {
-		longest := min(max(t.route.GroupInterval, 5*time.Second), 30*time.Second)
-		s.notBefore = time.Now().Add(max(backoff(s.failures, longest), min(o.delay, time.Hour)))
+		s.notBefore = time.Now().Add(max(s.pauses.NextBackOff(), min(o.delay, time.Hour)))
 		return false
 	}
 	delete(t.streaks, id)

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
@@ -205,33 +206,28 @@ func (n *Notifier) save(ctx context.Context) error {
 
 // keepTrying runs work after each signal, and again after each failure, until Close.
 func (n *Notifier) keepTrying(wake signal, complaint string, work func(context.Context) error) {
-	for failures := 0; ; {
-		var retry <-chan time.Time
-		woken := wake
-		if failures > 0 {
-			retry, woken = time.After(backoff(failures, 5*time.Second)), nil
-		}
-		select {
-		case <-n.ctx.Done():
-			return
-		case <-woken:
-		case <-retry:
-		}
-		err := work(n.ctx)
-		if err == nil || n.ctx.Err() != nil {
-			failures = 0
-			continue
-		}
-		n.metrics.storeFailures.Inc()
-		if failures++; failures == 1 {
-			n.options.Logger.Error(complaint, "err", err)
+	pauses := newBackoff(5 * time.Second)
+	for await(n.ctx, wake) {
+		pauses.Reset()
+		for attempt := 1; ; attempt++ {
+			err := work(n.ctx)
+			if err == nil || n.ctx.Err() != nil {
+				break
+			}
+			n.metrics.storeFailures.Inc()
+			if attempt == 1 {
+				n.options.Logger.Error(complaint, "err", err)
+			}
+			if !await(n.ctx, time.After(pauses.NextBackOff())) {
+				return
+			}
 		}
 	}
 }
 
-// backoff is the pause after so many failures in a row.
-func backoff(failures int, limit time.Duration) time.Duration {
-	return min(125*time.Millisecond<<min(failures, 16), limit)
+// newBackoff returns pauses that double from 250 ms up to a limit.
+func newBackoff(limit time.Duration) *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: limit}
 }
 
 // signal wakes a loop. Signals that arrive while it works count as one.

@@ -102,7 +102,8 @@ func (s *sender) adopt(v view) {
 }
 
 func (s *sender) run(ctx context.Context) {
-	for failures := 0; ctx.Err() == nil; {
+	pauses := newBackoff(lookInterval)
+	for ctx.Err() == nil {
 		items, next := s.due()
 		if len(items) == 0 {
 			select {
@@ -111,10 +112,9 @@ func (s *sender) run(ctx context.Context) {
 			case <-time.After(time.Until(next)):
 			}
 		} else if s.postAll(ctx, items, batchSize) {
-			failures = 0
+			pauses.Reset()
 		} else {
-			failures++
-			await(ctx, time.After(backoff(failures, lookInterval)))
+			await(ctx, time.After(pauses.NextBackOff()))
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // patience is long because it only matters when a test fails or the machine is busy.
@@ -66,10 +68,11 @@ func WriteFile(t testing.TB, dir, name, content string) string {
 func WaitFor(t testing.TB, what string, condition func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(patience)
-	for pause := time.Millisecond; !condition(); pause = min(2*pause, 50*time.Millisecond) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: 50 * time.Millisecond}
+	for !condition() {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited %s for %s", patience, what)
 		}
-		time.Sleep(pause)
+		time.Sleep(pauses.NextBackOff())
 	}
 }

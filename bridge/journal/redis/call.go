@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/qualm/qualm/bridge/journal"
@@ -79,13 +80,22 @@ func (s *slot) attempt(ctx context.Context, size int, do request) error {
 
 // call repeats a request until Redis answers. It may have run each time.
 func (s *slot) call(ctx context.Context, size int, do request) error {
-	for began := time.Now(); ; time.Sleep(attemptPause) {
-		err := s.attempt(ctx, size, do)
-		if err == nil || ctx.Err() != nil || time.Since(began) > patience || errors.Is(err, journal.ErrNotHolder) || errors.Is(err, redis.ErrClosed) ||
-			redis.HasErrorPrefix(err, replyRefused) || redis.IsOOMError(err) {
-			return err
+	// Retry's own error may be the context's, which is no ErrUnavailable.
+	var err error
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
+		err = s.attempt(ctx, size, do)
+		if err != nil && isPermanent(err) {
+			return struct{}{}, backoff.Permanent(err)
 		}
-	}
+		return struct{}{}, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(attemptPause)), backoff.WithMaxElapsedTime(patience+attemptPause))
+	return err
+}
+
+// isPermanent reports whether repeating a request would give the same error.
+func isPermanent(err error) bool {
+	return errors.Is(err, journal.ErrNotHolder) || errors.Is(err, redis.ErrClosed) ||
+		redis.HasErrorPrefix(err, replyRefused) || redis.IsOOMError(err)
 }
 
 // script is a Lua script with its keys, by their kinds, and its arguments. The lease comes before both.

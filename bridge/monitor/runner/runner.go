@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/monitor/runner/guard"
 	"github.com/qualm/qualm/bridge/worker"
@@ -102,8 +104,9 @@ func (m *Runner) run(ctx context.Context, task engine.MonitorTask) {
 	m.Logger.Info("A monitor's run has begun", "monitor", task.Monitor, "run", task.Number)
 	giveUp := m.Time().Add(startPatience)
 	err := r.attempt(ctx)
-	for pause := firstRetry; errors.As(err, &notStarted{}) && m.Time() < giveUp && ctx.Err() == nil; pause = min(2*pause, longestRetry) {
-		next := min(m.Time().Add(pause), giveUp)
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
+	for errors.As(err, &notStarted{}) && m.Time() < giveUp && ctx.Err() == nil {
+		next := min(m.Time().Add(pauses.NextBackOff()), giveUp)
 		if problem := r.masked(err.Error()); problem != r.Error {
 			r.Error = problem
 			m.Logger.Warn("A monitor's command is tried again for 30 minutes", "monitor", task.Monitor, "err", problem)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -59,7 +61,8 @@ func refusedWith(err error, statuses ...int) *refusal {
 
 // get asks until it has an answer, so that a rate limit or an outage never sets a long read back to its start.
 func get[Answer any](ctx context.Context, p *reader, path string, query url.Values) (answer Answer, err error) {
-	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
+	for {
 		body, err := p.request(ctx, path, query)
 		if err == nil {
 			if json.Unmarshal(body, &answer) != nil {
@@ -71,7 +74,7 @@ func get[Answer any](ctx context.Context, p *reader, path string, query url.Valu
 		if refused && r.status != http.StatusTooManyRequests && (r.status < 500 || r.status == http.StatusNotImplemented) {
 			return answer, err
 		}
-		retry := p.Time().Add(pause)
+		retry := p.Time().Add(pauses.NextBackOff())
 		if refused && r.retryAfter > 0 {
 			retry = p.Time().Add(r.retryAfter)
 		}
