@@ -32,6 +32,9 @@ func (c *cli) checkConfig(path string, strict bool) bool {
 	for _, rule := range loaded.AllRules() {
 		fmt.Fprintf(c.stdout, "  %s: %s\n", rule.Name, printable(rule.Sentence()))
 	}
+	for _, file := range loaded.MissingRuleFiles() {
+		fmt.Fprintf(c.stdout, "  NOTE: %s is missing or blank; a server that has rules from there keeps them\n", file)
+	}
 	warnings := loaded.Warnings()
 	for _, warning := range warnings {
 		fmt.Fprintln(c.stdout, "  WARNING:", warning)

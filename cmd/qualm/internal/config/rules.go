@@ -27,6 +27,9 @@ type RuleFile struct {
 // AllRules returns the file's own rules, then those of its rule files.
 func (c *Config) AllRules() []Rule { return c.compiled }
 
+// MissingRuleFiles returns the patterns that matched no file, and the files that were blank.
+func (c *Config) MissingRuleFiles() []string { return c.missing }
+
 func (c *Config) loadRules() error {
 	if err := c.compile(c.root, c.Rules); err != nil {
 		return err
