@@ -8,7 +8,7 @@ import (
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // RetryDelivery sends a logged delivery once more, and returns the new attempt.
@@ -18,7 +18,7 @@ func (p *Project) RetryDelivery(ctx context.Context, n *alertmanager.Notifier, i
 		return incident.Delivery{}, err
 	}
 	if len(logged) == 0 {
-		return incident.Delivery{}, &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf("there is no delivery %s in this project", result.Quote(id))}
+		return incident.Delivery{}, &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf("there is no delivery %s in this project", usertext.Quote(id))}
 	}
 	attempt, err := n.Retry(ctx, p.Name, logged[0])
 	if errors.Is(err, alertmanager.ErrCannotRetry) {

@@ -13,6 +13,7 @@ import (
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // RunFilter selects runs by their subject, suite, env and run.
@@ -102,7 +103,7 @@ func (p *Project) LoadRun(ctx context.Context, key engine.RunKey) (*engine.Run, 
 			return p.LoadRun(ctx, key)
 		}
 	}
-	return nil, &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf("{%s} has no run %s within retention", key.Labels(), result.Quote(key.Name))}
+	return nil, &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf("{%s} has no run %s within retention", key.Labels(), usertext.Quote(key.Name))}
 }
 
 // RunFigures returns the figures of some checks in a run, without reading its results from the archive. A run that has gone has none.

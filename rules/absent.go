@@ -7,6 +7,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Absent alerts on silence.
@@ -37,7 +38,7 @@ func (r *Rule) compileAbsent(s *settings) {
 		}
 		for _, l := range expected {
 			if !slices.Contains(r.By, l.Name) {
-				s.fail("expect", "names %s, which is not in `by`; use %s", result.Quote(l.Name), list(r.By, "or"))
+				s.fail("expect", "names %s, which is not in `by`; use %s", usertext.Quote(l.Name), list(r.By, "or"))
 			}
 		}
 		for _, m := range r.matchers {

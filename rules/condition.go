@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Condition is MEASURE[(check)] OP LIMIT.
@@ -36,7 +36,7 @@ func parseCondition(text string, measures []string) (Condition, error) {
 	}
 	c := Condition{Text: strings.TrimSpace(text), Name: parts[1], Check: strings.Trim(strings.TrimSpace(parts[2]), `"'`)}
 	if !slices.Contains(measures, c.Name) {
-		return c, fmt.Errorf("has the unknown measure %s; did you mean %q?", result.Quote(c.Name), result.Nearest(c.Name, measures))
+		return c, fmt.Errorf("has the unknown measure %s; did you mean %q?", usertext.Quote(c.Name), usertext.Nearest(c.Name, measures))
 	}
 	c.Measure, _ = series.ParseMeasure(c.Name)
 	if c.Check != "" {
@@ -94,9 +94,9 @@ func (c *Condition) quantity(text string) (quantity, error) {
 	q, ok := parseQuantity(text)
 	switch {
 	case !ok && !strings.ContainsAny(text, "0123456789"):
-		return q, fmt.Errorf("has the unknown limit %s; did you mean %q?", result.Quote(text), result.Nearest(text, []string{"pinned", "previous"}))
+		return q, fmt.Errorf("has the unknown limit %s; did you mean %q?", usertext.Quote(text), usertext.Nearest(text, []string{"pinned", "previous"}))
 	case !ok:
-		return q, fmt.Errorf("has %s for a number; write it like 0.8, 80%% or 5s", result.Quote(text))
+		return q, fmt.Errorf("has %s for a number; write it like 0.8, 80%% or 5s", usertext.Quote(text))
 	case q.timed && !c.Measure.IsLatency() && c.Name != queryValue:
 		return q, fmt.Errorf("compares %s with a duration; write a plain number", c.Measure)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // DriftSpec is the `drift` block of a rule.
@@ -52,7 +53,7 @@ func (r *Rule) compileDrift(s *settings) {
 	}
 	for _, name := range spec.Measures {
 		if !slices.Contains(names, name) {
-			s.fail("drift.measures", "%s is unknown; did you mean %q?", result.Quote(name), result.Nearest(name, names))
+			s.fail("drift.measures", "%s is unknown; did you mean %q?", usertext.Quote(name), usertext.Nearest(name, names))
 		}
 	}
 	if len(d.Measures) == 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // How a value stands to its limit, by operator, when it breaches and when it does not.
@@ -118,7 +119,7 @@ func (f *Finding) baseline() string {
 func (f *Finding) source() string {
 	switch {
 	case f.Origin == Pinned:
-		return "the pinned run " + result.Quote(f.Source)
+		return "the pinned run " + usertext.Quote(f.Source)
 	case f.Origin == PreviousWindow:
 		return "the window before"
 	case f.Origin == DaysBefore:
@@ -126,7 +127,7 @@ func (f *Finding) source() string {
 	case f.Source == "":
 		return "the previous result"
 	}
-	return "the previous run " + result.Quote(f.Source)
+	return "the previous run " + usertext.Quote(f.Source)
 }
 
 func (f *Finding) lackOfSamples() string {
@@ -173,7 +174,7 @@ func (f *Finding) lackOfBaseline() string {
 	case FewDays:
 		by := ""
 		if f.Note != "" {
-			by = " by the judge " + result.Quote(f.Note)
+			by = " by the judge " + usertext.Quote(f.Note)
 		}
 		return fmt.Sprintf("the baseline of %s has %s%s and needs %s (min_days)", f.Measure, plural(f.BaselineSamples, "day"), by, number(f.Need))
 	case Downtime:
@@ -224,7 +225,7 @@ func (s *Step) join(sentence func(*Finding) string) string {
 func (s *Step) Subject() string {
 	switch {
 	case s.Run != "":
-		return "in run " + result.Quote(s.Run)
+		return "in run " + usertext.Quote(s.Run)
 	case s.Leading().Origin == DaysBefore:
 		return "on the day that began " + s.From.String()
 	case s.To > s.From:
@@ -239,7 +240,7 @@ func (s *Step) Subject() string {
 func (s *Step) OlderRun(run, judged string) {
 	note := "a later result"
 	if judged != "" {
-		note = "run " + result.Quote(judged)
+		note = "run " + usertext.Quote(judged)
 	}
 	s.Run = run
 	s.Decide(Finding{Outcome: Late, Cause: OlderRun, Note: note})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // QuerySpec is the `query` block of a rule.
@@ -46,7 +47,7 @@ func (r *Rule) compileQuery(s *settings) {
 	}
 	c, err := parseCondition(spec.When, []string{queryValue})
 	if err != nil {
-		s.fail("query.when", "%s %v", result.Quote(spec.When), err)
+		s.fail("query.when", "%s %v", usertext.Quote(spec.When), err)
 	} else if c.Baseline != Fixed || c.Check != "" {
 		s.fail("query.when", "can only compare with a number; write it like `value > 100`")
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // RegressionSpec is the `regression` block of a rule.
@@ -67,7 +68,7 @@ func (c *Change) place() string {
 	if len(c.Slice) == 0 {
 		return ""
 	}
-	return " for " + c.Slice[0].Name + " " + result.Quote(c.Slice[0].Value)
+	return " for " + c.Slice[0].Name + " " + usertext.Quote(c.Slice[0].Value)
 }
 
 func (f *Finding) changeHeadline(verb string) string {
@@ -111,7 +112,7 @@ func (f *Finding) changeSentence() string {
 func (f *Finding) learningSentence() string {
 	what := "it is still learning the usual " + f.Measure
 	if f.Note != "" {
-		what += " by the judge " + result.Quote(f.Note)
+		what += " by the judge " + usertext.Quote(f.Note)
 	}
 	need := "those of a whole day, or of 100 runs or minutes"
 	if f.BaselineSamples < f.Need {

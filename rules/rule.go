@@ -14,6 +14,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Kind says what makes a rule take a step.
@@ -232,7 +233,7 @@ func (spec *Spec) NamedSlices() []string {
 
 func requireSeriesLabel(s *settings, key, name string, sliceNames []string) {
 	if known := slices.Concat(series.OwnLabels, sliceNames); !slices.Contains(known, name) {
-		s.fail(key, "%s is not a label of a series; add it to `slices`, or did you mean %q?", result.Quote(name), result.Nearest(name, known))
+		s.fail(key, "%s is not a label of a series; add it to `slices`, or did you mean %q?", usertext.Quote(name), usertext.Nearest(name, known))
 	}
 }
 
@@ -276,7 +277,7 @@ func (r *Rule) compileLabels(s *settings) {
 	}{{"labels", r.Labels, result.MaxName}, {"annotations", r.Annotations, result.MaxText}} {
 		for _, l := range set.labels {
 			if !ValidLabelName(l.Name) {
-				s.fail(set.key, "%s is not a valid name; use letters, digits and _", result.Quote(l.Name))
+				s.fail(set.key, "%s is not a valid name; use letters, digits and _", usertext.Quote(l.Name))
 			} else if len(l.Value) > set.limit || !utf8.ValidString(l.Value) {
 				s.fail(set.key+"."+l.Name, "must be text of at most %d bytes; shorten it", set.limit)
 			}

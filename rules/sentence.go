@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Sentence restates the rule in plain words.
@@ -61,7 +62,7 @@ func (r *Rule) trigger() string {
 	case KindEvent:
 		what := "any result matches"
 		if text := r.Spec.Event.Contains; text != "" {
-			what = "a result's error or reason contains " + result.Quote(text)
+			what = "a result's error or reason contains " + usertext.Quote(text)
 		}
 		return what + r.times("steps") + ", until none has for " + span(r.Event.Quiet)
 	}
@@ -70,7 +71,7 @@ func (r *Rule) trigger() string {
 		what = "returns " + r.Query.When.Text
 	}
 	q := r.Spec.Query
-	return fmt.Sprintf("the query %s on %s, run every %s, %s%s", result.Quote(cmp.Or(q.PromQL, q.SQL)), q.Datasource, span(r.Query.Every), what, r.times("answers"))
+	return fmt.Sprintf("the query %s on %s, run every %s, %s%s", usertext.Quote(cmp.Or(q.PromQL, q.SQL)), q.Datasource, span(r.Query.Every), what, r.times("answers"))
 }
 
 func (r *Rule) conditions() string {

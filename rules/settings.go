@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // settings reads a rule's values and keeps the first mistake, so that the code
@@ -35,7 +36,7 @@ func (s *settings) choice(key string, text Text, allowed ...string) string {
 		return allowed[0]
 	}
 	if !slices.Contains(allowed, string(text)) {
-		s.fail(key, "%s is unknown; write %s", result.Quote(string(text)), list(allowed, "or"))
+		s.fail(key, "%s is unknown; write %s", usertext.Quote(string(text)), list(allowed, "or"))
 	}
 	return string(text)
 }
@@ -46,7 +47,7 @@ func (s *settings) count(key string, text Text, unset, least, most int) int {
 	}
 	n, err := strconv.Atoi(string(text))
 	if err != nil || n < least || n > most {
-		s.fail(key, "%s is out of range; write a whole number from %d to %d", result.Quote(string(text)), least, most)
+		s.fail(key, "%s is out of range; write a whole number from %d to %d", usertext.Quote(string(text)), least, most)
 		return unset
 	}
 	return n
@@ -64,7 +65,7 @@ func (s *settings) duration(key string, text Text, unset, least, most time.Durat
 	parsed, err := model.ParseDuration(string(text))
 	switch d := time.Duration(parsed); {
 	case err != nil:
-		s.fail(key, "%s is not a duration; write it like 90s, 15m, 1h30m or 7d", result.Quote(string(text)))
+		s.fail(key, "%s is not a duration; write it like 90s, 15m, 1h30m or 7d", usertext.Quote(string(text)))
 	case d < least || d > most:
 		s.fail(key, "%s is out of range; write from %s to %s", text, span(least), span(most))
 	default:
@@ -79,7 +80,7 @@ func (s *settings) positive(key string, text Text, unset float64) float64 {
 	}
 	q, ok := parseQuantity(string(text))
 	if !ok || q.value < 0 || q.timed {
-		s.fail(key, "%s is not a number of 0 or more; write it like 0.05 or 5%%", result.Quote(string(text)))
+		s.fail(key, "%s is not a number of 0 or more; write it like 0.05 or 5%%", usertext.Quote(string(text)))
 	}
 	return q.value
 }

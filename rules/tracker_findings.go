@@ -7,6 +7,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules/shift"
 )
 
@@ -23,7 +24,7 @@ func (t *Tracker) Judge(in *Tracking) Finding {
 	case in.Regression.Pinned && t.isForeign(in.Pin):
 		_, judges := in.Pin.Total()
 		f.hold(BaselineUnavailable, OtherJudge)
-		f.Note = result.Quote(judges.String()) + ", not " + result.Quote(t.Panel.String())
+		f.Note = usertext.Quote(judges.String()) + ", not " + usertext.Quote(t.Panel.String())
 	case in.Regression.Pinned && !in.pinHasSamples():
 		f.Origin, f.Source = Pinned, in.PinName
 		f.hold(BaselineUnavailable, NotInPin)

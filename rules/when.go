@@ -7,6 +7,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // When is the part of a rule that compares measures with limits, over runs or windows.
@@ -35,7 +36,7 @@ func (r *Rule) compileWhen(s *settings) {
 		c, err := parseCondition(text, series.MeasureNames)
 		switch {
 		case err != nil:
-			s.fail("when", "%s %v", result.Quote(text), err)
+			s.fail("when", "%s %v", usertext.Quote(text), err)
 		case c.Measure.IsPaired() && r.Kind == KindWindow:
 			s.fail("when", "%s compares the cases of two runs, so it needs `over: run`", c.Measure)
 		case c.Measure.IsPaired() && c.Baseline != Fixed:
@@ -56,7 +57,7 @@ func (r *Rule) compileWhen(s *settings) {
 	if spec.Fallback != "" {
 		q, ok := parseQuantity(string(spec.Fallback))
 		if w.Fallback = result.Some(q.value); !ok {
-			s.fail("fallback", "%s is not a number; write it like 0.8, 80%% or 5s", result.Quote(string(spec.Fallback)))
+			s.fail("fallback", "%s is not a number; write it like 0.8, 80%% or 5s", usertext.Quote(string(spec.Fallback)))
 		}
 	}
 	w.MinSamples = s.count("min_samples", spec.MinSamples, -1, 0, math.MaxInt32)
@@ -120,7 +121,7 @@ func (f *Finding) against(origin Origin, ref *Reference, judges series.Names, la
 		f.Source = ref.Run
 	case ref.Judges.Differs(judges):
 		f.hold(BaselineUnavailable, OtherJudge)
-		f.Source, f.Note = ref.Run, result.Quote(ref.Judges.String())+", not "+result.Quote(judges.String())
+		f.Source, f.Note = ref.Run, usertext.Quote(ref.Judges.String())+", not "+usertext.Quote(judges.String())
 	default:
 		f.Baseline, f.BaselineSamples, f.Source = ref.Value, ref.Samples, ref.Run
 		return true

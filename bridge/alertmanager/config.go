@@ -12,7 +12,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/promslog"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Config says where alerts go: to the embedded Alertmanager, to external ones,
@@ -95,7 +95,7 @@ func (c Config) check() error {
 	}
 	for _, name := range c.DisabledChannels {
 		if !slices.Contains(channels, name) {
-			return fmt.Errorf("alerting.disabled_channels: %s is no channel; did you mean %q?", result.Quote(name), result.Nearest(name, channels))
+			return fmt.Errorf("alerting.disabled_channels: %s is no channel; did you mean %q?", usertext.Quote(name), usertext.Nearest(name, channels))
 		}
 		if len(c.Alertmanagers) > 0 && name != channelWebhook {
 			return fmt.Errorf("alerting.disabled_channels: qualm cannot switch off %s in an external Alertmanager; remove it here and add a silence there", name)

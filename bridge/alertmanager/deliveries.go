@@ -13,6 +13,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // A receiver that is down for days must not fill the journal, so after its
@@ -126,5 +127,5 @@ func describeFailure(err error) string {
 	} else if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	return result.Cut(pathLike.ReplaceAllString(strings.ToValidUTF8(err.Error(), "?"), "<redacted>"), 300)
+	return usertext.Cut(pathLike.ReplaceAllString(strings.ToValidUTF8(err.Error(), "?"), "<redacted>"), 300)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // relayed is all that the relay reads of an alert in Alertmanager's webhook.
@@ -39,7 +39,7 @@ func (n *Notifier) Relay(w http.ResponseWriter, r *http.Request, receiver string
 	lanes := signedOf(n.setup.lanes[receiver])
 	n.mu.Unlock()
 	if len(lanes) == 0 {
-		writeError(w, http.StatusNotFound, fmt.Sprintf("no signed webhook joins the receiver %s; add one under alerting.webhooks", result.Quote(receiver)))
+		writeError(w, http.StatusNotFound, fmt.Sprintf("no signed webhook joins the receiver %s; add one under alerting.webhooks", usertext.Quote(receiver)))
 		return
 	}
 	var request struct{ Alerts []relayed }

@@ -22,7 +22,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/promslog"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Alertmanager's matcher syntax is a global, which its own main sets like this.
@@ -152,7 +152,7 @@ func (s *setup) addSigned(w Webhook, o Options) error {
 		return errors.New("receiver is missing; name the Alertmanager receiver that this webhook joins")
 	case s.file != nil && !known:
 		return fmt.Errorf("config_file has no receiver %s; add it there, or did you mean %q?",
-			result.Quote(w.Receiver), result.Nearest(w.Receiver, slices.Sorted(maps.Keys(s.lanes))))
+			usertext.Quote(w.Receiver), usertext.Nearest(w.Receiver, slices.Sorted(maps.Keys(s.lanes))))
 	}
 	signer, err := newSigner(w, o)
 	if err != nil {

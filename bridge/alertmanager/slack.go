@@ -19,7 +19,7 @@ import (
 	"github.com/prometheus/alertmanager/template"
 	commoncfg "github.com/prometheus/common/config"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Slack's limits are in characters, so keeping to them in bytes is safe.
@@ -150,7 +150,7 @@ var brokenMarkup = regexp.MustCompile(`(&[a-z]*|<[^>]*)…$`)
 
 // cutEscaped cuts Slack text, but not within an entity or a link.
 func cutEscaped(text string, limit int) string {
-	return brokenMarkup.ReplaceAllString(result.Cut(text, limit), "…")
+	return brokenMarkup.ReplaceAllString(usertext.Cut(text, limit), "…")
 }
 
 // checkSlackAnswer reads a 200, which is "ok" from a webhook and JSON from the Web API.

@@ -8,6 +8,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -120,7 +121,7 @@ func (p *player) finish() *Report {
 	}
 	for _, pin := range p.Pins {
 		if !p.pins[pin] {
-			t.note("The run %s is not among the results, so it was not pinned.", result.Quote(pin.Name))
+			t.note("The run %s is not among the results, so it was not pinned.", usertext.Quote(pin.Name))
 		}
 	}
 	return &t.Report

@@ -13,7 +13,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -118,5 +118,5 @@ func explain(err error) error {
 		err = withAddress.Err
 	}
 	line := strings.Join(strings.Fields(strings.ToValidUTF8(err.Error(), "\uFFFD")), " ")
-	return errors.New(result.Cut(line, maxProblem))
+	return errors.New(usertext.Cut(line, maxProblem))
 }

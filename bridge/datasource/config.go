@@ -12,7 +12,7 @@ import (
 
 	commoncfg "github.com/prometheus/common/config"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -38,7 +38,7 @@ type HTTPClient commoncfg.HTTPClientConfig
 // Validate finds the faults that need no file to be read, and names the key.
 func (c Config) Validate() (key string, err error) {
 	if c.Type != Prometheus && c.Type != ClickHouse {
-		return "type", fmt.Errorf("%s is unknown; write %s or %s", result.Quote(c.Type), Prometheus, ClickHouse)
+		return "type", fmt.Errorf("%s is unknown; write %s or %s", usertext.Quote(c.Type), Prometheus, ClickHouse)
 	}
 	if c.Database != "" && c.Type != ClickHouse {
 		return "database", errors.New("is only for ClickHouse; remove it")
@@ -61,12 +61,12 @@ type Configs map[string]Config
 // Check reports why a query cannot be asked, and names the query's key at fault.
 func (cs Configs) Check(query *rules.QuerySpec) (key string, err error) {
 	c, known := cs[query.Datasource]
-	switch name, isSQL := result.Quote(query.Datasource), strings.TrimSpace(query.SQL) != ""; {
+	switch name, isSQL := usertext.Quote(query.Datasource), strings.TrimSpace(query.SQL) != ""; {
 	case len(cs) == 0:
 		return "datasource", fmt.Errorf("there is no datasource %s; add it under `datasources` in the configuration file", name)
 	case !known:
 		return "datasource", fmt.Errorf("there is no datasource %s; add it under `datasources`, or did you mean %q?",
-			name, result.Nearest(query.Datasource, slices.Sorted(maps.Keys(cs))))
+			name, usertext.Nearest(query.Datasource, slices.Sorted(maps.Keys(cs))))
 	case isSQL && c.Type == Prometheus:
 		return "sql", fmt.Errorf("the datasource %s is a Prometheus; write `promql`, or name one of type clickhouse", name)
 	case !isSQL && c.Type == ClickHouse:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -28,7 +29,7 @@ func fit(rows []rules.Row) error {
 		}
 		key := labels.Key()
 		if seen[key] {
-			return fmt.Errorf("several rows have the labels {%s}; aggregate them, or add a label or text column that tells them apart", result.Cut(labels.String(), result.MaxName))
+			return fmt.Errorf("several rows have the labels {%s}; aggregate them, or add a label or text column that tells them apart", usertext.Cut(labels.String(), result.MaxName))
 		}
 		rows[i].Labels, seen[key] = labels, true
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -133,7 +134,7 @@ func (e *Engine) markRun(c *completion) {
 	shared := func(id uint64) bool { _, found := slices.BinarySearch(s.LastCases, id); return found }
 	if s.LastRun != c.Name && len(cases) > 0 && len(s.LastCases) > 0 && !slices.ContainsFunc(cases, shared) && len(e.out.Warnings) < maxWarnings {
 		e.warn("run %s of {%s} shares no case with run %s before it, so no case can be newly failing; give cases names that stay the same",
-			result.Quote(c.Name), c.Scope.Labels(), result.Quote(s.LastRun))
+			usertext.Quote(c.Name), c.Scope.Labels(), usertext.Quote(s.LastRun))
 	}
 	s.LastRun, s.LastRunTime, s.LastCases = c.Name, c.Time, cases
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -114,7 +115,7 @@ func (e *Engine) changeRule(c *RuleChange) *Refusal {
 
 func (e *Engine) checkRuleChange(c *RuleChange, w *watch, own int) *Refusal {
 	writes := c.Verb == CreateRule || c.Verb == EditRule || c.Verb == RenameRule || c.Verb == DeleteRule
-	switch name := result.Quote(c.Name); {
+	switch name := usertext.Quote(c.Name); {
 	case c.Verb == CreateRule && w != nil:
 		return refuse(Conflict, "there is already a rule %s; edit it, or choose another name", name)
 	case c.Verb == CreateRule && len(e.Own) >= maxOwnRules:
@@ -135,9 +136,9 @@ func (e *Engine) checkRuleChange(c *RuleChange, w *watch, own int) *Refusal {
 
 func (e *Engine) unknownRule(name string) *Refusal {
 	if len(e.Watches) == 0 {
-		return refuse(NotFound, "there is no rule %s, nor any other", result.Quote(name))
+		return refuse(NotFound, "there is no rule %s, nor any other", usertext.Quote(name))
 	}
-	return refuse(NotFound, "there is no rule %s; did you mean %q?", result.Quote(name), result.Nearest(name, slices.Sorted(maps.Keys(e.byRule))))
+	return refuse(NotFound, "there is no rule %s; did you mean %q?", usertext.Quote(name), usertext.Nearest(name, slices.Sorted(maps.Keys(e.byRule))))
 }
 
 // loadRules puts the files' rules and the API's to work. An edit applies from the next step.
@@ -288,7 +289,7 @@ func (e *Engine) evaluate(w *watch) *Refusal {
 	}
 	switch {
 	case !w.Enabled:
-		return refuse(Conflict, "the rule %s is disabled; enable it first", result.Quote(w.rule.Name))
+		return refuse(Conflict, "the rule %s is disabled; enable it first", usertext.Quote(w.rule.Name))
 	case w.rule.Kind == rules.KindRun:
 		if refusal := e.judgeLatestRuns(w); refusal != nil {
 			return refusal

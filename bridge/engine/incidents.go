@@ -12,6 +12,7 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -179,14 +180,14 @@ func (o *Opening) Validate() error {
 	case strings.TrimSpace(o.Title) == "" || len(o.Title) > result.MaxName || strings.ContainsFunc(o.Title, unicode.IsControl):
 		return fmt.Errorf(`an incident needs a "summary": one line of at most %d bytes`, result.MaxName)
 	case !slices.Contains(rules.Severities, o.Severity):
-		return fmt.Errorf("the severity %s is unknown; write one of %v", result.Quote(o.Severity), rules.Severities)
+		return fmt.Errorf("the severity %s is unknown; write one of %v", usertext.Quote(o.Severity), rules.Severities)
 	case len(o.Labels) > result.MaxLabels:
 		return fmt.Errorf("there are more than %d labels; drop some", result.MaxLabels)
 	}
 	for _, l := range o.Labels {
 		reserved := slices.Contains(rules.AlertLabels, l.Name) && l.Name != "owner"
 		if reserved || !rules.ValidLabelName(l.Name) || len(l.Name) > result.MaxName || len(l.Value) > result.MaxName {
-			return fmt.Errorf("the label %s cannot go on an alert; use a name of letters, digits and _ that qualm does not set itself, and at most %d bytes", result.Quote(l.Name), result.MaxName)
+			return fmt.Errorf("the label %s cannot go on an alert; use a name of letters, digits and _ that qualm does not set itself, and at most %d bytes", usertext.Quote(l.Name), result.MaxName)
 		}
 	}
 	return (&incident.Action{Author: o.Author, Text: o.Detail}).Validate()

@@ -7,6 +7,7 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -84,7 +85,7 @@ func (e *Engine) LostChecks(rule string) (warnings []string) {
 func (m *monitor) lostChecks(w *watch) (warnings []string) {
 	for i := 0; w.Enabled && i < len(m.Lost); i++ {
 		if id := series.ParseKey(m.Lost[i]); namesCheck(w.rule, id) {
-			warnings = append(warnings, fmt.Sprintf("the rule %q names the check %s, which the monitor %q no longer reports", w.rule.Name, result.Quote(id.Check), m.Spec.Name))
+			warnings = append(warnings, fmt.Sprintf("the rule %q names the check %s, which the monitor %q no longer reports", w.rule.Name, usertext.Quote(id.Check), m.Spec.Name))
 		}
 	}
 	slices.Sort(warnings)

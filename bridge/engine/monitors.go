@@ -10,6 +10,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -43,7 +44,7 @@ func (s *MonitorSpec) Validate(suites []string) *result.FieldError {
 	case len(suites) == 0:
 		return wrong("suite", "the project has none; define one under `suites` in the configuration file")
 	case !slices.Contains(suites, s.Suite):
-		return wrong("suite", result.Quote(s.Suite)+" is not among the project's `suites`; did you mean "+result.Quote(result.Nearest(s.Suite, suites))+"?")
+		return wrong("suite", usertext.Quote(s.Suite)+" is not among the project's `suites`; did you mean "+usertext.Quote(usertext.Nearest(s.Suite, suites))+"?")
 	case badSchedule != nil:
 		return wrong("schedule", badSchedule.Error())
 	case badStart != nil:
@@ -117,9 +118,9 @@ func (e *Engine) findMonitor(name string) (*monitor, *Refusal) {
 		names = append(names, m.Spec.Name)
 	}
 	if names == nil {
-		return nil, refuse(NotFound, "there is no monitor %s, nor any other", result.Quote(name))
+		return nil, refuse(NotFound, "there is no monitor %s, nor any other", usertext.Quote(name))
 	}
-	return nil, refuse(NotFound, "there is no monitor %s; did you mean %q?", result.Quote(name), result.Nearest(name, names))
+	return nil, refuse(NotFound, "there is no monitor %s; did you mean %q?", usertext.Quote(name), usertext.Nearest(name, names))
 }
 
 func (e *Engine) changeMonitor(c *MonitorChange) *Refusal {
@@ -139,7 +140,7 @@ func (e *Engine) changeMonitor(c *MonitorChange) *Refusal {
 }
 
 func (e *Engine) writeMonitor(c *MonitorChange, m *monitor) *Refusal {
-	own, name := &e.Monitoring.Own, result.Quote(c.Spec.Name)
+	own, name := &e.Monitoring.Own, usertext.Quote(c.Spec.Name)
 	i := slices.IndexFunc(*own, func(spec MonitorSpec) bool { return spec.Name == c.Spec.Name })
 	switch mistake := c.Spec.Validate(e.Settings.Suites); {
 	case c.Verb == CreateMonitor && m != nil:

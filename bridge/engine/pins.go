@@ -6,6 +6,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -37,7 +38,7 @@ func (e *Engine) pin(change *PinChange) *Refusal {
 		}
 		run := e.byRun[key]
 		if run == nil || len(run.Parts) == 0 {
-			return refuse(NotFound, "{%s} has no run %s within retention; its latest is %s", key.Labels(), result.Quote(key.Name), result.Quote(s.LastRun))
+			return refuse(NotFound, "{%s} has no run %s within retention; its latest is %s", key.Labels(), usertext.Quote(key.Name), usertext.Quote(s.LastRun))
 		}
 		run.Seal()
 		e.out.Run, s.Pin, s.Pinned = key.Name, run.Copy(), e.Now

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -75,7 +75,7 @@ func (e *Engine) rename(w *watch, name string) {
 // renameOwnRule renames the rule that is at an index of those made through the API.
 func (e *Engine) renameOwnRule(w *watch, index int, name string) *Refusal {
 	if e.byRule[name] != nil {
-		return refuse(Conflict, "there is already a rule %s; choose another name", result.Quote(name))
+		return refuse(Conflict, "there is already a rule %s; choose another name", usertext.Quote(name))
 	}
 	spec := e.Own[index]
 	spec.Alert = name

@@ -13,6 +13,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Upload is one request's results, which are stored whole or not at all.
@@ -85,7 +86,7 @@ const maxShards = 10_000
 func (s *Shard) Set(text string) error {
 	_, err := fmt.Sscanf(text, "%d/%d", &s.Index, &s.Of)
 	if err != nil || text != s.String() || s.Index < 1 || s.Index > s.Of || s.Of > maxShards {
-		return fmt.Errorf("%s is not a shard; write I/N with I from 1 to N and N up to %d, such as 2/4", result.Quote(text), maxShards)
+		return fmt.Errorf("%s is not a shard; write I/N with I from 1 to N and N up to %d, such as 2/4", usertext.Quote(text), maxShards)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 var namedSchedules = map[string]string{"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * MON"}
@@ -35,10 +36,10 @@ func parseSchedule(text string) (cron.Schedule, error) {
 	}
 	schedule, err := cron.ParseStandard(cronLine(strings.TrimSpace(text)))
 	if err != nil || len(text) > result.MaxName {
-		return nil, fmt.Errorf("%s is no schedule; %s", result.Quote(text), fix)
+		return nil, fmt.Errorf("%s is no schedule; %s", usertext.Quote(text), fix)
 	}
 	if schedule.Next(time.Unix(0, 0).UTC()).IsZero() {
-		return nil, fmt.Errorf("%s names a day that never comes; %s", result.Quote(text), fix)
+		return nil, fmt.Errorf("%s names a day that never comes; %s", usertext.Quote(text), fix)
 	}
 	return schedule, nil
 }
@@ -76,7 +77,7 @@ func parseBound(text string, zone *time.Location, days int) (result.Time, error)
 		bound, err = time.Parse(time.RFC3339, text)
 	}
 	if err != nil || bound.Year() < 1971 || bound.Year() > 2200 {
-		return 0, fmt.Errorf("%s is no date from 1971 to 2200; write it like 2027-03-01 or 2027-03-01T18:00:00Z", result.Quote(text))
+		return 0, fmt.Errorf("%s is no date from 1971 to 2200; write it like 2027-03-01 or 2027-03-01T18:00:00Z", usertext.Quote(text))
 	}
 	return result.At(bound), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -213,7 +214,7 @@ func (e *Engine) whyWaiting(g *group) string {
 				how = fmt.Sprintf("all %d shards have arrived (%d so far)", run.Shards, len(run.ShardsIn))
 			}
 			return fmt.Sprintf("run %s is still open, and is judged when %s, or at %s if no more of it comes",
-				result.Quote(run.Name), how, run.Due.Add(e.Downtime.Total))
+				usertext.Quote(run.Name), how, run.Due.Add(e.Downtime.Total))
 		}
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -23,7 +24,7 @@ func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 // UnmarshalText reads an id.
 func (id *ID) UnmarshalText(text []byte) error {
 	if *id = ParseID(string(text)); *id == 0 {
-		return fmt.Errorf("%s is not an incident's id", result.Quote(string(text)))
+		return fmt.Errorf("%s is not an incident's id", usertext.Quote(string(text)))
 	}
 	return nil
 }

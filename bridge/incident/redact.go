@@ -8,6 +8,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const mask = "[redacted]"
@@ -34,13 +35,13 @@ func (p *Presenter) censored(examples []series.Example) []series.Example {
 // maskedExcerpt masks a text that was cut to a limit if it was longer.
 func (p *Presenter) maskedExcerpt(text string, limit int) string {
 	if len(p.Redact) == 0 || len(text) <= limit-utf8.UTFMax {
-		return result.Cut(p.masked(text), limit)
+		return usertext.Cut(p.masked(text), limit)
 	}
 	end := len(text) - cutSecret
 	for end > 0 && !utf8.RuneStart(text[end]) {
 		end--
 	}
-	return result.Cut(p.maskedUpTo(text, end)+"…", limit)
+	return usertext.Cut(p.maskedUpTo(text, end)+"…", limit)
 }
 
 func (p *Presenter) masked(text string) string { return p.maskedUpTo(text, len(text)) }

@@ -17,6 +17,7 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 type backtestRun struct {
@@ -54,7 +55,7 @@ func loadSettings(path, project string, files *fileFlags) (engine.Settings, erro
 	// Where no rule names a project, one file serves for any.
 	named := slices.ContainsFunc(loaded.AllRules(), func(r config.Rule) bool { return r.Spec.Project != "" })
 	if named && !slices.Contains(loaded.Projects, project) {
-		return engine.Settings{}, fmt.Errorf("%s has no project %s; set --project to one of %s", path, result.Quote(project), strings.Join(loaded.Projects, ", "))
+		return engine.Settings{}, fmt.Errorf("%s has no project %s; set --project to one of %s", path, usertext.Quote(project), strings.Join(loaded.Projects, ", "))
 	}
 	files.OTLPLabels, files.Slices = loaded.OTLP.Labels, loaded.Slices
 	return loaded.Settings(project), nil

@@ -17,6 +17,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // The statuses of a gate that does not pass.
@@ -116,7 +117,7 @@ func (g *gateRun) askServer(ctx context.Context) (*gate.Report, error) {
 	var line []byte
 	zip, size := gzip.NewWriter(&body), 0
 	err = g.read(ctx, *g.files, func(r *result.Result) error {
-		r.Reason, r.Error = result.Cut(r.Reason, series.MaxReason), result.Cut(r.Error, series.MaxReason) // no more is shown
+		r.Reason, r.Error = usertext.Cut(r.Reason, series.MaxReason), usertext.Cut(r.Error, series.MaxReason) // no more is shown
 		line = r.AppendJSON(line[:0])
 		if size += len(line); size > result.MaxRequest {
 			return fmt.Errorf("the results are over the limit of %d MiB for one request; gate each suite by itself, or use --config.file", result.MaxRequest>>20)

@@ -11,6 +11,7 @@ import (
 	"github.com/qualm/qualm/bridge/gate"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -49,7 +50,7 @@ func gateLists(r *gate.Report) []*gateList {
 	}
 	cases := &gateList{title: "Newly failing", noun: "CASE", more: r.MoreNewlyFailing}
 	for _, broken := range r.NewlyFailing {
-		cases.add(broken.Case, placeOfCase(&broken), result.Cut(broken.Reason, shownReason))
+		cases.add(broken.Case, placeOfCase(&broken), usertext.Cut(broken.Reason, shownReason))
 	}
 	return slices.DeleteFunc([]*gateList{breaches, cases, held}, func(l *gateList) bool { return len(l.rows) == 0 })
 }

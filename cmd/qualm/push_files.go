@@ -12,6 +12,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // fileFlags are the arguments and flags of a command that reads result files.
@@ -90,10 +91,10 @@ func pairs(flag, example string, given []string) (map[string]string, error) {
 	for _, pair := range given {
 		name, value, found := strings.Cut(pair, "=")
 		if !found || name == "" {
-			return nil, fmt.Errorf("%s %s needs a name and a value; write it like %s", flag, result.Quote(pair), example)
+			return nil, fmt.Errorf("%s %s needs a name and a value; write it like %s", flag, usertext.Quote(pair), example)
 		}
 		if _, twice := values[name]; twice {
-			return nil, fmt.Errorf("%s names %s twice; keep one", flag, result.Quote(name))
+			return nil, fmt.Errorf("%s names %s twice; keep one", flag, usertext.Quote(name))
 		}
 		values[name] = value
 	}

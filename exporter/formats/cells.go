@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // column is what a first reading has shown about a column.
@@ -185,7 +186,7 @@ func (table numberStyle) parse(cell string, isCount bool) (result.Number, error)
 		case table == decimalComma && !isCount:
 			style = decimalComma
 		case comma && table != decimalPoint && !isCount:
-			return result.Number{}, fmt.Errorf("%s may have a decimal comma or a thousands separator; write it with a decimal point, or with no separator", result.Quote(cell))
+			return result.Number{}, fmt.Errorf("%s may have a decimal comma or a thousands separator; write it with a decimal point, or with no separator", usertext.Quote(cell))
 		}
 	}
 	mark, group := ".", ","

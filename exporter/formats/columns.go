@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // headers lists the folded names under which a table may hold each field, the
@@ -118,14 +119,14 @@ func (p *plan) bindMapped(names []string, mapping map[string]string) error {
 	for _, target := range slices.Sorted(maps.Keys(mapping)) {
 		kind, name, _ := strings.Cut(target, ".")
 		if !slices.Contains(result.Fields(), kind) {
-			return fmt.Errorf("--map names the field %s, which is unknown; did you mean %q?", result.Quote(kind), result.Nearest(kind, result.Fields()))
+			return fmt.Errorf("--map names the field %s, which is unknown; did you mean %q?", usertext.Quote(kind), usertext.Nearest(kind, result.Fields()))
 		}
 		if mapping[target] == "" {
 			continue
 		}
 		switch i := columnIndex(names, mapping[target]); {
 		case i < 0:
-			return fmt.Errorf("--map names the column %s, but the columns are %s", result.Quote(mapping[target]), quoteNames(names))
+			return fmt.Errorf("--map names the column %s, but the columns are %s", usertext.Quote(mapping[target]), quoteNames(names))
 		case kind == "labels" && name == "":
 			return errors.New("--map needs the label's name, as in labels.language=COLUMN")
 		case kind == "labels":
@@ -153,7 +154,7 @@ func (p *plan) bindByHeader(mapping map[string]string) error {
 				continue
 			}
 			if len(at) > 1 {
-				return fmt.Errorf("two columns are named %s; rename or remove one", result.Quote(p.columns[at[0]].name))
+				return fmt.Errorf("two columns are named %s; rename or remove one", usertext.Quote(p.columns[at[0]].name))
 			}
 			if p.used[at[0]] = true; !mapped {
 				p.row = append(p.row, p.binding(field, at[0]))

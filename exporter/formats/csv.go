@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // maxTitleLines is how far down a header is looked for.
@@ -162,7 +163,7 @@ func checkWidth(cells []string, width int, unfinished bool) error {
 	case len(cells) < width && unfinished:
 		return fmt.Errorf("has %d cells, but the header has %d; the file seems cut off", len(cells), width)
 	case width > 2 && !slices.ContainsFunc(cells[1:], isFilled) && classify(cells[0]) == wordCell && len(cells) < width:
-		return fmt.Errorf("holds only %s; remove notes from the table", result.Quote(cells[0]))
+		return fmt.Errorf("holds only %s; remove notes from the table", usertext.Quote(cells[0]))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // dateOrder is the orders that a column of dates such as 25/03/2026 has shown.
@@ -75,7 +76,7 @@ func (s *dateStyle) parse(cell string) (result.Time, error) {
 		if days = daysFirst; s.order == monthFirst {
 			days = monthsFirst
 		} else if s.order != dayFirst && first != second {
-			return 0, fmt.Errorf("%s may have the day or the month first, and the other dates do not settle it; write it like 2026-01-31", result.Quote(cell))
+			return 0, fmt.Errorf("%s may have the day or the month first, and the other dates do not settle it; write it like 2026-01-31", usertext.Quote(cell))
 		}
 	}
 	if t, ok := s.try(strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(cell, ",", " "))), " "), days); ok {
@@ -84,7 +85,7 @@ func (s *dateStyle) parse(cell string) (result.Time, error) {
 	if t, err := result.ParseTime(cell); err == nil && !looksNumeric(cell) {
 		return t, nil
 	}
-	return 0, fmt.Errorf("%s is not a time; write it like 2026-01-31 or 2026-01-31T08:00:00Z", result.Quote(cell))
+	return 0, fmt.Errorf("%s is not a time; write it like 2026-01-31 or 2026-01-31T08:00:00Z", usertext.Quote(cell))
 }
 
 func (s *dateStyle) try(text string, days []string) (result.Time, bool) {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // syntax is how a file is written, whichever tool wrote it.
@@ -118,7 +118,7 @@ func Expands(body []byte) bool {
 
 func (in *input) read() error {
 	if in.Format != "" && !slices.Contains(Names(), in.Format) {
-		return fmt.Errorf("there is no format %s; choose one of %s", result.Quote(in.Format), strings.Join(Names(), ", "))
+		return fmt.Errorf("there is no format %s; choose one of %s", usertext.Quote(in.Format), strings.Join(Names(), ", "))
 	}
 	var magic [4]byte
 	_, _ = in.data.ReadAt(magic[:], 0) // an error comes again below
@@ -224,7 +224,7 @@ func quoteNames(names []string) string {
 	const most = 12
 	var quoted []string
 	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, result.Quote(name))
+		quoted = append(quoted, usertext.Quote(name))
 	}
 	if len(names) > most {
 		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))

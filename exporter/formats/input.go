@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -170,7 +171,7 @@ func (in *input) defaultSubject(r *result.Result) error {
 	}
 	if in.subject == "" {
 		in.subject = result.Shorten(strings.ToValidUTF8(stem(in.name), "\uFFFD"))
-		in.notes = append(in.notes, "names no subject, so its results go under "+result.Quote(in.subject)+"; choose a lasting name with --subject")
+		in.notes = append(in.notes, "names no subject, so its results go under "+usertext.Quote(in.subject)+"; choose a lasting name with --subject")
 	}
 	r.Subject = in.subject
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // inspectLog is the header of an Inspect AI log.
@@ -180,7 +181,7 @@ func (s *inspectSample) add(in *input, r result.Result) error {
 
 // inspectRate reads a value as Inspect's own metrics do.
 func inspectRate(r *result.Result, v value) {
-	switch word := strings.ToLower(result.Cut(v.text, 8)); {
+	switch word := strings.ToLower(usertext.Cut(v.text, 8)); {
 	case v.text == "C" || word == "yes" || word == "true":
 		setVerdict(r, true)
 	case v.text == "I" || v.text == "N" || word == "no" || word == "false":

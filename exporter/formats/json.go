@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/jsonscan"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // lenient lets one struct read both traceId and trace_id, and a model's output
@@ -23,7 +25,7 @@ var lenient = json.JoinOptions(
 )
 
 func (in *input) jsonText() io.Reader {
-	return bufio.NewReaderSize(transform.NewReader(in.text(), &result.NonFiniteQuoter{}), bufferSize)
+	return bufio.NewReaderSize(transform.NewReader(in.text(), &jsonscan.NonFiniteQuoter{}), bufferSize)
 }
 
 // eachRecord decodes, one at a time, the records that path leads to in each
@@ -119,7 +121,7 @@ func (in *input) place(err error, offset int64, pointer jsontext.Pointer) error 
 		lines, err = inner.Line-1, inner.Err
 	}
 	if pointer != "" {
-		err = fmt.Errorf("at %s: %w", result.Quote(string(pointer)), err)
+		err = fmt.Errorf("at %s: %w", usertext.Quote(string(pointer)), err)
 	}
 	if in.derived {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // findJSONTable reads JSON as a table in each way that pandas writes one, and
@@ -50,7 +50,7 @@ func (in *input) findJSONTable(layouts []*layout) (*reader, *layout, error) {
 func (in *input) noteUnreadLists(others []*table, readers []reader) {
 	for _, t := range others {
 		if t.list != "" && claimant(readers, shapeOfHeader(t.names)) != nil {
-			in.notes = append(in.notes, "has a list, "+result.Quote(t.list)+", that was not read; if it holds results, save them as rows in a file of their own")
+			in.notes = append(in.notes, "has a list, "+usertext.Quote(t.list)+", that was not read; if it holds results, save them as rows in a file of their own")
 		}
 	}
 }

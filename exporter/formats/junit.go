@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const maxSuiteDepth = 100
@@ -128,7 +129,7 @@ func (j *junitReader) element(r *result.Result, start xml.StartElement, depth in
 
 func notJUnit(root string) error {
 	return unknownFormat(fmt.Sprintf(": it begins with the element %s, and JUnit with testsuite. "+
-		"If promptfoo wrote it, have it write .json instead: its .xml and .html are not read", result.Quote(root)))
+		"If promptfoo wrote it, have it write .json instead: its .xml and .html are not read", usertext.Quote(root)))
 }
 
 func (j *junitReader) enter(r result.Result, start xml.StartElement) (_ result.Result, err error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // lmEvalResults is the results file of lm-evaluation-harness, which has only means.
@@ -66,7 +67,7 @@ func lmEvalCheck(metric, filter string) string {
 // subject finds the model among arguments written as "a=1,b=2" or as an object.
 func (file *lmEvalResults) subject() string {
 	args := decode[fields[text]](file.Config.ModelArgs)
-	for arg := range strings.SplitSeq(result.Cut(file.Config.ModelArgs.text, bufferSize), ",") {
+	for arg := range strings.SplitSeq(usertext.Cut(file.Config.ModelArgs.text, bufferSize), ",") {
 		name, value, _ := strings.Cut(strings.TrimSpace(arg), "=")
 		args = append(args, field[text]{name, text(value)})
 	}

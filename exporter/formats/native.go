@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const nativeFormat = "qualm"
@@ -31,12 +32,12 @@ func isNative(s shape) bool {
 }
 
 func isOwnField(name string) bool {
-	nearest := fold(result.Nearest(name, result.Fields()))
+	nearest := fold(usertext.Nearest(name, result.Fields()))
 	if _, isHeader := knownColumns[name]; isHeader {
 		return name == nearest
 	}
 	// Short words are all near each other: "tone" is no slip of "time".
-	return levenshtein.ComputeDistance(result.Cut(name, 20), nearest) <= min(2, len(name)-3)
+	return levenshtein.ComputeDistance(usertext.Cut(name, 20), nearest) <= min(2, len(name)-3)
 }
 
 // readNative streams qualm's own records through the reader that requests use.

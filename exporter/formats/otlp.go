@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // OTLPEncoding is how an OTLP request is written, which its Content-Type says.
@@ -130,7 +131,7 @@ func decodeOTLP[T any](body []byte, encoding OTLPEncoding, fromProtobuf, fromJSO
 		unmarshal = fromJSON
 	}
 	if decoded, err = unmarshal(body); err != nil {
-		err = fmt.Errorf("%w: %s", ErrNotOTLP, result.Quote(err.Error()))
+		err = fmt.Errorf("%w: %s", ErrNotOTLP, usertext.Quote(err.Error()))
 	}
 	return decoded, err
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/jsonscan"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // pdata decodes a request whole, and takes up to 200 bytes for an element (a
@@ -237,7 +238,7 @@ func eachProtobufField(message []byte, visit func(protowire.Number, []byte) erro
 			n = protowire.ConsumeFieldValue(number, wireType, message)
 		}
 		if n < 0 {
-			return fmt.Errorf("%w: %s", ErrNotOTLP, result.Quote(protowire.ParseError(n).Error()))
+			return fmt.Errorf("%w: %s", ErrNotOTLP, usertext.Quote(protowire.ParseError(n).Error()))
 		}
 		message = message[n:]
 		if wireType == protowire.BytesType {
@@ -263,7 +264,7 @@ func (jsonSyntax) elementsAtMost(message []byte) int {
 }
 
 func (jsonSyntax) elements(message []byte, _ otlpMessage) int {
-	return result.CountJSONElements(message, maxElements+1)
+	return jsonscan.CountElements(message, maxElements+1)
 }
 
 func (jsonSyntax) each(message []byte, field otlpField, visit func([]byte) error) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 var (
@@ -66,7 +67,7 @@ func readPromptfooCSV(in *input, l *layout) error {
 		name := promptfooCase(description, vars)
 		for _, g := range groups {
 			if err := g.add(in, name, cells[g.first:]); err != nil {
-				return fmt.Errorf("column %s: %w", result.Quote(names[g.first]), err)
+				return fmt.Errorf("column %s: %w", usertext.Quote(names[g.first]), err)
 			}
 		}
 		return nil
@@ -91,7 +92,7 @@ func (g *promptfooColumns) outcome(cells []string) (o promptfooOutcome, err erro
 		if err := unmarshal([]byte(named), &o.named); errors.Is(err, ErrTooLarge) {
 			return o, errTooManyScores
 		} else if err != nil {
-			return o, fmt.Errorf("the named scores %s are not JSON; push promptfoo's .json output instead", result.Quote(named))
+			return o, fmt.Errorf("the named scores %s are not JSON; push promptfoo's .json output instead", usertext.Quote(named))
 		}
 	}
 	if o.status != "" || o.output == "" {
@@ -126,7 +127,7 @@ func (g *promptfooColumns) add(in *input, name string, cells []string) error {
 	if strings.EqualFold(o.status, "error") {
 		r.Error = cmp.Or(o.output, "the provider failed")
 	} else if r.Pass == result.NoVerdict {
-		return fmt.Errorf("the status %s is not PASS, FAIL or ERROR", result.Quote(o.status))
+		return fmt.Errorf("the status %s is not PASS, FAIL or ERROR", usertext.Quote(o.status))
 	}
 	if !isMissing(o.score) {
 		if r.Score, err = decimalComma.parse(o.score, false); err != nil {

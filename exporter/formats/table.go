@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -78,7 +79,7 @@ func (t *tableReader) read(from *table) (err error) {
 		return unknownFormat(": as a table, it has no scores or verdicts in its columns " + quoteNames(from.names))
 	}
 	if last := t.columns[0].last; isSummary(last) {
-		return fmt.Errorf("the last row, %s, looks like a summary of the other rows, and would count as one more result; remove it", result.Quote(last))
+		return fmt.Errorf("the last row, %s, looks like a summary of the other rows, and would count as one more result; remove it", usertext.Quote(last))
 	}
 	if unread := t.bindLabels(); len(unread) > 0 {
 		t.in.notes = append(t.in.notes, "has columns that were not read: "+quoteNames(unread)+"; read one as a check with --map score.CHECK=COLUMN")
@@ -185,5 +186,5 @@ func (t *tableReader) fill(r *result.Result, bindings []binding, cells []string)
 }
 
 func (t *tableReader) cellError(column int, err error) error {
-	return fmt.Errorf("column %s: %w", result.Quote(t.columns[column].name), err)
+	return fmt.Errorf("column %s: %w", usertext.Quote(t.columns[column].name), err)
 }

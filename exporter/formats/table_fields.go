@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 var errNotUTF8 = errors.New(`is not valid UTF-8; save the file as "CSV UTF-8"`)
@@ -122,7 +123,7 @@ func setFlag(r *result.Result, field, cell string) error {
 	case flag == result.NoVerdict && field == "pass" && slices.Contains([]string{"error", "skip", "skipped"}, strings.ToLower(cell)):
 		setGrade(r, cell)
 	case flag == result.NoVerdict:
-		return fmt.Errorf("must be true or false, yes or no, or 1 or 0, not %s", result.Quote(cell))
+		return fmt.Errorf("must be true or false, yes or no, or 1 or 0, not %s", usertext.Quote(cell))
 	case field == "pass":
 		r.Pass = flag
 	case field == "skip":

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // The types of this file read a field in whichever way a tool, in any of its
@@ -103,7 +104,7 @@ func parseNumber(text string) (result.Number, error) {
 type notNumber string
 
 func (n notNumber) Error() string {
-	return fmt.Sprintf("must be a number such as 0.75, not %s", result.Quote(string(n)))
+	return fmt.Sprintf("must be a number such as 0.75, not %s", usertext.Quote(string(n)))
 }
 
 func (n number) get() result.Number { return result.Number(n) }
@@ -137,7 +138,7 @@ func (v *verdict) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	}
 	passed, err := strconv.ParseBool(word.text)
 	if err != nil {
-		return fmt.Errorf("must be true or false, not %s", result.Quote(word.text))
+		return fmt.Errorf("must be true or false, not %s", usertext.Quote(word.text))
 	}
 	*v = verdict(result.VerdictOf(passed))
 	return nil

@@ -6,6 +6,10 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Limits on a record and on a request.
@@ -25,7 +29,9 @@ const (
 // FieldError says which field of a record is wrong, and how to fix it.
 type FieldError struct{ Field, Problem string }
 
-func (e *FieldError) Error() string { return fmt.Sprintf("field %s: %s", Quote(e.Field), e.Problem) }
+func (e *FieldError) Error() string {
+	return fmt.Sprintf("field %s: %s", usertext.Quote(e.Field), e.Problem)
+}
 
 func fieldErrorf(field, format string, args ...any) *FieldError {
 	return &FieldError{Field: strings.Clone(field), Problem: fmt.Sprintf(format, args...)}
@@ -59,7 +65,7 @@ func (r *Result) normalizeTexts() error {
 	if len(r.URL) > MaxText {
 		return fieldErrorf("url", "is %d bytes long, over the limit of %d; shorten it", len(r.URL), MaxText)
 	}
-	r.Error, r.Reason = Cut(r.Error, MaxText), Cut(r.Reason, MaxText)
+	r.Error, r.Reason = usertext.Cut(r.Error, MaxText), usertext.Cut(r.Reason, MaxText)
 	for i := range textFields {
 		switch text := r.text(i); {
 		case *text == "":
@@ -68,7 +74,7 @@ func (r *Result) normalizeTexts() error {
 				return &FieldError{textNames[i], problem}
 			}
 		case !utf8.ValidString(*text):
-			*text = Cut(strings.ToValidUTF8(*text, "\uFFFD"), MaxText)
+			*text = usertext.Cut(strings.ToValidUTF8(*text, "\uFFFD"), MaxText)
 		}
 	}
 	return nil
@@ -93,10 +99,10 @@ func (r *Result) checkLabels() error {
 			return fieldErrorf("labels", "has a label with no name; name it or drop it")
 		}
 		if problem := nameProblem(l.Name); problem != "" {
-			return fieldErrorf("labels", "the name %s %s", Quote(l.Name), problem)
+			return fieldErrorf("labels", "the name %s %s", usertext.Quote(l.Name), problem)
 		}
 		if problem := nameProblem(l.Value); problem != "" {
-			return fieldErrorf("labels", "the value of %s %s", Quote(l.Name), problem)
+			return fieldErrorf("labels", "the value of %s %s", usertext.Quote(l.Name), problem)
 		}
 	}
 	return nil
@@ -144,4 +150,14 @@ func (r *Result) ShortenNames() {
 			r.Labels.Set(fit(l.Name), fit(l.Value))
 		}
 	}
+}
+
+// Shorten fits a name into MaxName bytes. A hash of the whole name ends the
+// short one, so it is the same in every run and differs between names.
+func Shorten(name string) string {
+	if len(name) <= MaxName {
+		return name
+	}
+	hash := fmt.Sprintf("%016x", xxh3.HashString(name))
+	return usertext.Cut(name, MaxName-len(hash)) + hash
 }

@@ -3,6 +3,8 @@ package result
 import (
 	"fmt"
 	"strings"
+
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Outcome is what a result comes to.
@@ -43,7 +45,7 @@ type Check struct {
 // Validate refuses a declaration that contradicts itself.
 func (c *Check) Validate() *FieldError {
 	if c.Better != "" && c.Better != Higher && c.Better != Lower {
-		return fieldErrorf("better", "%s is not a direction; write higher or lower", Quote(string(c.Better)))
+		return fieldErrorf("better", "%s is not a direction; write higher or lower", usertext.Quote(string(c.Better)))
 	}
 	if c.Scale != nil && (len(c.Scale) != 2 || !(c.Scale[0] < c.Scale[1])) {
 		return fieldErrorf("scale", "needs the lowest score and then the highest, such as [1, 5]")
@@ -54,10 +56,10 @@ func (c *Check) Validate() *FieldError {
 	spellings := map[string]bool{}
 	for grade, score := range c.Grades {
 		if !c.holds(score) {
-			return fieldErrorf("grades", "the score of %s, %g, is outside the scale; move it or widen the scale", Quote(grade), score)
+			return fieldErrorf("grades", "the score of %s, %g, is outside the scale; move it or widen the scale", usertext.Quote(grade), score)
 		}
 		if spellings[strings.ToLower(grade)] {
-			return fieldErrorf("grades", "%s is listed twice; letter case does not count, so keep one", Quote(grade))
+			return fieldErrorf("grades", "%s is listed twice; letter case does not count, so keep one", usertext.Quote(grade))
 		}
 		spellings[strings.ToLower(grade)] = true
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Time is an instant in Unix nanoseconds. Zero means "none".
@@ -86,7 +88,7 @@ func ParseTime(text string) (Time, error) {
 	} else if seconds, err := strconv.ParseFloat(text, 64); err == nil {
 		return UnixSeconds(seconds)
 	}
-	return 0, fmt.Errorf("%s is not a time; write RFC 3339, such as 2026-01-31T08:00:00Z, or Unix seconds", Quote(text))
+	return 0, fmt.Errorf("%s is not a time; write RFC 3339, such as 2026-01-31T08:00:00Z, or Unix seconds", usertext.Quote(text))
 }
 
 // UnixSeconds converts seconds since 1970, to the microsecond.

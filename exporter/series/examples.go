@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -50,7 +51,7 @@ func (o *Observation) pack(reason string) result.Batch {
 	return result.Batch(shown.Append(buf[:0]))
 }
 
-func (o *Observation) shownReason() string { return result.Cut(cmp.Or(o.Error, o.Reason), MaxReason) }
+func (o *Observation) shownReason() string { return usertext.Cut(cmp.Or(o.Error, o.Reason), MaxReason) }
 
 // Example unpacks what was kept.
 func (k Kept) Example() Example {

@@ -17,6 +17,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Langfuse's limits on a page, and ours on its answers.
@@ -48,7 +49,7 @@ func (r *refusal) Error() string {
 		http.StatusUnauthorized: "; check the two keys, and that `url` is their region's",
 		http.StatusNotFound:     "; check `url`, and that Langfuse is 3.179 or later",
 	}[r.status]
-	return fmt.Sprintf("Langfuse answered %d %s%s", r.status, result.Quote(cmp.Or(r.Message, http.StatusText(r.status))), fix)
+	return fmt.Sprintf("Langfuse answered %d %s%s", r.status, usertext.Quote(cmp.Or(r.Message, http.StatusText(r.status))), fix)
 }
 
 // refusedWith returns the refusal in err if it has one of the statuses.

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -74,7 +74,7 @@ func checkKeys(mapping *yaml.Node) error {
 		key := mapping.Content[i]
 		id := identity{key.Kind, key.Value}
 		if line, repeated := lines[id]; repeated {
-			return fmt.Errorf("yaml: line %d: mapping key %s already defined at line %d", key.Line, result.Quote(key.Value), line)
+			return fmt.Errorf("yaml: line %d: mapping key %s already defined at line %d", key.Line, usertext.Quote(key.Value), line)
 		}
 		lines[id] = key.Line
 	}

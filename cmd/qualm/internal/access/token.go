@@ -14,6 +14,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Scope is a kind of thing that a token may do.
@@ -100,12 +101,12 @@ func (t *Token) Validate(projects []string, earlier []Token) *result.FieldError 
 	}
 	for _, scope := range t.Scopes {
 		if !slices.Contains(Scopes, scope) {
-			return wrong("scopes", "%s is unknown; did you mean %q?", result.Quote(string(scope)), result.Nearest(string(scope), ScopeNames()))
+			return wrong("scopes", "%s is unknown; did you mean %q?", usertext.Quote(string(scope)), usertext.Nearest(string(scope), ScopeNames()))
 		}
 	}
 	for _, project := range t.Projects {
 		if !slices.Contains(projects, project) {
-			return wrong("projects", "%s is not under `projects`; add it there, or did you mean %q?", result.Quote(project), result.Nearest(project, projects))
+			return wrong("projects", "%s is not under `projects`; add it there, or did you mean %q?", usertext.Quote(project), usertext.Nearest(project, projects))
 		}
 	}
 	own, err := t.digests()

@@ -16,6 +16,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -89,7 +90,7 @@ func (c *call) receive(limits *intakeLimits) (*intake, error) {
 	}
 	encoding := strings.ToLower(c.Header.Get("Content-Encoding"))
 	if encoding != "" && encoding != "identity" && encoding != "gzip" && encoding != "x-gzip" {
-		return in, statusf(http.StatusUnsupportedMediaType, "the Content-Encoding %s is not supported; send gzip or none", result.Quote(encoding))
+		return in, statusf(http.StatusUnsupportedMediaType, "the Content-Encoding %s is not supported; send gzip or none", usertext.Quote(encoding))
 	}
 	in.source.Reset(http.MaxBytesReader(c.w, c.Body, result.MaxRequest))
 	err := in.unpack(c, encoding, limits.bodies)

@@ -19,7 +19,7 @@ import (
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/formats"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // call is one request on its way through.
@@ -194,7 +194,7 @@ func decode[T any](c *call, into *T) error {
 		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "the body"), mismatch.Value)
 	}
 	if err != nil {
-		return statusf(http.StatusBadRequest, "%s; send a JSON object with %s", result.Cut(strings.TrimPrefix(err.Error(), "json: "), 200), strings.Join(fields, ", "))
+		return statusf(http.StatusBadRequest, "%s; send a JSON object with %s", usertext.Cut(strings.TrimPrefix(err.Error(), "json: "), 200), strings.Join(fields, ", "))
 	}
 	return nil
 }

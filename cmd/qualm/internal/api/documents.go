@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/jsonscan"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -79,7 +79,7 @@ func (c *call) bufferForm() error {
 
 // countListed refuses JSON that lists too much, before a handler decodes it whole.
 func countListed(data []byte) (int, error) {
-	count := result.CountJSONElements(data, maxListed+1)
+	count := jsonscan.CountElements(data, maxListed+1)
 	if count > maxListed {
 		return 0, statusf(http.StatusRequestEntityTooLarge, "the lists in the request are over the limit of %d entries together", maxListed)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/bridge/incident"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // serve wraps a route's handler in its checks, and turns its error into an answer.
@@ -76,12 +76,12 @@ func (c *call) findProject() error {
 	// Whether another's project exists is none of the caller's business.
 	if !c.caller.Sees(name) {
 		return statusf(http.StatusForbidden, "the token %q is not for the project %s; add ?project= with one of %s",
-			c.caller.Name, result.Quote(name), strings.Join(c.caller.Projects, ", "))
+			c.caller.Name, usertext.Quote(name), strings.Join(c.caller.Projects, ", "))
 	}
 	if c.project = c.Projects[name]; c.project == nil && slices.Contains(c.Config.Projects, name) {
 		return c.misdirected(name)
 	} else if c.project == nil {
-		return statusf(http.StatusNotFound, "there is no project %s; add it to `projects`, or use one of %s", result.Quote(name), strings.Join(c.Config.Projects, ", "))
+		return statusf(http.StatusNotFound, "there is no project %s; add it to `projects`, or use one of %s", usertext.Quote(name), strings.Join(c.Config.Projects, ", "))
 	}
 	return nil
 }
@@ -96,7 +96,7 @@ func (c *call) checkOrigin() error {
 		return nil
 	}
 	if host := (&url.URL{Host: c.Host}).Hostname(); !IsLoopback(host) && !strings.EqualFold(host, c.api.ExternalURL.Hostname()) {
-		return statusf(http.StatusForbidden, "the Host %s is not this server's; use localhost, name it in --web.external-url, or configure tokens", result.Quote(c.Host))
+		return statusf(http.StatusForbidden, "the Host %s is not this server's; use localhost, name it in --web.external-url, or configure tokens", usertext.Quote(c.Host))
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -40,7 +40,7 @@ func (c *call) listIncidents() error {
 
 func (c *call) incidentID() (id incident.ID, err error) {
 	if id.UnmarshalText([]byte(c.variable("id"))) != nil {
-		return 0, statusf(http.StatusNotFound, "there is no incident %s in this project", result.Quote(c.variable("id")))
+		return 0, statusf(http.StatusNotFound, "there is no incident %s in this project", usertext.Quote(c.variable("id")))
 	}
 	return id, c.query.done()
 }

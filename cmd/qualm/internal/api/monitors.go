@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Monitors lists monitors, and the suites that they may run.
@@ -35,7 +35,7 @@ func (c *call) readMonitor(verb engine.MonitorVerb) (_ engine.MonitorSpec, err e
 		err = decode(c, &sent)
 	}
 	if sent.Name = cmp.Or(sent.Name, name); err == nil && name != "" && sent.Name != name {
-		err = statusf(http.StatusBadRequest, "the body names the monitor %s and the path %s; to rename one, create one and delete the other", result.Quote(sent.Name), result.Quote(name))
+		err = statusf(http.StatusBadRequest, "the body names the monitor %s and the path %s; to rename one, create one and delete the other", usertext.Quote(sent.Name), usertext.Quote(name))
 	}
 	return sent.MonitorSpec, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -69,7 +70,7 @@ func postOTLP(signal otlpSignal) func(*call) error {
 		if mediaType := c.mediaType(); mediaType == otlpJSON {
 			encoding = formats.OTLPJSON
 		} else if mediaType != otlpProtobuf {
-			return statusf(http.StatusUnsupportedMediaType, "the Content-Type %s is not OTLP's; send %s or %s", result.Quote(mediaType), otlpProtobuf, otlpJSON)
+			return statusf(http.StatusUnsupportedMediaType, "the Content-Type %s is not OTLP's; send %s or %s", usertext.Quote(mediaType), otlpProtobuf, otlpJSON)
 		}
 		in, err := c.readBody()
 		defer in.release()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // The length of a page of a list.
@@ -37,7 +38,7 @@ func (c *call) parseQuery() (err error) {
 
 func (q *query) fail(name, format string, args ...any) {
 	if q.err == nil {
-		q.err = statusf(http.StatusBadRequest, "parameter %s: %s", result.Quote(name), statusf(0, format, args...).message)
+		q.err = statusf(http.StatusBadRequest, "parameter %s: %s", usertext.Quote(name), statusf(0, format, args...).message)
 	}
 }
 
@@ -68,7 +69,7 @@ func choices[T ~string](q *query, name string, allowed ...T) []T {
 	var chosen []T
 	for word := range strings.SplitSeq(strings.Join(q.all(name), ","), ",") {
 		if word != "" && !slices.Contains(allowed, T(word)) {
-			q.fail(name, "%s is unknown; write one of %v", result.Quote(word), allowed)
+			q.fail(name, "%s is unknown; write one of %v", usertext.Quote(word), allowed)
 		} else if word != "" {
 			chosen = append(chosen, T(word))
 		}
@@ -138,7 +139,7 @@ func (q *query) done() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(q.values)) {
 		if !slices.Contains(q.known, name) {
-			q.fail(name, "is unknown; did you mean %q?", result.Nearest(name, q.known))
+			q.fail(name, "is unknown; did you mean %q?", usertext.Nearest(name, q.known))
 		}
 	}
 	return q.err

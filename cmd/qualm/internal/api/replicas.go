@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // StaleHeader says how many seconds old an answer may be, from a replica that cannot reach the journal.
@@ -51,5 +51,5 @@ func (c *call) misdirected(project string) error {
 		served = append(served, p.Name)
 	}
 	return statusf(http.StatusMisdirectedRequest, "this replica does not serve the project %s (only: %s); send the request to one whose --project names it",
-		result.Quote(project), strings.Join(served, ", "))
+		usertext.Quote(project), strings.Join(served, ", "))
 }

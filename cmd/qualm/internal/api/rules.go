@@ -13,7 +13,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -116,10 +116,10 @@ func (c *call) readRule() (*rules.Spec, error) {
 	}
 	spec, named := &rule.Spec, c.variable("name")
 	if spec.Alert = cmp.Or(spec.Alert, rule.Name, named); named != "" && spec.Alert != named {
-		return nil, statusf(http.StatusBadRequest, "the body names the rule %s and the path %s; to rename a rule, use `qualm rules rename` or POST to its /rename", result.Quote(spec.Alert), result.Quote(named))
+		return nil, statusf(http.StatusBadRequest, "the body names the rule %s and the path %s; to rename a rule, use `qualm rules rename` or POST to its /rename", usertext.Quote(spec.Alert), usertext.Quote(named))
 	}
 	if spec.Project != "" && spec.Project != c.project.Name {
-		return nil, statusf(http.StatusBadRequest, "the rule names the project %s, but is sent to %s; leave `project` out", result.Quote(spec.Project), c.project.Name)
+		return nil, statusf(http.StatusBadRequest, "the rule names the project %s, but is sent to %s; leave `project` out", usertext.Quote(spec.Project), c.project.Name)
 	}
 	if spec.Query != nil && !c.caller.May(access.Admin) {
 		return nil, statusf(http.StatusForbidden, "the token %q lacks the scope admin, which writing a query rule needs", c.caller.Name)

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // DefaultURL is where a server listens unless told otherwise.
@@ -99,7 +99,7 @@ func refusal(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // the status is reported even without one
 	var answer struct{ Error string }
 	if json.Unmarshal(body, &answer) != nil || answer.Error == "" {
-		answer.Error = "the answer is not from qualm's API; check --url: " + result.Quote(string(body))
+		answer.Error = "the answer is not from qualm's API; check --url: " + usertext.Quote(string(body))
 	}
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // absent means no wait
 	return &StatusError{response.StatusCode, answer.Error, time.Duration(seconds) * time.Second}

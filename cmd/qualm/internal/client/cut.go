@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 // CutNotice is the last line that a server sends before it breaks off an answer.
 // It is in the body, since an HTTP trailer would make the answer look whole.
 func CutNotice(reason error) string {
-	return cutMark + strings.ReplaceAll(result.Cut(reason.Error(), maxReason), "\n", " ") + "\n"
+	return cutMark + strings.ReplaceAll(usertext.Cut(reason.Error(), maxReason), "\n", " ") + "\n"
 }
 
 // answerBody turns a CutNotice into the error of reading. It holds back the

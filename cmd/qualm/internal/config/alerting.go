@@ -13,6 +13,7 @@ import (
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -68,7 +69,7 @@ func (c *Config) checkExternalLabels() error {
 	for _, l := range result.LabelsOf(c.Alerting.ExternalLabels) {
 		switch at := c.root.At("alerting", "external_labels", l.Name); {
 		case !rules.ValidLabelName(l.Name):
-			return at.Errorf("external_labels: %s is not a valid name; use letters, digits and _", result.Quote(l.Name))
+			return at.Errorf("external_labels: %s is not a valid name; use letters, digits and _", usertext.Quote(l.Name))
 		case slices.Contains(rules.AlertLabels, l.Name) || l.Name == incident.OriginLabel || l.Name == "receiver":
 			return at.Errorf("external_labels: %s is a label that qualm sets itself; choose another name", l.Name)
 		case len(l.Value) > result.MaxName:
@@ -88,14 +89,14 @@ func (c *Config) checkDigest(receivers []string) (err error) {
 	}
 	switch digest.Time, err = time.Parse("15:04", digest.At); {
 	case err != nil:
-		return at.At("at").Errorf(`digest: at: %s is no time of day; write it like "09:00"`, result.Quote(digest.At))
+		return at.At("at").Errorf(`digest: at: %s is no time of day; write it like "09:00"`, usertext.Quote(digest.At))
 	case !c.Alerting.Enabled():
 		return at.Errorf("digest: there is nobody to send it to; add `config_file` or `alertmanagers`")
 	case digest.Receiver == "":
 		return at.Errorf("digest: name the `receiver` that gets it")
 	case c.Alerting.ConfigFile != "" && !slices.Contains(receivers, digest.Receiver):
 		return at.At("receiver").Errorf("digest: %s is not a receiver in %s; did you mean %q?",
-			result.Quote(digest.Receiver), c.Alerting.ConfigFile, result.Nearest(digest.Receiver, receivers))
+			usertext.Quote(digest.Receiver), c.Alerting.ConfigFile, usertext.Nearest(digest.Receiver, receivers))
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -128,7 +129,7 @@ func (c *Config) portable(path string) string {
 func (c *Config) checkTime() error {
 	// "Local" would make the days depend on the machine.
 	if _, err := time.LoadLocation(c.Timezone); err != nil || c.Timezone == "Local" {
-		return c.root.At("timezone").Errorf("timezone: %s is unknown; write a name such as UTC or Europe/Berlin", result.Quote(c.Timezone))
+		return c.root.At("timezone").Errorf("timezone: %s is unknown; write a name such as UTC or Europe/Berlin", usertext.Quote(c.Timezone))
 	}
 	if d := time.Duration(c.RunSettle); d != 0 && (d < time.Second || d > result.HistoryAge) {
 		return c.root.At("run_settle").Errorf("run_settle: write from 1s to 24h")
@@ -144,7 +145,7 @@ func (c *Config) checkSlices() error {
 	for i, name := range c.Slices {
 		switch at := c.root.Item("slices", i); {
 		case !rules.ValidLabelName(name) || len(name) > result.MaxName:
-			return at.Errorf("slices: %s cannot be a Prometheus label; use letters, digits and _", result.Quote(name))
+			return at.Errorf("slices: %s cannot be a Prometheus label; use letters, digits and _", usertext.Quote(name))
 		case slices.Contains(reservedLabels, name):
 			return at.Errorf("slices: %s is a label that qualm or Prometheus sets itself; send it under another name", name)
 		case slices.Index(c.Slices, name) < i:
@@ -171,7 +172,7 @@ func (c *Config) checkProjects() error {
 	}
 	for i, name := range c.Projects {
 		if at := c.root.At("projects", strconv.Itoa(i)); !projectName.MatchString(name) {
-			return at.Errorf("projects: %s is no valid name; use up to 64 letters, digits, _, . and -", result.Quote(name))
+			return at.Errorf("projects: %s is no valid name; use up to 64 letters, digits, _, . and -", usertext.Quote(name))
 		} else if slices.Index(c.Projects, name) < i {
 			return at.Errorf("projects: %s is listed twice; remove one", name)
 		}

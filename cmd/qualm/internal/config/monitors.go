@@ -16,6 +16,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const defaultSuiteTimeout = model.Duration(2 * time.Hour)
@@ -60,7 +61,7 @@ func (c *Config) checkSuites() error {
 	for _, name := range slices.Sorted(maps.Keys(c.Suites)) {
 		s, at := c.Suites[name], c.root.At("suites", name)
 		if field, problem := c.checkSuite(name, &s); problem != "" {
-			return at.At(field).Errorf("suite %s: %s: %s", result.Quote(name), field, problem)
+			return at.At(field).Errorf("suite %s: %s: %s", usertext.Quote(name), field, problem)
 		}
 		if err := checkOverrides(s.With(s.ResultEnv)); err != nil {
 			return at.Errorf("suite %q: %w", name, err)
@@ -112,7 +113,7 @@ func (c *Config) checkMonitors() error {
 			return err
 		}
 		if err := m.Validate(c.SuiteNames(m.Project)); err != nil {
-			return at.At(err.Field).Errorf("monitor %s: %s: %s", result.Quote(m.Name), err.Field, err.Problem)
+			return at.At(err.Field).Errorf("monitor %s: %s: %s", usertext.Quote(m.Name), err.Field, err.Problem)
 		}
 		if slices.ContainsFunc(c.Monitors[:i], func(other Monitor) bool { return other.Name == m.Name && other.Project == m.Project }) {
 			return at.Errorf("monitor %q: there is one of that name already; rename one", m.Name)

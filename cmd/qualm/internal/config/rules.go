@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -38,7 +38,7 @@ func (c *Config) loadRules() error {
 		at := c.root.Item("rule_files", i)
 		paths, err := filepath.Glob(c.path(pattern))
 		if err != nil || len(paths) == 0 && !strings.ContainsAny(pattern, "*?[") {
-			return at.Errorf("rule_files: there is no file %s; paths start at this file's folder", result.Quote(pattern))
+			return at.Errorf("rule_files: there is no file %s; paths start at this file's folder", usertext.Quote(pattern))
 		}
 		if len(paths) == 0 {
 			c.missing = append(c.missing, c.portable(c.path(pattern)))
@@ -101,7 +101,7 @@ func (c *Config) CompileRule(at strictyaml.Node, spec rules.Spec) (*rules.Rule, 
 	}
 	if spec.Project != "" && !slices.Contains(c.Projects, spec.Project) {
 		return nil, at.At("project").Errorf("rule %q: project: %s is not under `projects`; add it there, or did you mean %q?",
-			spec.Alert, result.Quote(spec.Project), result.Nearest(spec.Project, c.Projects))
+			spec.Alert, usertext.Quote(spec.Project), usertext.Nearest(spec.Project, c.Projects))
 	}
 	if spec.Query != nil {
 		if key, err := c.Datasources.Check(spec.Query); err != nil {

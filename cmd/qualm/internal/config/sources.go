@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/qualm/qualm/bridge/source/poller"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 const (
@@ -42,7 +42,7 @@ func (c *Config) checkSources() error {
 			return err
 		}
 		if field, problem := checkSource(s, c.Sources[:i]); problem != "" {
-			return at.At(field).Errorf("source %s: %s: %s", result.Quote(s.Name), field, problem)
+			return at.At(field).Errorf("source %s: %s: %s", usertext.Quote(s.Name), field, problem)
 		}
 		if err := checkOverrides(s.With(s.Env)); err != nil {
 			return at.Errorf("source %q: %w", s.Name, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -108,9 +109,9 @@ func (p *player) send(s *step, _ strictyaml.Node) error {
 	case s.Refused == "" && err != nil:
 		return fmt.Errorf("the results were refused: %w", err)
 	case s.Refused != "" && err == nil:
-		return mismatch("refused", []string{"a refusal with " + result.Quote(s.Refused)}, []string{"accepted"})
+		return mismatch("refused", []string{"a refusal with " + usertext.Quote(s.Refused)}, []string{"accepted"})
 	case s.Refused != "" && !strings.Contains(err.Error(), s.Refused):
-		return mismatch("refused", []string{"a refusal with " + result.Quote(s.Refused)}, []string{err.Error()})
+		return mismatch("refused", []string{"a refusal with " + usertext.Quote(s.Refused)}, []string{err.Error()})
 	}
 	return nil
 }
@@ -169,7 +170,7 @@ func (p *player) triage(s *step, _ strictyaml.Node) error {
 			return in.Rule != target.Rule || !hasLabels(in.Group, target.Labels)
 		})
 		if len(open) != 1 {
-			return fmt.Errorf("%d open incidents of %s have {%s}; name exactly one", len(open), result.Quote(target.Rule), result.LabelsOf(target.Labels))
+			return fmt.Errorf("%d open incidents of %s have {%s}; name exactly one", len(open), usertext.Quote(target.Rule), result.LabelsOf(target.Labels))
 		}
 		action := &incident.Action{Incident: open[0].ID, Verb: incident.Acknowledge, Author: "test", Rearm: target.Rearm}
 		if target == s.Resolve {

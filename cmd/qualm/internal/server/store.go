@@ -13,7 +13,7 @@ import (
 	"github.com/qualm/qualm/bridge/journal/disk"
 	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 func (s *Server) openStore(ctx context.Context) (err error) {
@@ -61,7 +61,7 @@ func (s *Server) served(c *config.Config) []string {
 func (s *Server) checkServed(c *config.Config) error {
 	for _, name := range s.Projects {
 		if !slices.Contains(c.Projects, name) {
-			return fmt.Errorf("--project names %s, which `projects` in the configuration lacks; it has %s", result.Quote(name), strings.Join(c.Projects, ", "))
+			return fmt.Errorf("--project names %s, which `projects` in the configuration lacks; it has %s", usertext.Quote(name), strings.Join(c.Projects, ", "))
 		}
 	}
 	return nil

@@ -18,7 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/qualm/qualm/exporter/formats/yamlsafe"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Node is a place in a file.
@@ -183,8 +183,8 @@ func (n Node) checkChildren(t reflect.Type, key string) error {
 		case !known && rest != nil:
 			field = rest
 		case !known:
-			nearest := result.Nearest(name, slices.Sorted(maps.Keys(fields)))
-			return Node{n.File, pair[0]}.Errorf("unknown key %s; did you mean %q?", result.Quote(name), nearest)
+			nearest := usertext.Nearest(name, slices.Sorted(maps.Keys(fields)))
+			return Node{n.File, pair[0]}.Errorf("unknown key %s; did you mean %q?", usertext.Quote(name), nearest)
 		}
 		if err := value.check(field, name); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -69,7 +70,7 @@ func (c *chart) spread(places int, at func(i int) (label string, value result.Nu
 			c.Points = append(c.Points, point{position(i, places), value.Value, label})
 		}
 		if i%step == step/2 {
-			c.XTicks = append(c.XTicks, tick{position(i, places), result.Cut(label, 14)})
+			c.XTicks = append(c.XTicks, tick{position(i, places), usertext.Cut(label, 14)})
 		}
 	}
 }

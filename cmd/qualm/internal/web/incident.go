@@ -13,6 +13,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -64,7 +65,7 @@ func (p *incidentPage) Usage(e series.Example) string {
 func (v *Visit) incident() (bridge.IncidentDetail, error) {
 	id := incident.ParseID(v.variable("id"))
 	if id == 0 {
-		return bridge.IncidentDetail{}, notFound("there is no incident %s in this project", result.Quote(v.variable("id")))
+		return bridge.IncidentDetail{}, notFound("there is no incident %s in this project", usertext.Quote(v.variable("id")))
 	}
 	return v.Project.Incident(id)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -163,7 +164,7 @@ func shareOf(pin *series.Run, s bridge.Selection) *series.Tally {
 	return &total
 }
 
-func pinLabel(pin *series.Run) string { return "baseline run " + result.Cut(pin.Name, 24) + ":" }
+func pinLabel(pin *series.Run) string { return "baseline run " + usertext.Cut(pin.Name, 24) + ":" }
 
 // addEvents adds the latest runs and incidents to the page, and marks the incidents.
 func (v *Visit) addEvents(p *subjectPage, m *marker) error {

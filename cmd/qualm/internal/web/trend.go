@@ -11,6 +11,7 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -36,7 +37,7 @@ func (m *marker) add(at result.Time, k mark) {
 }
 
 func versionMark(c rules.VersionChange) mark {
-	return mark{Kind: "version", Title: fmt.Sprintf("Version %s → %s", c.From, c.To), Label: result.Cut(c.From, 12) + " → " + result.Cut(c.To, 12)}
+	return mark{Kind: "version", Title: fmt.Sprintf("Version %s → %s", c.From, c.To), Label: usertext.Cut(c.From, 12) + " → " + usertext.Cut(c.To, 12)}
 }
 
 // labelRoom is the share of a chart's width that a mark's label takes.

@@ -11,6 +11,7 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Triage returns the handler of the form for one action on an incident. The form's field is named after the verb.
@@ -71,7 +72,7 @@ func (v *Visit) Silence() error {
 		return v.backToIncident("silence", invalid("write how long, up to 30d, such as 2h or 1d"), "")
 	}
 	silence := alertmanager.Silence{
-		Author: v.author(), Comment: cmp.Or(result.Cut(v.text("reason"), result.MaxName), "no reason given"), Ends: time.Now().Add(time.Duration(lasts)),
+		Author: v.author(), Comment: cmp.Or(usertext.Cut(v.text("reason"), result.MaxName), "no reason given"), Ends: time.Now().Add(time.Duration(lasts)),
 	}
 	if err = v.Notifier.Silence(v.Context(), v.Project.Name, in.ID.String(), silence); err == nil {
 		v.note(in.ID, "Silenced for "+lasts.String()+": "+silence.Comment)

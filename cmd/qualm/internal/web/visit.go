@@ -22,6 +22,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Visit is one request for a page. For one that has been refused, only the first group of fields need be set.
@@ -198,7 +199,7 @@ func (v *Visit) denied(scope access.Scope) string {
 	if v.Caller == nil || v.Caller.May(scope) {
 		return ""
 	}
-	return fmt.Sprintf("The token %s lacks the scope %s.", result.Quote(v.Caller.Name), scope)
+	return fmt.Sprintf("The token %s lacks the scope %s.", usertext.Quote(v.Caller.Name), scope)
 }
 
 func (v *Visit) local(t result.Time) time.Time { return t.Std().In(v.calendar.Zone) }

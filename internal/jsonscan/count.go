@@ -1,4 +1,5 @@
-package result
+// Package jsonscan has the passes over raw JSON that come before decoding it.
+package jsonscan
 
 import (
 	"bytes"
@@ -6,10 +7,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// CountJSONElements returns how many elements the lists in some JSON have
-// together, or limit if that is less. It tells what decoding would cost,
-// and takes no memory itself. It counts as far as the JSON is valid.
-func CountJSONElements(data []byte, limit int) int {
+// CountElements returns the number of elements in all the arrays of data, up to
+// limit. Callers use it to refuse input that would take too much memory to
+// decode. It stops at the first syntax error.
+func CountElements(data []byte, limit int) int {
 	d := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	count := 0
 	for count < limit {

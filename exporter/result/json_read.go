@@ -10,6 +10,9 @@ import (
 	"unsafe"
 
 	"github.com/go-faster/jx"
+
+	"github.com/qualm/qualm/internal/jsonscan"
+	"github.com/qualm/qualm/internal/usertext"
 )
 
 // ReadJSON calls emit for each record of an object, an array or JSON Lines. It
@@ -20,7 +23,7 @@ func ReadJSON(body []byte, emit func(*Result) error) error {
 	defer jsonReaders.Put(reader)
 	err := reader.read(body, emit, 0)
 	if err != nil && reader.problem == nil {
-		if quoted := QuoteNonFinite(body); len(quoted) > len(body) {
+		if quoted := jsonscan.QuoteNonFinite(body); len(quoted) > len(body) {
 			body, err = quoted, reader.read(quoted, emit, reader.records)
 		}
 	}
@@ -156,7 +159,7 @@ func (j *jsonReader) field(d *jx.Decoder, key []byte) error {
 	case "labels":
 		return f.labels(&r.Labels)
 	}
-	return fieldErrorf(f.name, `is unknown; did you mean %q? Your own fields go under "labels"`, Nearest(f.name, Fields()))
+	return fieldErrorf(f.name, `is unknown; did you mean %q? Your own fields go under "labels"`, usertext.Nearest(f.name, Fields()))
 }
 
 // borrow views bytes of the request as text without copying them, which is why
@@ -176,7 +179,7 @@ func (f jsonField) other(want string) error {
 	if err != nil || f.kind == jx.Null {
 		return err
 	}
-	return fieldErrorf(f.name, "must be %s, not %s", want, Cut(strings.ToValidUTF8(string(raw), "?"), 40))
+	return fieldErrorf(f.name, "must be %s, not %s", want, usertext.Cut(strings.ToValidUTF8(string(raw), "?"), 40))
 }
 
 func (f jsonField) text(into *string) error {
@@ -221,7 +224,7 @@ func (f jsonField) number(into *Number) error {
 	if errors.Is(err, strconv.ErrRange) {
 		v = math.Copysign(math.MaxFloat64, v) // finite as written, so it is refused as too large
 	} else if err != nil {
-		return fieldErrorf(f.name, "must be a number such as 0.75, not %s", Quote(text))
+		return fieldErrorf(f.name, "must be a number such as 0.75, not %s", usertext.Quote(text))
 	}
 	*into = Some(v)
 	return nil

@@ -1,18 +1,21 @@
-package result
+// Package usertext shortens and quotes what users wrote, and suggests the name that they meant.
+package usertext
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/zeebo/xxh3"
 )
 
-const ellipsis = "…"
+const (
+	ellipsis = "…"
+	// maxCompared limits the bytes that Nearest compares, since edit distance takes quadratic time.
+	maxCompared = 256
+)
 
-// Cut limits text to so many bytes, ending it with an ellipsis if it was longer.
+// Cut shortens text to limit bytes, ending it with an ellipsis if it was longer.
 func Cut(text string, limit int) string {
 	if len(text) <= limit {
 		return text
@@ -24,22 +27,12 @@ func Cut(text string, limit int) string {
 	return text[:end] + ellipsis
 }
 
-// Shorten fits a name into MaxName bytes. A hash of the whole name ends the
-// short one, so it is the same in every run and differs between names.
-func Shorten(name string) string {
-	if len(name) <= MaxName {
-		return name
-	}
-	hash := fmt.Sprintf("%016x", xxh3.HashString(name))
-	return Cut(name, MaxName-len(hash)) + hash
-}
-
 // Quote writes a user's text into a message: quoted, escaped and short.
 func Quote(text string) string { return strconv.Quote(Cut(text, 80)) }
 
 // Nearest returns the known name that is closest to a misspelt one.
 func Nearest(name string, known []string) string {
-	name = strings.ToLower(Cut(name, MaxName))
+	name = strings.ToLower(Cut(name, maxCompared))
 	nearest, least := "", 0
 	for i, candidate := range known {
 		lower := strings.ToLower(candidate)

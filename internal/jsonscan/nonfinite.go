@@ -1,4 +1,4 @@
-package result
+package jsonscan
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ var nonFinite = [][]byte{[]byte("NaN"), []byte("Infinity"), []byte("-Infinity")}
 // QuoteNonFinite puts quotes around the bare NaN and Infinity that Python
 // writes and JSON parsers refuse. Text inside strings is left alone.
 func QuoteNonFinite(data []byte) []byte {
-	quoted, _, _ := transform.Bytes(&NonFiniteQuoter{}, data) // it refuses no input
+	quoted, _, _ := transform.Bytes(&NonFiniteQuoter{}, data) // the quoter never fails
 	return quoted
 }
 
@@ -42,7 +42,9 @@ func (q *NonFiniteQuoter) Transform(dst, src []byte, atEOF bool) (written, read 
 				word, quote = candidate, `"`
 			}
 		}
-		written = len(append(append(append(dst[:written], quote...), word...), quote...))
+		written += copy(dst[written:], quote)
+		written += copy(dst[written:], word)
+		written += copy(dst[written:], quote)
 		read += len(word)
 	}
 }
