@@ -23,15 +23,7 @@ const (
 
 // UnitOf returns the unit of a measure.
 func UnitOf(m series.Measure) Unit {
-	switch {
-	case m.IsRatio() && m != series.PWorse:
-		return Percent
-	case m.IsLatency():
-		return Seconds
-	case m == series.Cost || m == series.Spend:
-		return Dollars
-	}
-	return Plain
+	return [...]Unit{series.Plain: Plain, series.Percent: Percent, series.Seconds: Seconds, series.Dollars: Dollars}[m.Unit()]
 }
 
 // Format writes a number in the unit.

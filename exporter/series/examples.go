@@ -69,31 +69,37 @@ type Ranking struct {
 
 // Badness ranks a result, or reports that it is no example for the measure.
 func (r Ranking) Badness(f *Facts) (float64, bool) {
-	signed := func(n result.Number, high bool) (float64, bool) {
-		if high {
-			return n.Value, n.Valid
-		}
-		return -n.Value, n.Valid
+	row := &measures[r.Measure]
+	if row.traits&quality != 0 && f.Outcome == result.Error {
+		return -math.MaxFloat64, true // an error is shown only if there are too few other examples
 	}
-	switch m := r.Measure; {
-	case m.IsQuality() && f.Outcome == result.Error:
-		return -math.MaxFloat64, true // shown only when there is little else
-	case m == Score:
-		return signed(f.Score, r.High)
-	case m.IsQuality():
-		badness, _ := signed(f.Score, f.Inverted)
-		return badness, f.Outcome == result.Fail
-	case m == Errors || m == ErrorRate:
-		return 0, f.Outcome == result.Error
-	case m == Cost || m == Spend:
-		return signed(f.Cost, r.High)
-	case m == Tokens:
-		return signed(f.Tokens, r.High)
-	case m.IsLatency():
-		return signed(f.Latency, r.High)
-	}
-	return 0, r.Measure == Disagreement && f.Pair == Disagreed
+	return row.rank(f, r.High)
 }
+
+// A rankFunc returns how bad a result is, and whether it can be an example at
+// all. high says that large values are bad.
+type rankFunc func(f *Facts, high bool) (badness float64, ok bool)
+
+func byScore(f *Facts, high bool) (float64, bool)   { return byValue(f.Score, high) }
+func byCost(f *Facts, high bool) (float64, bool)    { return byValue(f.Cost, high) }
+func byTokens(f *Facts, high bool) (float64, bool)  { return byValue(f.Tokens, high) }
+func byLatency(f *Facts, high bool) (float64, bool) { return byValue(f.Latency, high) }
+
+func byValue(n result.Number, high bool) (float64, bool) {
+	if high {
+		return n.Value, n.Valid
+	}
+	return -n.Value, n.Valid
+}
+
+func failuresByScore(f *Facts, _ bool) (float64, bool) {
+	badness, _ := byValue(f.Score, f.Inverted)
+	return badness, f.Outcome == result.Fail
+}
+
+func anyError(f *Facts, _ bool) (float64, bool)        { return 0, f.Outcome == result.Error }
+func anyDisagreement(f *Facts, _ bool) (float64, bool) { return 0, f.Pair == Disagreed }
+func noExamples(*Facts, bool) (float64, bool)          { return 0, false }
 
 // Worst holds the few worst examples offered to it, worst first.
 type Worst []Example

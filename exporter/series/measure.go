@@ -7,35 +7,110 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Measure is a way to turn results into one number.
+// Measure is a way to turn results into one number. Its value is stored, so it never changes.
 type Measure uint8
 
-// The measures. The numbers are stored, so new ones go last.
+// The measures that code refers to by name.
 const (
-	Score Measure = iota
-	PassRate
-	Failures
-	Count
-	Errors
-	ErrorRate
-	Cost
-	Spend
-	Tokens
-	LatencyP50
-	LatencyP95
-	LatencyP99
-	Disagreement
-	NewlyFailing
-	PWorse
+	Score        Measure = 0
+	PassRate     Measure = 1
+	Failures     Measure = 2
+	Count        Measure = 3
+	Errors       Measure = 4
+	ErrorRate    Measure = 5
+	Cost         Measure = 6
+	Spend        Measure = 7
+	Tokens       Measure = 8
+	LatencyP50   Measure = 9
+	LatencyP95   Measure = 10
+	LatencyP99   Measure = 11
+	Disagreement Measure = 12
+	NewlyFailing Measure = 13
+	PWorse       Measure = 14
 )
 
-// MeasureNames spells each measure, in their order.
-var MeasureNames = []string{
-	"score", "pass_rate", "failures", "count", "errors", "error_rate", "cost", "spend", "tokens",
-	"latency_p50", "latency_p95", "latency_p99", "disagreement", "newly_failing", "p_worse",
+// measures defines each measure, under its stored number. A new row takes the
+// next number, and needs no constant.
+var measures = [...]measureRow{
+	Score:        {"score", readScores, mean, Plain, quality, byScore},
+	PassRate:     {"pass_rate", readPasses, mean, Percent, quality | ratio, failuresByScore},
+	Failures:     {"failures", readFailures, sum, Plain, quality, failuresByScore},
+	Count:        {"count", readResults, sum, Plain, total, noExamples},
+	Errors:       {"errors", readErrors, sum, Plain, total, anyError},
+	ErrorRate:    {"error_rate", readErrors, mean, Percent, ratio, anyError},
+	Cost:         {"cost", readCosts, mean, Dollars, 0, byCost},
+	Spend:        {"spend", readCosts, sum, Dollars, total, byCost},
+	Tokens:       {"tokens", readTokens, sum, Plain, total, byTokens},
+	LatencyP50:   {"latency_p50", readLatencies, percentile(50), Seconds, sketched, byLatency},
+	LatencyP95:   {"latency_p95", readLatencies, percentile(95), Seconds, sketched, byLatency},
+	LatencyP99:   {"latency_p99", readLatencies, percentile(99), Seconds, sketched, byLatency},
+	Disagreement: {"disagreement", readPairs, mean, Percent, ratio, anyDisagreement},
+	NewlyFailing: {"newly_failing", readFailures, nil, Plain, quality | paired, failuresByScore},
+	PWorse:       {"p_worse", readFailures, nil, Plain, quality | paired | ratio, failuresByScore},
 }
 
-func (m Measure) String() string { return MeasureNames[m] }
+// measureRow defines one measure. read takes Counts by value, since a pointer
+// would move the caller's tally to the heap.
+type measureRow struct {
+	name   string
+	read   func(Counts) (sum, samples float64)
+	value  valueFunc // nil if the value does not come from one reading
+	unit   Unit
+	traits measureTraits
+	rank   rankFunc
+}
+
+func readScores(c Counts) (float64, float64)    { return c.ScoreSum, c.Scores }
+func readPasses(c Counts) (float64, float64)    { return c.Passed, c.Passed + c.Failed }
+func readFailures(c Counts) (float64, float64)  { return c.Failed, c.Passed + c.Failed }
+func readResults(c Counts) (float64, float64)   { return c.Results, c.Results }
+func readErrors(c Counts) (float64, float64)    { return c.Errors, c.Results }
+func readCosts(c Counts) (float64, float64)     { return c.CostSum, c.Costs }
+func readTokens(c Counts) (float64, float64)    { return c.TokenSum, c.Tokens }
+func readLatencies(c Counts) (float64, float64) { return 0, c.Latencies }
+func readPairs(c Counts) (float64, float64)     { return c.Disagreed, c.Pairs }
+
+type valueFunc func(sum, samples float64, latency Sketch) float64
+
+func mean(sum, samples float64, _ Sketch) float64 { return sum / samples }
+func sum(sum, _ float64, _ Sketch) float64        { return sum }
+
+// percentile uses the nearest rank.
+func percentile(p float64) valueFunc {
+	return func(_, samples float64, latency Sketch) float64 { return latency.AtRank(math.Ceil(samples * p / 100)) }
+}
+
+// Unit is what a measure's value is in.
+type Unit uint8
+
+// The units.
+const (
+	Plain Unit = iota
+	Percent
+	Seconds
+	Dollars
+)
+
+// measureTraits has a bit for each of Measure's Is methods.
+type measureTraits uint8
+
+const (
+	quality measureTraits = 1 << iota
+	total
+	ratio
+	sketched
+	paired
+)
+
+// MeasureNames lists the measures' names, by number.
+var MeasureNames = func() (names []string) {
+	for _, row := range measures {
+		names = append(names, row.name)
+	}
+	return names
+}()
+
+func (m Measure) String() string { return measures[m].name }
 
 // ParseMeasure looks a measure up by its name.
 func ParseMeasure(name string) (Measure, bool) {
@@ -43,22 +118,23 @@ func ParseMeasure(name string) (Measure, bool) {
 	return Measure(max(i, 0)), i >= 0
 }
 
-// IsQuality reports whether a judge's errors stand in the way of the measure.
-func (m Measure) IsQuality() bool { return m <= Failures || m.IsPaired() }
+// Unit returns the unit of the measure's value.
+func (m Measure) Unit() Unit { return measures[m].unit }
 
-// IsTotal reports whether the measure is a true 0 over an empty window.
-func (m Measure) IsTotal() bool { return m == Count || m == Errors || m == Spend || m == Tokens }
+// IsQuality reports whether the measure comes from a judge, so that a judge's errors leave it with too few samples.
+func (m Measure) IsQuality() bool { return measures[m].traits&quality != 0 }
+
+// IsTotal reports whether the measure is 0, not missing, over an empty window.
+func (m Measure) IsTotal() bool { return measures[m].traits&total != 0 }
 
 // IsRatio reports whether the measure lies between 0 and 1.
-func (m Measure) IsRatio() bool {
-	return m == PassRate || m == ErrorRate || m == Disagreement || m == PWorse
-}
+func (m Measure) IsRatio() bool { return measures[m].traits&ratio != 0 }
 
 // IsLatency reports whether the measure is a percentile, and so needs a Sketch.
-func (m Measure) IsLatency() bool { return m >= LatencyP50 && m <= LatencyP99 }
+func (m Measure) IsLatency() bool { return measures[m].traits&sketched != 0 }
 
 // IsPaired reports whether the measure compares two runs case by case.
-func (m Measure) IsPaired() bool { return m == NewlyFailing || m == PWorse }
+func (m Measure) IsPaired() bool { return measures[m].traits&paired != 0 }
 
 // Reading is the part of Counts that one measure needs. Windows keep many, so it is small.
 type Reading struct {
@@ -73,32 +149,13 @@ func (m Measure) Read(c *Counts) (r Reading) {
 	return r
 }
 
-// Set is Read in place, for the way of each result.
+// Set is Read in place, which saves a copy for each ingested result.
 func (r *Reading) Set(m Measure, c *Counts) {
 	r.Errors, r.Results, r.Judged = c.Errors, c.Results, c.Judged
-	switch m {
-	case Score:
-		r.Sum, r.Samples = c.ScoreSum, c.Scores
-	case PassRate:
-		r.Sum, r.Samples = c.Passed, c.Passed+c.Failed
-	case Failures, NewlyFailing, PWorse:
-		r.Sum, r.Samples = c.Failed, c.Passed+c.Failed
-	case Count:
-		r.Sum, r.Samples = c.Results, c.Results
-	case Errors, ErrorRate:
-		r.Sum, r.Samples = c.Errors, c.Results
-	case Cost, Spend:
-		r.Sum, r.Samples = c.CostSum, c.Costs
-	case Tokens:
-		r.Sum, r.Samples = c.TokenSum, c.Tokens
-	case LatencyP50, LatencyP95, LatencyP99:
-		r.Sum, r.Samples = 0, c.Latencies
-	case Disagreement:
-		r.Sum, r.Samples = c.Disagreed, c.Pairs
-	}
+	r.Sum, r.Samples = measures[m].read(*c)
 }
 
-// Add adds other to r, or takes it away if sign is -1.
+// Add adds other to r, or subtracts it if sign is -1.
 func (r *Reading) Add(other *Reading, sign float64) {
 	r.Sum += sign * other.Sum
 	r.Samples += sign * other.Samples
@@ -107,19 +164,11 @@ func (r *Reading) Add(other *Reading, sign float64) {
 	r.Judged += sign * other.Judged
 }
 
-var percentiles = [...]float64{50, 95, 99}
-
 // Value returns the measure of a reading. With no samples only a total has one.
 func (m Measure) Value(r *Reading, latency Sketch) result.Number {
-	switch {
-	case m.IsTotal():
-		return result.Some(r.Sum)
-	case r.Samples <= 0 || m.IsPaired():
+	value := measures[m].value
+	if value == nil || r.Samples <= 0 && !m.IsTotal() {
 		return result.Number{}
-	case m.IsLatency():
-		return result.Some(latency.AtRank(math.Ceil(r.Samples * percentiles[m-LatencyP50] / 100)))
-	case m == Failures:
-		return result.Some(r.Sum)
 	}
-	return result.Some(r.Sum / r.Samples)
+	return result.Some(value(r.Sum, r.Samples, latency))
 }
