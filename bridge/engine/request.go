@@ -53,8 +53,11 @@ func (p packed) MarshalBinary() ([]byte, error) {
 
 func (p *packed) UnmarshalBinary(block []byte) error {
 	batch, err := s2.Decode(nil, block)
+	if err != nil {
+		return err
+	}
 	p.Batch = asBatch(batch)
-	return err
+	return p.Validate()
 }
 
 // asBatch views bytes as a batch, which is valid while they do not change.

@@ -94,10 +94,10 @@ func (t *tableReader) learnStyles() {
 		bindings = append(bindings, c.bindings...)
 	}
 	for _, b := range bindings {
-		switch c := t.columns[b.column]; b.field {
-		case "score", "value", "latency", "cost", "reported_cost", "tokens", "n":
+		switch c := t.columns[b.column]; {
+		case b.field == "value" || new(result.Result).NumberField(b.field) != nil:
 			t.numbers |= c.numbers
-		case "time":
+		case b.field == "time":
 			t.dates.order |= c.order
 		}
 	}

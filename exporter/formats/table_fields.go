@@ -19,8 +19,10 @@ func (t *tableReader) set(r *result.Result, b binding, cell string) (err error) 
 	if !utf8.ValidString(cell) {
 		return errNotUTF8
 	}
-	if name := nameField(r, b.field); name != nil {
-		if *name = cell; cell == "" && b.field == "subject" && t.in.Subject == "" {
+	// A word such as "None" is a value, except as a grade or an error.
+	if text := r.TextField(b.field); text != nil && b.field != "grade" && b.field != "error" {
+		*text = cell
+		if cell == "" && b.field == "subject" && t.in.Subject == "" {
 			return errors.New("is empty, but every result needs a subject; fill it in, or give --subject")
 		}
 		return nil
@@ -28,7 +30,7 @@ func (t *tableReader) set(r *result.Result, b binding, cell string) (err error) 
 	if isMissing(cell) {
 		return nil
 	}
-	if usage := usageField(r, b.field); usage != nil {
+	if usage := r.NumberField(b.field); usage != nil && b.field != "score" {
 		*usage, err = t.numbers.parse(cell, b.field == "tokens" || b.field == "n")
 		if usage.Value /= b.perUnit; usage.Value < 0 {
 			return fmt.Errorf("%s is negative; give zero or more, or leave it empty", cell)
@@ -49,54 +51,12 @@ func (t *tableReader) set(r *result.Result, b binding, cell string) (err error) 
 		}
 	case "time":
 		r.Time, err = t.dates.parse(cell)
-	case "pass", "skip", "human", "simulated":
-		return setFlag(r, b.field, cell)
+	default:
+		if b.field == "pass" || r.FlagField(b.field) != nil {
+			return setFlag(r, b.field, cell)
+		}
 	}
 	return err
-}
-
-func nameField(r *result.Result, field string) *string {
-	switch field {
-	case "subject":
-		return &r.Subject
-	case "check":
-		return &r.Check
-	case "suite":
-		return &r.Suite
-	case "env":
-		return &r.Env
-	case "run":
-		return &r.Run
-	case "case":
-		return &r.Case
-	case "reason":
-		return &r.Reason
-	case "url":
-		return &r.URL
-	case "version":
-		return &r.Version
-	case "judge":
-		return &r.Judge
-	case "id":
-		return &r.ID
-	}
-	return nil
-}
-
-func usageField(r *result.Result, field string) *result.Number {
-	switch field {
-	case "latency":
-		return &r.Latency
-	case "cost":
-		return &r.Cost
-	case "reported_cost":
-		return &r.ReportedCost
-	case "tokens":
-		return &r.Tokens
-	case "n":
-		return &r.N
-	}
-	return nil
 }
 
 // setGrade also knows the words of a status column.
@@ -128,10 +88,8 @@ func setFlag(r *result.Result, field, cell string) error {
 		r.Pass = flag
 	case field == "skip":
 		r.Skip = r.Skip || set
-	case field == "human":
-		r.Human = set
 	default:
-		r.Simulated = set
+		*r.FlagField(field) = set
 	}
 	return nil
 }

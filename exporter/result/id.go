@@ -10,8 +10,8 @@ import (
 // Identifier derives ids for the results of one upload that have none, so that
 // uploading a run twice changes nothing. The zero value is ready to use.
 type Identifier struct {
-	// Whole says that the upload completes its runs or is a shard. Otherwise
-	// only a case tells a repeated record from a new one that looks the same.
+	// Whole says that the upload completes its runs or is a shard. Otherwise a
+	// record without a case gets no id: it could be a retry, or a new and equal result.
 	Whole bool
 	// Shard keeps equal records without a case apart when other shards send them.
 	Shard int
@@ -22,7 +22,7 @@ type Identifier struct {
 	buf  []byte
 }
 
-// Derive returns an id made of all of r but its time, and of its position among
+// Derive returns a hash of r without its time, and of its position among
 // identical records. It returns nil if r has an id or none can be derived. The
 // bytes are valid until the next call.
 func (d *Identifier) Derive(r *Result) []byte {

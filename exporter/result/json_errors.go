@@ -14,7 +14,7 @@ import (
 // LineError says where in a file or a request something is wrong.
 type LineError struct {
 	Line   int // from 1
-	Record int // from 1; 0 where the line says enough
+	Record int // from 1; 0 if each record has its own line
 	Err    error
 }
 
@@ -29,10 +29,10 @@ func (e *LineError) Unwrap() error { return e.Err }
 
 // locate finds the line of a problem in the record with the given index.
 func locate(body []byte, index int, problem error) error {
-	var offset, seen, sharing int
+	var offset, seen, record int
 	lineAt := func(offset int) int { return 1 + bytes.Count(body[:offset], []byte("\n")) }
 	field, _ := errors.AsType[*FieldError](problem)
-	// The walk ends early by design, or at bad JSON past the record: either way offset is set.
+	// The walk stops at the record or at bad JSON. seen tells which, so its error is not needed.
 	_ = eachRecord(jx.DecodeBytes(body), func(d *jx.Decoder) error {
 		d.Next() // past white space
 		raw, err := d.Raw()
@@ -41,9 +41,11 @@ func locate(body []byte, index int, problem error) error {
 		}
 		start := cap(body) - cap(raw)
 		if seen > 0 && bytes.IndexByte(body[offset:start], '\n') < 0 {
-			sharing = index + 1
+			record = index + 1 // records share a line, so the line alone is not enough
 		}
-		if offset, seen = start, seen+1; seen <= index {
+		offset = start
+		seen++
+		if seen <= index {
 			return nil
 		}
 		if field != nil {
@@ -54,10 +56,10 @@ func locate(body []byte, index int, problem error) error {
 	if seen <= index { // the record itself is not whole JSON
 		return syntaxError(body)
 	}
-	return &LineError{Line: lineAt(offset), Record: sharing, Err: problem}
+	return &LineError{Line: lineAt(offset), Record: record, Err: problem}
 }
 
-// syntaxError describes bad JSON in the standard library's words, which name the place.
+// syntaxError parses the body again with encoding/json, whose errors have an offset.
 func syntaxError(body []byte) error {
 	d := json.NewDecoder(bytes.NewReader(body))
 	for {

@@ -23,6 +23,7 @@ func ReadJSON(body []byte, emit func(*Result) error) error {
 	defer jsonReaders.Put(reader)
 	err := reader.read(body, emit, 0)
 	if err != nil && reader.problem == nil {
+		// The syntax error may be Python's bare NaN. Quote those, and go on after the records already emitted.
 		if quoted := jsonscan.QuoteNonFinite(body); len(quoted) > len(body) {
 			body, err = quoted, reader.read(quoted, emit, reader.records)
 		}
@@ -42,17 +43,17 @@ type jsonReader struct {
 	emit    func(*Result) error
 	result  Result
 	records int   // how many have been read whole
-	done    int   // how many an earlier pass has emitted
+	emitted int   // how many an earlier pass has emitted
 	problem error // what is wrong with the record, as opposed to its JSON
 
 	decoder jx.Decoder
-	prose   []byte // the record's reason and error, which often have escapes to undo
+	prose   []byte // holds the record's unescaped reason and error
 }
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
-func (j *jsonReader) read(body []byte, emit func(*Result) error, done int) error {
-	j.emit, j.records, j.done, j.problem = emit, 0, done, nil
+func (j *jsonReader) read(body []byte, emit func(*Result) error, emitted int) error {
+	j.emit, j.records, j.emitted, j.problem = emit, 0, emitted, nil
 	j.decoder.ResetBytes(body)
 	err := eachRecord(&j.decoder, j.record)
 	j.decoder.ResetBytes(nil)
@@ -88,7 +89,7 @@ func (j *jsonReader) record(d *jx.Decoder) error {
 		j.problem = errNoRecord
 		return j.problem
 	}
-	j.result.empty()
+	j.result.reset()
 	j.prose = j.prose[:0]
 	if err := d.ObjBytes(j.field); err != nil {
 		if field, ok := errors.AsType[*FieldError](err); ok {
@@ -96,8 +97,9 @@ func (j *jsonReader) record(d *jx.Decoder) error {
 		}
 		return err
 	}
-	if j.records >= j.done {
-		if j.problem = j.emit(&j.result); j.problem != nil {
+	if j.records >= j.emitted {
+		j.problem = j.emit(&j.result)
+		if j.problem != nil {
 			return j.problem
 		}
 	}
@@ -106,60 +108,29 @@ func (j *jsonReader) record(d *jx.Decoder) error {
 }
 
 func (j *jsonReader) field(d *jx.Decoder, key []byte) error {
-	r, f := &j.result, jsonField{d, borrow(key), d.Next()}
-	switch f.name {
-	case "subject":
-		return f.text(&r.Subject)
-	case "check":
-		return f.text(&r.Check)
-	case "suite":
-		return f.text(&r.Suite)
-	case "env":
-		return f.text(&r.Env)
-	case "error":
-		return f.prose(&r.Error, &j.prose)
-	case "reason":
-		return f.prose(&r.Reason, &j.prose)
-	case "url":
-		return f.text(&r.URL)
-	case "run":
-		return f.scalar(&r.Run)
-	case "case":
-		return f.scalar(&r.Case)
-	case "id":
-		return f.scalar(&r.ID)
-	case "version":
-		return f.scalar(&r.Version)
-	case "judge":
-		return f.scalar(&r.Judge)
-	case "grade":
-		return f.scalar(&r.Grade)
-	case "score":
-		return f.number(&r.Score)
-	case "latency":
-		return f.number(&r.Latency)
-	case "cost":
-		return f.number(&r.Cost)
-	case "tokens":
-		return f.number(&r.Tokens)
-	case "reported_cost":
-		return f.number(&r.ReportedCost)
-	case "n":
-		return f.number(&r.N)
-	case "pass":
-		return f.verdict(&r.Pass)
-	case "skip":
-		return f.flag(&r.Skip)
-	case "human":
-		return f.flag(&r.Human)
-	case "simulated":
-		return f.flag(&r.Simulated)
-	case "time":
-		return f.time(&r.Time)
-	case "labels":
-		return f.labels(&r.Labels)
+	r, value := &j.result, jsonField{d, borrow(key), d.Next()}
+	f := fieldNamed(value.name)
+	if f == nil {
+		return fieldErrorf(value.name, `is unknown; did you mean %q? Your own fields go under "labels"`, usertext.Nearest(value.name, Fields()))
 	}
-	return fieldErrorf(f.name, `is unknown; did you mean %q? Your own fields go under "labels"`, usertext.Nearest(f.name, Fields()))
+	switch f.kind {
+	case kindName, kindURL:
+		return value.text(r.text(f))
+	case kindScalar:
+		return value.scalar(r.text(f))
+	case kindProse:
+		return value.prose(r.text(f), &j.prose)
+	case kindSigned, kindAmount:
+		return value.number(r.number(f))
+	case kindFlag:
+		return value.flag(r.flag(f))
+	case kindVerdict:
+		return value.verdict(&r.Pass)
+	case kindTime:
+		return value.time(&r.Time)
+	default:
+		return value.labels(&r.Labels)
+	}
 }
 
 // borrow views bytes of the request as text without copying them, which is why
@@ -173,8 +144,8 @@ type jsonField struct {
 	kind jx.Type
 }
 
-// other handles a value that is not of the wanted type. Null means absent.
-func (f jsonField) other(want string) error {
+// wrongType refuses a value that is not of the wanted type. It accepts null, which means absent.
+func (f jsonField) wrongType(want string) error {
 	raw, err := f.d.Raw()
 	if err != nil || f.kind == jx.Null {
 		return err
@@ -184,7 +155,7 @@ func (f jsonField) other(want string) error {
 
 func (f jsonField) text(into *string) error {
 	if f.kind != jx.String {
-		return f.other("text in quotes")
+		return f.wrongType("text in quotes")
 	}
 	text, err := f.d.StrBytes()
 	*into = borrow(text)
@@ -214,7 +185,7 @@ func (f jsonField) scalar(into *string) error {
 
 func (f jsonField) number(into *Number) error {
 	if f.kind != jx.Number && f.kind != jx.String {
-		return f.other("a number")
+		return f.wrongType("a number")
 	}
 	var text string
 	if err := f.scalar(&text); err != nil {
@@ -232,7 +203,7 @@ func (f jsonField) number(into *Number) error {
 
 func (f jsonField) flag(into *bool) (err error) {
 	if f.kind != jx.Bool {
-		return f.other("true or false")
+		return f.wrongType("true or false")
 	}
 	*into, err = f.d.Bool()
 	return err
@@ -240,7 +211,7 @@ func (f jsonField) flag(into *bool) (err error) {
 
 func (f jsonField) verdict(into *Verdict) error {
 	if f.kind != jx.Bool {
-		return f.other(`true or false (a word goes in "grade", a number in "score")`)
+		return f.wrongType(`true or false (a word goes in "grade", a number in "score")`)
 	}
 	passed, err := f.d.Bool()
 	*into = VerdictOf(passed)
@@ -253,7 +224,8 @@ func (f jsonField) time(into *Time) error {
 	if err != nil || text == "" {
 		return err
 	}
-	if *into, err = ParseTime(text); err != nil {
+	*into, err = ParseTime(text)
+	if err != nil {
 		return fieldErrorf(f.name, "%v", err)
 	}
 	return nil
@@ -261,14 +233,15 @@ func (f jsonField) time(into *Time) error {
 
 func (f jsonField) labels(into *Labels) error {
 	if f.kind != jx.Object {
-		return f.other(`an object of texts, such as {"language": "de"}`)
+		return f.wrongType(`an object of texts, such as {"language": "de"}`)
 	}
 	return f.d.ObjBytes(func(d *jx.Decoder, name []byte) error {
 		var value string
 		if err := (jsonField{d, f.name, d.Next()}).scalar(&value); err != nil {
 			return err
 		}
-		if into.Set(borrow(name), value); len(*into) > MaxLabels {
+		into.Set(borrow(name), value)
+		if len(*into) > MaxLabels {
 			return fieldErrorf(f.name, "is over the limit of %d labels; drop some", MaxLabels)
 		}
 		return nil

@@ -8,42 +8,46 @@ import (
 )
 
 // AppendJSON adds r, which must be normalized, as one line of JSON Lines. It
-// says what encoding/json would, many times faster.
+// writes the same values as encoding/json, many times faster.
 func (r *Result) AppendJSON(buf []byte) []byte {
 	w := jx.Writer{Buf: buf}
 	separator := byte('{')
-	field := func(name string) {
-		w.Buf = append(append(append(w.Buf, separator, '"'), name...), '"', ':')
+	key := func(name string) {
+		w.Buf = append(w.Buf, separator, '"')
+		w.Buf = append(w.Buf, name...)
+		w.Buf = append(w.Buf, '"', ':')
 		separator = ','
 	}
 	for i := range textFields {
-		if text := r.text(i); *text != "" {
-			field(textNames[i])
+		if text := r.text(&textFields[i]); *text != "" {
+			key(textFields[i].name)
 			w.Str(*text)
 		}
 	}
 	for i := range numberFields {
-		if number := r.number(i); number.Valid {
-			field(numberNames[i])
+		if number := r.number(&numberFields[i]); number.Valid {
+			key(numberFields[i].name)
 			w.Float64(number.Value)
 		}
 	}
 	if r.Pass != NoVerdict {
-		field("pass")
+		key("pass")
 		w.Buf = strconv.AppendBool(w.Buf, r.Pass == Passed)
 	}
-	for i, set := range [...]bool{r.Skip, r.Human, r.Simulated} {
-		if set {
-			field([...]string{"skip", "human", "simulated"}[i])
+	for i := range flagFields {
+		if *r.flag(&flagFields[i]) {
+			key(flagFields[i].name)
 			w.True()
 		}
 	}
 	if r.Time != 0 {
-		field("time")
-		w.Buf = append(r.Time.Std().AppendFormat(append(w.Buf, '"'), time.RFC3339Nano), '"')
+		key("time")
+		w.Buf = append(w.Buf, '"')
+		w.Buf = r.Time.Std().AppendFormat(w.Buf, time.RFC3339Nano)
+		w.Buf = append(w.Buf, '"')
 	}
 	if len(r.Labels) > 0 {
-		field("labels")
+		key("labels")
 		w.ObjStart()
 		for _, l := range r.Labels {
 			w.FieldStart(l.Name)

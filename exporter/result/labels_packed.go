@@ -3,13 +3,13 @@ package result
 import "iter"
 
 // PackedLabels is a set of labels as one comparable text: each name and value
-// after its length. It takes half the memory, and the collector need not look into it.
+// after its length. It takes half the memory, and the garbage collector need not scan it.
 type PackedLabels string
 
 // Pack returns the set as one text.
 func (ls Labels) Pack() PackedLabels { return PackedLabels(ls.AppendPacked(make([]byte, 0, 256))) }
 
-// AppendPacked adds that text to buf.
+// AppendPacked appends the packed form to buf.
 func (ls Labels) AppendPacked(buf []byte) []byte {
 	for _, l := range ls {
 		buf = AppendText(AppendText(buf, l.Name), l.Value)
@@ -20,10 +20,8 @@ func (ls Labels) AppendPacked(buf []byte) []byte {
 // All yields each name with its value.
 func (p PackedLabels) All() iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
-		for rest := Batch(p); rest != ""; {
-			var name, value string
-			name, rest = rest.text()
-			if value, rest = rest.text(); !yield(name, value) {
+		for d := (decoder{data: string(p)}); d.at < len(p) && !d.truncated; {
+			if !yield(d.text(), d.text()) {
 				return
 			}
 		}

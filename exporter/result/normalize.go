@@ -22,7 +22,7 @@ const (
 
 	// MaxAhead is how far in the future a time may be and still be taken as "now".
 	MaxAhead = 24 * time.Hour
-	// HistoryAge is the age on arrival beyond which a result takes no step.
+	// HistoryAge is the age on arrival beyond which a result is history, and triggers no evaluation.
 	HistoryAge = 24 * time.Hour
 )
 
@@ -62,19 +62,21 @@ func (r *Result) Normalize(now Time) error {
 }
 
 func (r *Result) normalizeTexts() error {
-	if len(r.URL) > MaxText {
-		return fieldErrorf("url", "is %d bytes long, over the limit of %d; shorten it", len(r.URL), MaxText)
-	}
-	r.Error, r.Reason = usertext.Cut(r.Error, MaxText), usertext.Cut(r.Reason, MaxText)
 	for i := range textFields {
-		switch text := r.text(i); {
+		f := &textFields[i]
+		switch text := r.text(f); {
 		case *text == "":
-		case i < nameFields:
+		case f.kind.isName():
 			if problem := nameProblem(*text); problem != "" {
-				return &FieldError{textNames[i], problem}
+				return &FieldError{f.name, problem}
 			}
-		case !utf8.ValidString(*text):
-			*text = usertext.Cut(strings.ToValidUTF8(*text, "\uFFFD"), MaxText)
+		case f.kind == kindURL && len(*text) > MaxText:
+			return fieldErrorf(f.name, "is %d bytes long, over the limit of %d; shorten it", len(*text), MaxText)
+		default:
+			*text = usertext.Cut(*text, MaxText)
+			if !utf8.ValidString(*text) {
+				*text = usertext.Cut(strings.ToValidUTF8(*text, "\uFFFD"), MaxText)
+			}
 		}
 	}
 	return nil
@@ -116,15 +118,16 @@ func (r *Result) normalizeNumbers() error {
 		}
 	}
 	for i := range numberFields {
-		number := r.number(i)
+		f := &numberFields[i]
+		number := r.number(f)
 		switch v := number.Value; {
 		case v >= 0 && v <= MaxNumber:
 		case math.IsNaN(v): // how data frames write "none"
 			*number = Number{}
 		case math.Abs(v) > MaxNumber:
-			return fieldErrorf(numberNames[i], "%g is beyond the limit of ±1e15; use a smaller unit or scale", v)
-		case v < 0 && number != &r.Score:
-			return fieldErrorf(numberNames[i], "%g is negative; give zero or more, or leave it out", v)
+			return fieldErrorf(f.name, "%g is beyond the limit of ±1e15; use a smaller unit or scale", v)
+		case v < 0 && f.kind != kindSigned:
+			return fieldErrorf(f.name, "%g is negative; give zero or more, or leave it out", v)
 		}
 	}
 	if n := r.N.Value; r.N.Valid && (n < 1 || n != math.Trunc(n)) {
@@ -133,15 +136,18 @@ func (r *Result) normalizeNumbers() error {
 	return nil
 }
 
-// ShortenNames makes a tool's own result fit the limits on names, which
-// Normalize would refuse it for.
+// ShortenNames makes a result fit the limits on names, so that Normalize accepts
+// it. It is for results from a tool's file, whose names the user cannot choose.
 func (r *Result) ShortenNames() {
 	fit := func(name string) string { return Shorten(strings.ToValidUTF8(name, "\uFFFD")) }
-	for i := range nameFields {
-		*r.text(i) = fit(*r.text(i))
-	}
-	if len(r.URL) > MaxText {
-		r.URL = "" // half a link leads nowhere
+	for i := range textFields {
+		f := &textFields[i]
+		switch text := r.text(f); {
+		case f.kind.isName():
+			*text = fit(*text)
+		case f.kind == kindURL && len(*text) > MaxText:
+			*text = "" // a shortened URL would be a broken link
+		}
 	}
 	labels := r.Labels
 	r.Labels = r.Labels[:0]
@@ -152,8 +158,8 @@ func (r *Result) ShortenNames() {
 	}
 }
 
-// Shorten fits a name into MaxName bytes. A hash of the whole name ends the
-// short one, so it is the same in every run and differs between names.
+// Shorten fits a name into MaxName bytes. The short name ends in a hash of the
+// whole one, so different names stay different.
 func Shorten(name string) string {
 	if len(name) <= MaxName {
 		return name

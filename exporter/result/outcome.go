@@ -7,7 +7,7 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// Outcome is what a result comes to.
+// Outcome is how a result ended.
 type Outcome uint8
 
 // The outcomes.
@@ -50,12 +50,12 @@ func (c *Check) Validate() *FieldError {
 	if c.Scale != nil && (len(c.Scale) != 2 || !(c.Scale[0] < c.Scale[1])) {
 		return fieldErrorf("scale", "needs the lowest score and then the highest, such as [1, 5]")
 	}
-	if c.Threshold != nil && !c.holds(*c.Threshold) {
+	if c.Threshold != nil && !c.inScale(*c.Threshold) {
 		return fieldErrorf("threshold", "%g is outside the scale; move it or widen the scale", *c.Threshold)
 	}
 	spellings := map[string]bool{}
 	for grade, score := range c.Grades {
-		if !c.holds(score) {
+		if !c.inScale(score) {
 			return fieldErrorf("grades", "the score of %s, %g, is outside the scale; move it or widen the scale", usertext.Quote(grade), score)
 		}
 		if spellings[strings.ToLower(grade)] {
@@ -69,18 +69,17 @@ func (c *Check) Validate() *FieldError {
 // Epsilon is the distance within which two numbers are equal.
 const Epsilon = 1e-9
 
-func (c *Check) holds(score float64) bool {
+func (c *Check) inScale(score float64) bool {
 	if c.Scale == nil {
 		return score >= -MaxNumber && score <= MaxNumber
 	}
 	return score >= c.Scale[0]-Epsilon && score <= c.Scale[1]+Epsilon
 }
 
-// Resolve works out r's outcome, and leaves in r only what counts for it: a
-// verdict from its grade or score is filled in, and an error or a skip keeps
-// neither score nor verdict.
+// Resolve returns r's outcome, and updates r to match. It fills in the verdict
+// from the grade or score, and clears the score and verdict of an error or a skip.
 func (c *Check) Resolve(r *Result) Outcome {
-	if r.Score.Valid && r.Error == "" && !r.Skip && !c.holds(r.Score.Value) {
+	if r.Score.Valid && r.Error == "" && !r.Skip && !c.inScale(r.Score.Value) {
 		r.Error = fmt.Sprintf("the score %g is outside the check's scale %v", r.Score.Value, c.Scale)
 	}
 	if r.Skip || r.Error != "" {

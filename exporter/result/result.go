@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unsafe"
 )
 
 // Overall is the check that stands for the call or case as a whole.
 const Overall = "overall"
 
-// Result is one record. Empty text and an unset Number mean "absent".
+// Result is one record. Empty text and an unset Number mean "absent". Each field has
+// a row in the table in fields.go.
 //
 // Readers hand out results whose text points into their own buffers, so a
 // result is valid only during the call that receives it. Clone keeps one.
@@ -44,7 +44,7 @@ type Result struct {
 	Human     bool   `json:"human,omitzero"`
 	Simulated bool   `json:"simulated,omitzero"`
 
-	// N says that the record is the mean of so many results.
+	// N is the number of results that the record is the mean of.
 	N    Number `json:"n,omitzero"`
 	ID   string `json:"id,omitzero"`
 	Time Time   `json:"time,omitzero"`
@@ -58,11 +58,11 @@ func (r *Result) Weight() float64 {
 	return 1
 }
 
-// TimeOn returns the time that r has once it has arrived: its own, unless it has none or that lies ahead.
+// TimeOn returns r's time, or the time of arrival if r has none or one in the future.
 func (r *Result) TimeOn(arrival Time) Time { return min(cmp.Or(r.Time, arrival), arrival) }
 
-// empty unsets every field, and keeps the labels' memory.
-func (r *Result) empty() {
+// reset clears every field, and keeps the labels' memory.
+func (r *Result) reset() {
 	labels := r.Labels[:0]
 	*r = Result{}
 	r.Labels = labels
@@ -72,52 +72,14 @@ func (r *Result) empty() {
 func (r *Result) Clone() Result {
 	c := *r
 	for i := range textFields {
-		*c.text(i) = strings.Clone(*c.text(i))
+		text := c.text(&textFields[i])
+		*text = strings.Clone(*text)
 	}
 	c.Labels = slices.Clone(r.Labels)
 	for i, l := range c.Labels {
 		c.Labels[i] = Label{strings.Clone(l.Name), strings.Clone(l.Value)}
 	}
 	return c
-}
-
-// The order of texts and numbers is part of the stored format; see Batch.
-const (
-	nameFields   = 10 // the leading texts, which MaxName limits
-	textFields   = 13
-	numberFields = 6
-)
-
-var (
-	textNames = [textFields]string{
-		"subject", "check", "suite", "env", "run", "case", "id", "version", "judge", "grade", "error", "reason", "url",
-	}
-	numberNames = [numberFields]string{"score", "latency", "cost", "tokens", "reported_cost", "n"}
-)
-
-// Every result is gone through several times, and a list of pointers made anew each time costs as much as the rest.
-var (
-	blank       Result
-	textOffsets = [textFields]uintptr{
-		unsafe.Offsetof(blank.Subject), unsafe.Offsetof(blank.Check), unsafe.Offsetof(blank.Suite), unsafe.Offsetof(blank.Env),
-		unsafe.Offsetof(blank.Run), unsafe.Offsetof(blank.Case), unsafe.Offsetof(blank.ID), unsafe.Offsetof(blank.Version),
-		unsafe.Offsetof(blank.Judge), unsafe.Offsetof(blank.Grade), unsafe.Offsetof(blank.Error), unsafe.Offsetof(blank.Reason),
-		unsafe.Offsetof(blank.URL),
-	}
-	numberOffsets = [numberFields]uintptr{
-		unsafe.Offsetof(blank.Score), unsafe.Offsetof(blank.Latency), unsafe.Offsetof(blank.Cost),
-		unsafe.Offsetof(blank.Tokens), unsafe.Offsetof(blank.ReportedCost), unsafe.Offsetof(blank.N),
-	}
-)
-
-func (r *Result) text(i int) *string { return (*string)(unsafe.Add(unsafe.Pointer(r), textOffsets[i])) }
-func (r *Result) number(i int) *Number {
-	return (*Number)(unsafe.Add(unsafe.Pointer(r), numberOffsets[i]))
-}
-
-// Fields lists every field of the record, as JSON spells it.
-func Fields() []string {
-	return slices.Concat(textNames[:], numberNames[:], []string{"labels", "pass", "skip", "human", "simulated", "time"})
 }
 
 // Overrides replace fields of every result in a request or a file.

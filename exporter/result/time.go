@@ -19,8 +19,8 @@ type Time int64
 // maxTime leaves room to add a duration without overflow.
 var maxTime = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// At converts t. A time before 1970 becomes negative and one after 2200 that
-// year, which Normalize and the check against the clock then refuse.
+// At converts t. A time before 1970 becomes -1, and one after 2200 becomes the
+// start of that year. Normalize refuses both.
 func At(t time.Time) Time {
 	switch {
 	case t.Unix() < 0:
@@ -63,7 +63,8 @@ func (t Time) MarshalJSON() ([]byte, error) {
 func (t *Time) UnmarshalJSON(data []byte) error {
 	var std *time.Time
 	err := json.Unmarshal(data, &std)
-	if *t = 0; std != nil {
+	*t = 0
+	if std != nil {
 		*t = At(*std)
 	}
 	return err

@@ -59,7 +59,8 @@ func (v Verdict) MarshalJSON() ([]byte, error) {
 func (v *Verdict) UnmarshalJSON(data []byte) error {
 	var passed *bool
 	err := json.Unmarshal(data, &passed)
-	if *v = NoVerdict; passed != nil {
+	*v = NoVerdict
+	if passed != nil {
 		*v = VerdictOf(*passed)
 	}
 	return err

@@ -67,13 +67,16 @@ func (rows Rows) MarshalBinary() ([]byte, error) {
 }
 
 // UnmarshalBinary reads the stored form.
-func (rows *Rows) UnmarshalBinary(data []byte) error {
+func (rows *Rows) UnmarshalBinary(data []byte) (err error) {
 	*rows = make(Rows, binary.LittleEndian.Uint32(data))
 	var r result.Result
 	rest := result.Batch(data[4:])
 	for i := range *rows {
 		row, head := &(*rows)[i], []byte(rest[:rowHead])
-		rest = rest[rowHead:].Next(&r)
+		rest, err = rest[rowHead:].Decode(&r)
+		if err != nil {
+			return err
+		}
 		row.ID, row.Request = ID{binary.LittleEndian.Uint64(head), binary.LittleEndian.Uint64(head[8:])}, binary.LittleEndian.Uint64(head[16:])
 		row.Version, row.Judge = unique.Make(r.Version).Value(), unique.Make(r.Judge).Value()
 		row.keep(r.Case, r.Reason, r.URL)
