@@ -68,11 +68,3 @@ func (t *Table[Row]) Write(e *Encoder, lists ...[]Row) {
 func Timestamp(t result.Time) result.Number {
 	return result.Number{Value: float64(t/1e6) / 1e3, Valid: t != 0}
 }
-
-// Truth returns 1 for true and 0 for false.
-func Truth(b bool) float64 {
-	if b {
-		return 1
-	}
-	return 0
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
+// groupTable has the metrics of each group of each rule.
 var groupTable = exporter.Table[bridge.GroupStats]{
 	Labels: func(g *bridge.GroupStats, out *exporter.Encoder) {
 		out.Label("project", g.Project)
@@ -21,7 +22,7 @@ var groupTable = exporter.Table[bridge.GroupStats]{
 			func(g *bridge.GroupStats, out *exporter.Encoder) { out.Value(1, "state", g.State.String()) }),
 		exporter.Gauge("qualm_rule_streak", "Breaches among the steps that the rule counts.",
 			func(g *bridge.GroupStats, out *exporter.Encoder) {
-				if g.Rule.Kind != rules.KindDrift && g.Rule.Kind != rules.KindRegression { // which have none
+				if g.Rule.Kind != rules.KindDrift && g.Rule.Kind != rules.KindRegression { // these have no streak
 					out.Value(float64(g.Streak))
 				}
 			}),
@@ -52,8 +53,8 @@ var groupTable = exporter.Table[bridge.GroupStats]{
 
 const exportedPrefix = "exported_"
 
-// groupLabelName moves a query's label aside, as Prometheus does, if qualm or
-// Prometheus has a meaning for its name. A name that looks moved is moved again,
+// groupLabelName adds "exported_" to a query's label if qualm or Prometheus uses
+// that name, as Prometheus does. A name that already has the prefix gets it again,
 // so that two groups never end up with the same labels.
 func groupLabelName(name string) string {
 	base := name

@@ -1,14 +1,19 @@
 // Package metrics defines what a scrape shows of projects.
+//
+// Most metrics come from client_golang's collectors, through Gatherer. Those
+// whose number grows with series or groups are streamed by WriteSeries instead.
 package metrics
 
 import (
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/exporter"
 )
 
-// Collector names a part of the metrics that can be scraped by itself.
+// Collector names a set of metrics that a scrape can ask for with collect[].
 type Collector string
 
 // The collectors. Only health stays small however many series a project has.
@@ -21,64 +26,35 @@ const (
 // Collectors lists them all.
 var Collectors = []Collector{CollectSeries, CollectRules, CollectHealth}
 
-// Write writes what the given collectors have of the projects.
-func Write(out *exporter.Encoder, projects []*bridge.Project, collectors ...Collector) {
+// Gatherer returns the collectors' metrics of the projects, except those of single series and groups.
+func Gatherer(projects []*bridge.Project, collectors ...Collector) prometheus.Gatherer {
+	registry := prometheus.NewRegistry()
+	for _, p := range projects {
+		if slices.Contains(collectors, CollectRules) {
+			registry.MustRegister(projectCollector{p, collectIncidents})
+		}
+		if slices.Contains(collectors, CollectHealth) {
+			registry.MustRegister(projectCollector{p, collectHealth})
+		}
+	}
+	return registry
+}
+
+// WriteSeries writes the collectors' metrics of each series and group of the projects.
+func WriteSeries(out *exporter.Encoder, projects []*bridge.Project, collectors ...Collector) {
 	if slices.Contains(collectors, CollectSeries) {
-		writeSeries(out, projects)
+		rows, scopes := make([][]exporter.Series, len(projects)), make([][]exporter.Scope, len(projects))
+		for i, p := range projects {
+			rows[i], scopes[i] = p.SeriesStats()
+		}
+		exporter.SeriesTable.Write(out, rows...)
+		exporter.ScopeTable.Write(out, scopes...)
 	}
 	if slices.Contains(collectors, CollectRules) {
-		writeGroups(out, projects)
-	}
-	if slices.Contains(collectors, CollectHealth) {
-		writeHealth(out, projects)
-	}
-}
-
-func writeSeries(out *exporter.Encoder, projects []*bridge.Project) {
-	rows, scopes := make([][]exporter.Series, len(projects)), make([][]exporter.Scope, len(projects))
-	for i, p := range projects {
-		rows[i], scopes[i] = p.SeriesStats()
-	}
-	exporter.SeriesTable.Write(out, rows...)
-	exporter.ScopeTable.Write(out, scopes...)
-}
-
-func writeGroups(out *exporter.Encoder, projects []*bridge.Project) {
-	groups, incidents := make([][]bridge.GroupStats, len(projects)), make([]incidentRow, len(projects))
-	for i, p := range projects {
-		groups[i], incidents[i] = p.GroupStats(), incidentRow{p.Name, p.IncidentCounts()}
-	}
-	groupTable.Write(out, groups...)
-	incidentTable.Write(out, incidents)
-}
-
-func writeHealth(out *exporter.Encoder, projects []*bridge.Project) {
-	var (
-		projectRows []projectRow
-		ruleRows    []ruleRow
-		monitorRows []monitorRow
-		sourceRows  []sourceRow
-		replicaRows []replicaRow
-	)
-	for _, p := range projects {
-		stats := p.Stats()
-		projectRows = append(projectRows, projectRow{p.Name, stats})
-		for _, rule := range stats.Rules {
-			ruleRows = append(ruleRows, ruleRow{p.Name, rule})
+		groups := make([][]bridge.GroupStats, len(projects))
+		for i, p := range projects {
+			groups[i] = p.GroupStats()
 		}
-		for _, monitor := range stats.Monitors {
-			monitorRows = append(monitorRows, monitorRow{p.Name, monitor})
-		}
-		for _, source := range stats.Sources {
-			sourceRows = append(sourceRows, sourceRow{p.Name, source})
-		}
-		if stats.Replica != nil {
-			replicaRows = append(replicaRows, replicaRow{p.Name, stats.Replica})
-		}
+		groupTable.Write(out, groups...)
 	}
-	ruleTable.Write(out, ruleRows)
-	monitorTable.Write(out, monitorRows)
-	sourceTable.Write(out, sourceRows)
-	projectTable.Write(out, projectRows)
-	replicaTable.Write(out, replicaRows)
 }

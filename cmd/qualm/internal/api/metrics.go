@@ -82,18 +82,20 @@ func (c *call) writeMetrics(w http.ResponseWriter, collectors []metrics.Collecto
 	w.Header()["X-Content-Type-Options"] = noSniff
 	w.Header().Add("Vary", "Accept")
 	out := exporter.NewEncoder(w, format)
+	projects := c.ownProjects()
+	c.writeGathered(out, metrics.Gatherer(projects, collectors...))
 	if slices.Contains(collectors, metrics.CollectHealth) {
-		c.writeRegistry(out)
+		c.writeGathered(out, c.api.Registry)
 	}
-	metrics.Write(out, c.ownProjects(), collectors...)
+	metrics.WriteSeries(out, projects, collectors...)
 	if err := out.Close(); err != nil {
 		c.abort(err)
 	}
 }
 
-func (c *call) writeRegistry(out *exporter.Encoder) {
-	families, err := c.api.Registry.Gather()
-	if err != nil { // one broken collector spoils no scrape
+func (c *call) writeGathered(out *exporter.Encoder, gatherer prometheus.Gatherer) {
+	families, err := gatherer.Gather()
+	if err != nil { // the other metrics are still worth sending
 		c.api.Logger.Warn("Some of qualm's own metrics are missing from a scrape", "err", err)
 	}
 	for _, family := range families {

@@ -103,7 +103,7 @@ func newComparer(recorded transcript, restored bool) *comparer {
 	for _, s := range slices.Concat(recorded.Opening, recorded.Continuation) {
 		c.learnNames(s.Answer)
 		if restored && s.Action == scrape && c.atRestore == nil {
-			c.atRestore, c.ignored = s.Answer.(map[string]any), append(c.ignored, notKeptByRestore...)
+			c.atRestore, c.ignored = withSortedLabels(s.Answer), append(c.ignored, notKeptByRestore...)
 		}
 	}
 	return c
@@ -135,10 +135,24 @@ func (c *comparer) compare(s step, got any) []string {
 	c.touched = c.touched || !s.onlyLooks()
 	want := s.Answer
 	if s.Action == scrape {
-		want = c.sinceRestore(want.(map[string]any), got.(map[string]any))
+		samples := withSortedLabels(got)
+		want, got = c.sinceRestore(withSortedLabels(want), samples), samples
 	}
 	c.walk(s.String(), want, got)
 	return c.differences
+}
+
+var labelPair = regexp.MustCompile(`\w+="(?:[^"\\]|\\.)*"`)
+
+// withSortedLabels returns a scrape's samples with their labels sorted, since the order of labels means nothing.
+func withSortedLabels(samples any) map[string]any {
+	sorted := map[string]any{}
+	for key, value := range samples.(map[string]any) {
+		labels := labelPair.FindAllString(key, -1)
+		slices.Sort(labels)
+		sorted[nameOf(key)+"{"+strings.Join(labels, ",")+"}"] = value
+	}
+	return sorted
 }
 
 // sinceRestore returns the recorded samples with each counter less its value in the backup.

@@ -47,7 +47,13 @@ func (r *rig) wantMetric(line string) {
 	r.Helper()
 	var text strings.Builder
 	out := exporter.NewEncoder(&text, expfmt.NewFormat(expfmt.TypeTextPlain))
-	metrics.Write(out, []*bridge.Project{r.Project}, metrics.Collectors...)
+	projects := []*bridge.Project{r.Project}
+	families, err := metrics.Gatherer(projects, metrics.Collectors...).Gather()
+	r.check(err)
+	for _, family := range families {
+		out.Gathered(family)
+	}
+	metrics.WriteSeries(out, projects, metrics.Collectors...)
 	r.check(out.Close())
 	if !strings.Contains(text.String(), line+"\n") {
 		r.Fatalf("no %s in:\n%s", line, text.String())
