@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"log"
@@ -9,13 +8,11 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/qualm/qualm/bridge/testenv"
+	"github.com/qualm/qualm/cmd/qualm/internal/loadtest"
 )
 
 const benchRules = `rules:
@@ -41,9 +38,6 @@ func (l load) mediaType() string {
 	}
 	return "text/plain"
 }
-
-var words = strings.Fields("the answer reply customer policy refund follows ignores cites polite curt correct wrong missing order delivery " +
-	"apology context source claim supported tone question partly fully clear vague and but because with without")
 
 // results appends the nth request's body: records of about 250 bytes.
 func (l load) results(body []byte, n int, random *rand.Rand) []byte {
@@ -71,9 +65,7 @@ func (l load) results(body []byte, n int, random *rand.Rand) []byte {
 		if l.kind == "shuffled" {
 			body = append(body, `\"Gr\u00fc\u00df dich\"\n`...)
 		}
-		for len(body) < end {
-			body = append(append(body, words[random.IntN(len(words))]...), ' ')
-		}
+		body = loadtest.AppendWords(body, end, random)
 		body = append(body, "\"}\n"...)
 	}
 	return body
@@ -90,31 +82,8 @@ func (l load) samples(body []byte, n int, random *rand.Rand) []byte {
 
 // send makes the requests from one number up to another, and returns the CPU that the server spent.
 func (l load) send(b *testing.B, pid, from, to int, url func(n int) string, fill func([]byte, int, *rand.Rand) []byte) float64 {
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: l.connections()}, Timeout: time.Minute}
-	defer client.CloseIdleConnections()
 	before := testenv.CPU(b, pid)
-	var next atomic.Int64
-	next.Store(int64(from))
-	var senders sync.WaitGroup
-	for sender := range l.connections() {
-		senders.Go(func() {
-			random := rand.New(rand.NewPCG(uint64(from), uint64(sender)))
-			var body []byte
-			for n := int(next.Add(1) - 1); n < to && !b.Failed(); n = int(next.Add(1) - 1) {
-				body = fill(body[:0], n, random)
-				response, err := client.Post(url(n), l.mediaType(), bytes.NewReader(body))
-				if err != nil {
-					b.Error(err)
-					return
-				}
-				answer, err := io.ReadAll(response.Body)
-				if response.Body.Close(); err != nil || response.StatusCode/100 != 2 {
-					b.Error(response.Status, string(answer), err)
-				}
-			}
-		})
-	}
-	senders.Wait()
+	loadtest.Requests{Senders: l.connections(), MediaType: l.mediaType(), URL: url, AppendBody: fill}.Send(b, from, to)
 	return testenv.CPU(b, pid) - before
 }
 

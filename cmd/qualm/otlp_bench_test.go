@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/qualm/qualm/bridge/testenv"
+	"github.com/qualm/qualm/cmd/qualm/internal/loadtest"
 )
 
 // logs returns the nth request's body: evaluation events of about 400 bytes, each with its trace.
@@ -30,16 +31,12 @@ func (l load) logs(_ []byte, n int, random *rand.Rand) []byte {
 		record.SetSpanID(pcommon.SpanID(trace[:8]))
 		record.SetEventName("gen_ai.evaluation.result")
 		record.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
-		var reason strings.Builder
-		for reason.Len() < 110 {
-			reason.WriteString(words[random.IntN(len(words))] + " ")
-		}
 		attributes := record.Attributes()
 		attributes.PutStr("gen_ai.agent.name", fmt.Sprint("agent-", series/10))
 		attributes.PutStr("gen_ai.evaluation.name", fmt.Sprint("check-", series%10))
 		attributes.PutDouble("gen_ai.evaluation.score.value", 0.5+random.Float64()/2)
 		attributes.PutStr("gen_ai.evaluation.score.label", []string{"fail", "pass"}[min(1, random.IntN(10))])
-		attributes.PutStr("gen_ai.evaluation.explanation", reason.String())
+		attributes.PutStr("gen_ai.evaluation.explanation", string(loadtest.AppendWords(nil, 110, random)))
 	}
 	body, _ := new(plog.ProtoMarshaler).MarshalLogs(logs) // it has no way to fail
 	return body
