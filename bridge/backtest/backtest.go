@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -66,17 +66,15 @@ func Run(ctx context.Context, o Options, sources ...Source) (*Report, error) {
 
 // Project tries the settings' rules on a project's stored results from Since
 // on, up to Until or now. Each of its pinned runs counts from when it ran.
-func Project(ctx context.Context, p *bridge.Project, o Options) (*Report, error) {
-	var pins []*series.Run
-	p.Read(func(e *engine.Engine) { pins = e.PinnedRuns() })
-	for _, pin := range pins {
+func Project(ctx context.Context, p *service.Project, o Options) (*Report, error) {
+	for _, pin := range p.Runs.AllPinned() {
 		if pin.Time < o.Since {
 			o.pinnedBefore = append(o.pinnedBefore, pin)
 		} else {
 			o.Pins = append(o.Pins, engine.RunKey{Scope: pin.Scope, Name: pin.Name})
 		}
 	}
-	o.Until = cmp.Or(o.Until, result.At(p.Now()))
+	o.Until = cmp.Or(o.Until, p.Time())
 	return Run(ctx, o, Source{Stored: StoredIn(p, o.Since)})
 }
 

@@ -13,9 +13,10 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal/disk"
+	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -81,7 +82,7 @@ func traffic(random *rand.Rand) (moments []moment) {
 
 // liveProject is a project on a journal in memory, whose clock and ticks the test drives.
 type liveProject struct {
-	*bridge.Project
+	*service.Project
 	t      *testing.T
 	clock  atomic.Int64
 	events []engine.Event
@@ -97,9 +98,9 @@ func startLive(t *testing.T, settings engine.Settings, at result.Time) *liveProj
 	}
 	t.Cleanup(func() { store.Close() })
 	// The project's own clock stands still, so that it takes no tick whose events the test would miss.
-	l.Project, err = bridge.Open(t.Context(), bridge.Options{
+	l.Project, err = service.Open(t.Context(), project.Options{
 		Name: "default", Journal: store.Journal("default"), Archive: store.Archive("default"), Logger: slog.New(slog.DiscardHandler), Now: at.Std,
-	})
+	}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,9 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/archive"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -29,9 +30,9 @@ func (q Request) whole() bool { return q.Complete || q.Shards > 0 }
 type Stored func(begin func(Request) error, emit func(*result.Result) error) error
 
 // StoredIn reads the results that a project has had from a time on.
-func StoredIn(p *bridge.Project, since result.Time) Stored {
+func StoredIn(p *service.Project, since result.Time) Stored {
 	return func(begin func(Request) error, emit func(*result.Result) error) error {
-		for u, err := range p.Uploads(since) {
+		for u, err := range p.Results.Uploads(since) {
 			if err != nil {
 				return err
 			}
@@ -52,7 +53,7 @@ func StoredIn(p *bridge.Project, since result.Time) Stored {
 
 // readUpload gives each result its time and its id. It includes the duplicates in
 // a run that also got something new, since a retry does not replace what it sends again.
-func readUpload(u bridge.StoredUpload, q Request, emit func(*result.Result) error) error {
+func readUpload(u archive.Upload, q Request, emit func(*result.Result) error) error {
 	var newest map[engine.RunKey]result.Time
 	if len(u.Skipped) > 0 && (q.whole() || q.More) {
 		newest = map[engine.RunKey]result.Time{}

@@ -5,15 +5,15 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 // projectCollector is a prometheus.Collector of one project.
 type projectCollector struct {
-	project *bridge.Project
-	collect func(emitter, *bridge.Project)
+	project *service.Project
+	collect func(emitter, *service.Project)
 }
 
 // Describe sends nothing, since the metrics depend on the project's rules, monitors and sources.

@@ -3,47 +3,47 @@ package metrics
 import (
 	"strings"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter"
 	"github.com/qualm/qualm/rules"
 )
 
 // groupTable has the metrics of each group of each rule.
-var groupTable = exporter.Table[bridge.GroupStats]{
-	Labels: func(g *bridge.GroupStats, out *exporter.Encoder) {
+var groupTable = exporter.Table[service.GroupStats]{
+	Labels: func(g *service.GroupStats, out *exporter.Encoder) {
 		out.Label("project", g.Project)
 		out.Label("rule", g.Rule.Name)
 		for name, value := range g.Labels.All() {
 			out.Label(groupLabelName(name), value)
 		}
 	},
-	Metrics: []exporter.Metric[bridge.GroupStats]{
+	Metrics: []exporter.Metric[service.GroupStats]{
 		exporter.Gauge("qualm_rule_state", "1 for the state that the group is in.",
-			func(g *bridge.GroupStats, out *exporter.Encoder) { out.Value(1, "state", g.State.String()) }),
+			func(g *service.GroupStats, out *exporter.Encoder) { out.Value(1, "state", g.State.String()) }),
 		exporter.Gauge("qualm_rule_streak", "Breaches among the steps that the rule counts.",
-			func(g *bridge.GroupStats, out *exporter.Encoder) {
+			func(g *service.GroupStats, out *exporter.Encoder) {
 				if g.Rule.Kind != rules.KindDrift && g.Rule.Kind != rules.KindRegression { // these have no streak
 					out.Value(float64(g.Streak))
 				}
 			}),
 		exporter.Gauge("qualm_rule_value", "The value that the latest step judged.",
-			func(g *bridge.GroupStats, out *exporter.Encoder) { out.Number(g.Value) }),
+			func(g *service.GroupStats, out *exporter.Encoder) { out.Number(g.Value) }),
 		exporter.Gauge("qualm_rule_limit", "The limit that the latest step compared it with.",
-			func(g *bridge.GroupStats, out *exporter.Encoder) { out.Number(g.Limit) }),
+			func(g *service.GroupStats, out *exporter.Encoder) { out.Number(g.Limit) }),
 		exporter.Gauge("qualm_rule_baseline", "The level that a regression rule takes for usual.",
-			func(g *bridge.GroupStats, out *exporter.Encoder) {
+			func(g *service.GroupStats, out *exporter.Encoder) {
 				if g.Regression != nil {
 					out.Number(g.Regression.Baseline)
 				}
 			}),
 		exporter.Gauge("qualm_rule_evidence_ratio", "The share that a regression rule has of the evidence that it takes to fire.",
-			func(g *bridge.GroupStats, out *exporter.Encoder) {
+			func(g *service.GroupStats, out *exporter.Encoder) {
 				if g.Regression != nil {
 					out.Value(g.Regression.Evidence)
 				}
 			}),
 		exporter.Gauge("qualm_rule_incident_timestamp_seconds", "When the group's open incident began.",
-			func(g *bridge.GroupStats, out *exporter.Encoder) {
+			func(g *service.GroupStats, out *exporter.Encoder) {
 				if in := g.Incident; in != nil {
 					out.Number(exporter.Timestamp(in.OpenedAt), "severity", in.Severity, "owner", in.Owner)
 				}

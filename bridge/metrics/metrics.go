@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter"
 )
 
@@ -27,7 +27,7 @@ const (
 var Collectors = []Collector{CollectSeries, CollectRules, CollectHealth}
 
 // Gatherer returns the collectors' metrics of the projects, except those of single series and groups.
-func Gatherer(projects []*bridge.Project, collectors ...Collector) prometheus.Gatherer {
+func Gatherer(projects []*service.Project, collectors ...Collector) prometheus.Gatherer {
 	registry := prometheus.NewRegistry()
 	for _, p := range projects {
 		if slices.Contains(collectors, CollectRules) {
@@ -41,7 +41,7 @@ func Gatherer(projects []*bridge.Project, collectors ...Collector) prometheus.Ga
 }
 
 // WriteSeries writes the collectors' metrics of each series and group of the projects.
-func WriteSeries(out *exporter.Encoder, projects []*bridge.Project, collectors ...Collector) {
+func WriteSeries(out *exporter.Encoder, projects []*service.Project, collectors ...Collector) {
 	if slices.Contains(collectors, CollectSeries) {
 		rows, scopes := make([][]exporter.Series, len(projects)), make([][]exporter.Scope, len(projects))
 		for i, p := range projects {
@@ -51,7 +51,7 @@ func WriteSeries(out *exporter.Encoder, projects []*bridge.Project, collectors .
 		exporter.ScopeTable.Write(out, scopes...)
 	}
 	if slices.Contains(collectors, CollectRules) {
-		groups := make([][]bridge.GroupStats, len(projects))
+		groups := make([][]service.GroupStats, len(projects))
 		for i, p := range projects {
 			groups[i] = p.GroupStats()
 		}

@@ -1,12 +1,12 @@
 package metrics
 
 import (
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter"
 )
 
 // collectHealth sends the metrics of the health collector for one project.
-func collectHealth(e emitter, p *bridge.Project) {
+func collectHealth(e emitter, p *service.Project) {
 	stats := p.Stats()
 	collectIngest(e, &stats)
 	collectStorage(e, &stats)
@@ -24,7 +24,7 @@ func collectHealth(e emitter, p *bridge.Project) {
 	}
 }
 
-func collectIngest(e emitter, s *bridge.Stats) {
+func collectIngest(e emitter, s *service.Stats) {
 	e.counter("qualm_results_accepted_total",
 		"Results stored, history included.", s.Accepted)
 	e.counter("qualm_results_duplicate_total",
@@ -49,7 +49,7 @@ func collectIngest(e emitter, s *bridge.Stats) {
 		"Whether the project has stopped, at an entry that it cannot apply or because Redis has lost entries.", s.Stopped)
 }
 
-func collectStorage(e emitter, s *bridge.Stats) {
+func collectStorage(e emitter, s *service.Stats) {
 	e.boolean("qualm_storage_full",
 		"Whether the disk that has the project is too full to take results.", s.StorageFull)
 	e.boolean("qualm_storage_damaged",

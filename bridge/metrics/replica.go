@@ -1,11 +1,11 @@
 package metrics
 
 import (
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/replica"
 	"github.com/qualm/qualm/exporter"
 )
 
-func collectReplica(e emitter, r *bridge.ReplicaStats) {
+func collectReplica(e emitter, r *replica.Stats) {
 	e.gauge("qualm_replica_lag_seconds",
 		"How long ago this replica last had all of the journal.", r.Lag.Seconds())
 	e.boolean("qualm_replica_stale",

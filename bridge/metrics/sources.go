@@ -1,8 +1,8 @@
 package metrics
 
-import "github.com/qualm/qualm/bridge"
+import "github.com/qualm/qualm/bridge/service"
 
-func collectSource(e emitter, s bridge.SourceStats) {
+func collectSource(e emitter, s service.SourceStats) {
 	if s.Lag.Valid {
 		e.gauge("qualm_source_lag_seconds",
 			"How long ago the time is up to which the source has been read.", s.Lag.Value)

@@ -8,21 +8,18 @@ import (
 	"errors"
 	"time"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/project"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 // Worker does background work for a project.
 type Worker struct {
-	*bridge.Project
+	*project.Project
 	// CheckInterval is how often it reads the project's clock, which may jump or stand still. Zero means each second.
 	CheckInterval time.Duration
 }
-
-// Time returns the time by the project's clock.
-func (w Worker) Time() result.Time { return result.At(w.Now()) }
 
 // NextCheck delivers when the project's clock should be read again.
 func (w Worker) NextCheck() <-chan time.Time { return time.After(cmp.Or(w.CheckInterval, time.Second)) }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/result"
@@ -85,7 +85,7 @@ func (in *incidentsCLI) declareList() {
 
 // incidentReport is all that is known of an incident.
 type incidentReport struct {
-	bridge.IncidentDetail
+	service.IncidentDetail
 	api.Deliveries
 }
 
@@ -98,7 +98,7 @@ func (in *incidentsCLI) declareShow() {
 			return err
 		}
 		var report incidentReport
-		if report.IncidentDetail, err = client.Call[bridge.IncidentDetail](ctx, server, client.Request{Path: "incidents/" + url.PathEscape(*id)}); err != nil {
+		if report.IncidentDetail, err = client.Call[service.IncidentDetail](ctx, server, client.Request{Path: "incidents/" + url.PathEscape(*id)}); err != nil {
 			return err
 		}
 		query := url.Values{"incident": {report.ID.String()}, "since": {report.OpenedAt.String()}}

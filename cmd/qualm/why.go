@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -39,7 +39,7 @@ func whyCommand(c *cli) {
 	})
 }
 
-func (c *cli) printWhy(why bridge.Why) error {
+func (c *cli) printWhy(why service.Why) error {
 	fmt.Fprintln(c.stdout, printable(why.Explanation))
 	for i, g := range why.Groups {
 		fmt.Fprintf(c.stdout, "\n%s for %s: %s\n", printable(g.Rule), printable(cmp.Or(incident.Place(g.Labels), "all results")), g.State)

@@ -42,7 +42,7 @@ type Runner struct {
 	Config func() Config
 }
 
-// Run runs suites as they fall due, until the context ends. Call it under Project.Act.
+// Run runs suites as they fall due, until the context ends. Call it under Project.RunAsLeader.
 func (m *Runner) Run(ctx context.Context) {
 	var runs worker.Jobs[engine.MonitorTask]
 	defer runs.Wait()
@@ -179,7 +179,8 @@ func (r *run) conclude(ctx context.Context, ending guard.Ending) error {
 		return fmt.Errorf("the command exited with status %d, and %w", ending.ExitCode, err)
 	}
 	r.Logger.Info("A monitor's run has completed", "monitor", r.Monitor, "run", r.Number)
-	status, _ := r.Project.Monitor(r.Monitor) // one that is gone has no warnings
+	var status engine.MonitorStatus
+	r.Read(func(e *engine.Engine) { status, _ = e.Monitor(r.Monitor, r.Time()) }) // a deleted one has no warnings
 	for _, warning := range status.Warnings {
 		r.Logger.Warn("A rule needs attention", "reason", warning)
 	}

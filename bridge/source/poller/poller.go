@@ -37,7 +37,7 @@ type Poller struct {
 	Sources func() map[string]Source
 }
 
-// Run polls until the context ends. Call it under Project.Act.
+// Run polls until the context ends. Call it under Project.RunAsLeader.
 func (w *Poller) Run(ctx context.Context) {
 	var readers worker.Jobs[Source]
 	defer readers.Wait()

@@ -12,9 +12,9 @@ import (
 	"github.com/gorilla/mux"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
 	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 )
@@ -35,7 +35,7 @@ type Options struct {
 type State struct {
 	Config   *config.Config
 	Keys     *access.Keys
-	Projects map[string]*bridge.Project
+	Projects map[string]*service.Project
 	Notifier *alertmanager.Notifier
 	// Backup is nil on a replica that has only some of the projects.
 	Backup func(io.Writer) error

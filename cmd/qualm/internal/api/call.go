@@ -14,9 +14,9 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/internal/usertext"
@@ -30,7 +30,7 @@ type call struct {
 	w       http.ResponseWriter
 	query   query
 	caller  *access.Caller
-	project *bridge.Project
+	project *service.Project
 	stale   time.Duration // how old what it reads may be
 	// page says that the answer is for a browser.
 	page bool
@@ -49,18 +49,14 @@ func (c *call) end() {
 func (c *call) variable(name string) string { return mux.Vars(c.Request)[name] }
 
 // ownProjects returns the projects that the caller sees, in the configured order.
-func (c *call) ownProjects() []*bridge.Project {
-	var projects []*bridge.Project
+func (c *call) ownProjects() []*service.Project {
+	var projects []*service.Project
 	for _, name := range c.Config.Projects {
 		if c.caller.Sees(name) && c.Projects[name] != nil {
 			projects = append(projects, c.Projects[name])
 		}
 	}
 	return projects
-}
-
-func (c *call) submit(entry *engine.Entry) (*engine.Output, error) {
-	return c.project.Submit(c.Context(), entry)
 }
 
 var (

@@ -50,6 +50,6 @@ func (c *call) judgeTrial() error {
 	if err != nil {
 		return invalid(err)
 	}
-	report, err := candidate.Judge(c.Context(), c.project.Read)
+	report, err := c.project.Results.Gate(c.Context(), &candidate)
 	return reply(c, http.StatusOK, report, err)
 }

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
@@ -17,13 +17,13 @@ import (
 
 // Incidents is a page of incidents, with the project's counters.
 type Incidents struct {
-	bridge.IncidentPage
-	Counters bridge.Counters `json:"counters"`
+	service.IncidentPage
+	Counters service.Counters `json:"counters"`
 }
 
 func (c *call) listIncidents() error {
 	q, now := &c.query, c.now()
-	filter := bridge.IncidentFilter{
+	filter := service.IncidentFilter{
 		States:     choices(q, "state", incident.Open, incident.Acknowledged, incident.Resolved),
 		Severities: choices(q, "severity", rules.Severities...),
 		Rule:       q.text("rule"), Assignee: q.text("assignee"), Labels: c.seriesLabels("owner", "measure"),
@@ -33,8 +33,8 @@ func (c *call) listIncidents() error {
 	if err := q.done(); err != nil {
 		return err
 	}
-	page, err := c.project.Incidents(filter)
-	counters, countErr := c.project.Counters()
+	page, err := c.project.Incidents.List(filter)
+	counters, countErr := c.project.Incidents.Counters()
 	return reply(c, http.StatusOK, Incidents{page, counters}, cmp.Or(err, countErr))
 }
 
@@ -55,7 +55,7 @@ func (c *call) getIncident() error {
 
 // replyIncident shows an incident, or only where it stands to a caller who may change but not read it.
 func (c *call) replyIncident(status int, id incident.ID) error {
-	detail, err := c.project.Incident(id)
+	detail, err := c.project.Incidents.Get(id)
 	if c.caller.May(access.IncidentsRead) {
 		return reply(c, status, detail, err)
 	}
@@ -98,7 +98,7 @@ func (c *call) actionOf(verb incident.Verb, body *Triage) (*incident.Action, err
 	case subscribes:
 		action.Person = strings.TrimSpace(cmp.Or(body.Subscriber, c.caller.Name, body.Author))
 	}
-	return action, action.Validate()
+	return action, nil
 }
 
 func triage(verb incident.Verb) func(*call) error {
@@ -113,7 +113,7 @@ func triage(verb incident.Verb) func(*call) error {
 			return invalid(err)
 		}
 		action.Incident = id
-		if _, err := c.submit(&engine.Entry{Action: action}); err != nil {
+		if err := c.project.Incidents.Act(c.Context(), *action); err != nil {
 			return err
 		}
 		return c.replyIncident(http.StatusOK, id)
@@ -125,15 +125,12 @@ func (c *call) openIncident() error {
 	if err := cmp.Or(c.query.done(), decode(c, &opening)); err != nil {
 		return err
 	}
-	opening.Author, opening.Severity = c.caller.Author(opening.Author), cmp.Or(opening.Severity, "warning")
-	if err := opening.Validate(); err != nil {
-		return invalid(err)
-	}
-	out, err := c.submit(&engine.Entry{Open: &opening})
+	opening.Author = c.caller.Author(opening.Author)
+	id, err := c.project.Incidents.Open(c.Context(), opening)
 	if err != nil {
 		return err
 	}
-	return c.replyIncident(http.StatusCreated, out.Incident)
+	return c.replyIncident(http.StatusCreated, id)
 }
 
 // Deliveries lists attempts to deliver, the latest first.
@@ -143,7 +140,7 @@ type Deliveries struct {
 
 func (c *call) listDeliveries() error {
 	q := &c.query
-	filter := bridge.DeliveryFilter{
+	filter := service.DeliveryFilter{
 		ID: q.text("id"), Incident: q.text("incident"), Receiver: q.text("receiver"), Channel: q.text("channel"),
 		Since: q.time("since", c.now()), Until: q.time("until", c.now()), Limit: q.limit(),
 		Statuses: choices(q, "status", incident.DeliverySent, incident.DeliveryFailed, incident.DeliveryUnknown, incident.DeliverySkipped, incident.DeliveryAccepted),
@@ -151,7 +148,7 @@ func (c *call) listDeliveries() error {
 	if err := q.done(); err != nil {
 		return err
 	}
-	deliveries, err := c.project.Deliveries(filter)
+	deliveries, err := c.project.Incidents.Deliveries(filter)
 	return reply(c, http.StatusOK, Deliveries{deliveries}, err)
 }
 
@@ -159,6 +156,6 @@ func (c *call) retryDelivery() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	attempt, err := c.project.RetryDelivery(c.Context(), c.Notifier, c.variable("id"))
+	attempt, err := c.project.Incidents.RetryDelivery(c.Context(), c.variable("id"))
 	return reply(c, http.StatusOK, attempt, err)
 }

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 )
@@ -228,7 +228,7 @@ rules:
 	for query := "limit=2"; ; {
 		pages = append(pages, listed(s.Client, query))
 		page := servertest.JSON[api.Incidents](s.Get(v1 + "/incidents?" + query))
-		equal(t, "counters", page.Counters, bridge.Counters{OpenCritical: 2, OpenWarning: 1, LastWeek: 3, EnabledRules: 2})
+		equal(t, "counters", page.Counters, service.Counters{OpenCritical: 2, OpenWarning: 1, LastWeek: 3, EnabledRules: 2})
 		if query = "limit=2&before=" + page.Next.String(); page.Next == 0 {
 			break
 		}

@@ -15,11 +15,11 @@ type Monitors struct {
 }
 
 func (c *call) listMonitors() error {
-	return reply(c, http.StatusOK, Monitors{c.project.Monitors(), c.project.Suites()}, c.query.done())
+	return reply(c, http.StatusOK, Monitors{c.project.Monitors.List(), c.project.Monitors.Suites()}, c.query.done())
 }
 
 func (c *call) getMonitor() error {
-	monitor, err := c.project.Monitor(c.variable("name"))
+	monitor, err := c.project.Monitors.Get(c.variable("name"))
 	return reply(c, http.StatusOK, monitor, cmp.Or(c.query.done(), err))
 }
 
@@ -29,7 +29,7 @@ func (c *call) readMonitor(verb engine.MonitorVerb) (_ engine.MonitorSpec, err e
 	var sent engine.MonitorStatus
 	name := c.variable("name")
 	if verb == engine.EditMonitor {
-		sent, err = c.project.Monitor(name)
+		sent, err = c.project.Monitors.Get(name)
 	}
 	if err == nil && (verb == engine.CreateMonitor || verb == engine.EditMonitor) {
 		err = decode(c, &sent)
@@ -44,12 +44,12 @@ func changeMonitor(verb engine.MonitorVerb, status int) func(*call) error {
 	return func(c *call) error {
 		spec, err := c.readMonitor(verb)
 		if err = cmp.Or(c.query.done(), err); err == nil {
-			err = c.project.ChangeMonitor(c.Context(), engine.MonitorChange{Verb: verb, Spec: spec, Author: c.caller.Author("")})
+			err = c.project.Monitors.Change(c.Context(), engine.MonitorChange{Verb: verb, Spec: spec, Author: c.caller.Author("")})
 		}
 		if err != nil || verb == engine.DeleteMonitor {
 			return reply(c, status, Done{"Deleted " + spec.Name + "; its results and incidents are kept."}, err)
 		}
-		monitor, err := c.project.Monitor(spec.Name)
+		monitor, err := c.project.Monitors.Get(spec.Name)
 		return reply(c, status, monitor, err)
 	}
 }

@@ -55,7 +55,7 @@ func TestTheDigestComesOnceADayAndOnlyWithNews(t *testing.T) {
 			want = append(want, "Incidents up to "+summary)
 			testenv.WaitFor(t, want[len(want)-1], func() bool { return len(digests()) >= len(want) })
 		}
-		if err := s.Project("default").SendDigest(context.Background(), "team-once", 9, 0); err != nil {
+		if err := s.Project("default").Incidents.SendDigest(context.Background(), "team-once", 9, 0); err != nil {
 			t.Fatal(err)
 		}
 		if waitForQuiet(t, s, "default"); !slices.Equal(digests(), want) {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
@@ -97,9 +98,9 @@ func (c *call) storeOTLP(in *intake, rejected *formats.Rejected) error {
 	if in.request.Size() == 0 {
 		return nil
 	}
-	entry := in.request.Entry(engine.Sending{})
+	upload := service.Pack(&in.request.Request, engine.Sending{})
 	in.turn.end()
-	out, err := c.submit(entry)
+	out, err := c.project.Results.Store(c.Context(), upload)
 	if err == nil {
 		rejected.Reason = cmp.Or(rejected.Reason, out.LeftOutWarning()) // with no count, OTLP takes it for a warning
 	}

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/replica"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/internal/usertext"
 )
 
@@ -20,9 +21,9 @@ func (c *call) catchUp(g gate) {
 	if c.State == nil || !c.Replicated || c.bringsResults() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(c.Context(), bridge.SyncTimeout)
+	ctx, cancel := context.WithTimeout(c.Context(), replica.SyncTimeout)
 	defer cancel()
-	projects := []*bridge.Project{c.project}
+	projects := []*service.Project{c.project}
 	if c.project == nil && (g.reach == ownProjects || g.reach == allProjects) {
 		projects = c.ownProjects()
 	} else if c.project == nil {
@@ -37,7 +38,7 @@ func (c *call) catchUp(g gate) {
 		worst = max(worst, <-stalenesses)
 	}
 	if worst == 0 && !c.Notifier.Sync(ctx) {
-		worst = bridge.SyncTimeout
+		worst = replica.SyncTimeout
 	}
 	if worst > 0 {
 		c.stale = worst.Truncate(time.Second) + time.Second

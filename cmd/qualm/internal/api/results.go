@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
@@ -46,7 +47,7 @@ func (s *Stored) Add(part Stored) {
 	}
 }
 
-func (c *call) now() result.Time { return result.At(c.project.Now()) }
+func (c *call) now() result.Time { return c.project.Time() }
 
 // readOptions reads the parameters that say how to read results, and what to change in each.
 func (c *call) readOptions() formats.Options {
@@ -79,9 +80,9 @@ func (c *call) postResults() error {
 	if err := in.readResults(options, sending); err != nil {
 		return err
 	}
-	entry := in.request.Entry(sending)
+	upload := service.Pack(&in.request.Request, sending)
 	in.turn.end()
-	out, err := c.submit(entry)
+	out, err := c.project.Results.Store(c.Context(), upload)
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (c *call) exportResults() error {
 	c.announceLines()
 	buffered := bufio.NewWriterSize(c.w, 64<<10)
 	// A result is never timed after its arrival, so none that arrived before `since` is wanted.
-	for r, err := range c.project.Results(since) {
+	for r, err := range c.project.Results.All(since) {
 		if err == nil && r.Time >= since && (until == 0 || r.Time < until) && has(r, wanted) {
 			_, err = buffered.Write(r.AppendJSON(buffered.AvailableBuffer()))
 		}

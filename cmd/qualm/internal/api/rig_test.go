@@ -11,10 +11,10 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
@@ -82,8 +82,8 @@ func reload(t testing.TB, s *servertest.Server, config string) {
 	}
 }
 
-func incidentOf(c servertest.Client, id int) bridge.IncidentDetail {
-	return servertest.JSON[bridge.IncidentDetail](c.Get(fmt.Sprint(v1, "/incidents/", id)))
+func incidentOf(c servertest.Client, id int) service.IncidentDetail {
+	return servertest.JSON[service.IncidentDetail](c.Get(fmt.Sprint(v1, "/incidents/", id)))
 }
 
 // listed returns the ids of the incidents that a query lists, joined by spaces.
@@ -95,8 +95,8 @@ func listed(c servertest.Client, query string) string {
 	return strings.Join(ids, " ")
 }
 
-func whyOf(c servertest.Client, query string) bridge.Why {
-	return servertest.JSON[bridge.Why](c.Get(v1 + "/why?" + query))
+func whyOf(c servertest.Client, query string) service.Why {
+	return servertest.JSON[service.Why](c.Get(v1 + "/why?" + query))
 }
 
 // waitForDelivery returns the latest attempt that a query lists, once there is one.

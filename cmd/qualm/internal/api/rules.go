@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
@@ -34,15 +34,16 @@ type Rules struct {
 	Rules []Rule `json:"rules"`
 }
 
-func ruleOf(e *engine.Engine, status engine.RuleStatus) Rule {
+func ruleOf(status service.Rule) Rule {
 	r := Rule{Spec: status.Spec, Name: status.Name, Kind: status.Kind, Source: "file", Sentence: status.Sentence(), States: map[string]int{}}
-	if r.Enabled = &status.Enabled; status.Own {
+	r.Enabled = &status.Enabled
+	if status.Own {
 		r.Source = "api"
 	}
-	for state, count := range e.States(status.Name) {
+	for state, count := range status.States {
 		r.States[state.String()] = count
 	}
-	r.Warnings = e.Warnings(status)
+	r.Warnings = status.Warnings
 	return r
 }
 
@@ -52,13 +53,11 @@ func (c *call) listRules() error {
 		return err
 	}
 	list := Rules{[]Rule{}}
-	c.project.Read(func(e *engine.Engine) {
-		for _, status := range e.Rules() {
-			if r := ruleOf(e, status); len(source) != 1 || source[0] == r.Source {
-				list.Rules = append(list.Rules, r)
-			}
+	for _, rule := range c.project.Rules.List() {
+		if r := ruleOf(rule); len(source) != 1 || source[0] == r.Source {
+			list.Rules = append(list.Rules, r)
 		}
-	})
+	}
 	if len(format) == 0 || format[0] == "json" {
 		return reply(c, http.StatusOK, list, nil)
 	}
@@ -82,15 +81,12 @@ func (c *call) getRule() error {
 	return c.replyRule(http.StatusOK, c.variable("name"))
 }
 
-func (c *call) replyRule(code int, name string) (err error) {
-	var rule Rule
-	c.project.Read(func(e *engine.Engine) {
-		var status engine.RuleStatus
-		if status, err = e.Rule(name); err == nil {
-			rule = ruleOf(e, status)
-		}
-	})
-	return reply(c, code, rule, err)
+func (c *call) replyRule(code int, name string) error {
+	rule, err := c.project.Rules.Get(name)
+	if err != nil {
+		return err
+	}
+	return reply(c, code, ruleOf(rule), nil)
 }
 
 // readRule reads a rule from a body of YAML or JSON, and checks it.
@@ -132,8 +128,7 @@ func (c *call) changeRule(verb engine.RuleVerb, name string, spec *rules.Spec) e
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	_, err := c.submit(&engine.Entry{Rule: &engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: c.caller.May(access.Admin)}})
-	return err
+	return c.project.Rules.Change(c.Context(), engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: c.caller.May(access.Admin)})
 }
 
 func writeRule(verb engine.RuleVerb) func(*call) error {
@@ -173,7 +168,8 @@ func (c *call) renameRule() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	if err := c.project.RenameRule(c.Context(), c.variable("name"), to, c.caller.May(access.Admin)); err != nil {
+	change := engine.RuleChange{Verb: engine.RenameRule, Name: c.variable("name"), NewName: to, Admin: c.caller.May(access.Admin)}
+	if err := c.project.Rules.Change(c.Context(), change); err != nil {
 		return err
 	}
 	return c.replyRule(http.StatusOK, to)
@@ -193,7 +189,7 @@ func (c *call) testRule() error {
 	name := c.variable("name")
 	err := c.query.done()
 	if err == nil {
-		err = c.project.SendTest(c.Context(), name, c.caller.Author(""))
+		err = c.project.Incidents.SendTest(c.Context(), name, c.caller.Author(""))
 	}
 	return reply(c, http.StatusOK, Done{"A test of " + name + " is on its way; the delivery log will show where it went."}, err)
 }
@@ -203,10 +199,10 @@ func (c *call) evaluateRule() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	if err := c.project.EvaluateNow(c.Context(), name, c.Config.Ask); err != nil {
+	if err := c.project.Rules.Evaluate(c.Context(), name, c.Config.Ask); err != nil {
 		return err
 	}
-	why, err := c.project.Why(bridge.Question{Question: engine.Question{Rule: name, Limit: defaultLimit}, Steps: 1})
+	why, err := c.project.Rules.Why(service.Question{Question: engine.Question{Rule: name, Limit: defaultLimit}, Steps: 1})
 	return reply(c, http.StatusOK, why, err)
 }
 
@@ -214,13 +210,13 @@ const defaultSteps = 10
 
 func (c *call) why() error {
 	q := &c.query
-	question := bridge.Question{
+	question := service.Question{
 		Question: engine.Question{Rule: q.text("rule"), Labels: c.seriesLabels("measure"), Limit: q.limit()},
 		At:       q.time("at", c.now()), Steps: q.number("steps", defaultSteps, 0, maxLimit),
 	}
 	if err := q.done(); err != nil {
 		return err
 	}
-	why, err := c.project.Why(question)
+	why, err := c.project.Rules.Why(question)
 	return reply(c, http.StatusOK, why, err)
 }

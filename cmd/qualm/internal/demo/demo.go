@@ -17,10 +17,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/prometheus/common/model"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 	"github.com/qualm/qualm/exporter/result"
@@ -112,7 +112,7 @@ func freeOr(address string) string {
 
 // player feeds the story to the server.
 type player struct {
-	project *bridge.Project
+	project *service.Project
 	pager   *pager
 	end     result.Time
 	clock   atomic.Int64 // zero once the real clock has taken over
@@ -135,7 +135,7 @@ func (p *player) advance(ctx context.Context, to result.Time) error {
 	for t := result.Time(p.clock.Load()); t < to && ctx.Err() == nil; {
 		t = min(to, t.Add(time.Minute))
 		p.clock.Store(int64(t))
-		if _, err := p.project.Submit(ctx, &engine.Entry{Tick: true}); err != nil {
+		if err := p.project.Tick(ctx); err != nil {
 			return err
 		}
 	}
@@ -152,7 +152,7 @@ func (p *player) send(ctx context.Context, results []result.Result) error {
 			return err
 		}
 	}
-	if _, err := p.project.Submit(ctx, request.Entry(engine.Sending{Complete: true})); err != nil {
+	if _, err := p.project.Results.Store(ctx, service.Pack(&request, engine.Sending{Complete: true})); err != nil {
 		return err
 	}
 	return p.awaitDelivery(ctx)
@@ -162,13 +162,7 @@ const deliveryTimeout = 30 * time.Second
 
 func (p *player) awaitDelivery(ctx context.Context) error {
 	for deadline := time.Now().Add(deliveryTimeout); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-		owed := false
-		p.project.Read(func(e *engine.Engine) {
-			for _, in := range e.Incidents().Incidents {
-				owed = owed || !in.Paged || in.State == incident.Resolved
-			}
-		})
-		if !owed {
+		if p.project.Incidents.AllDelivered() {
 			return nil
 		}
 	}

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
@@ -50,33 +52,28 @@ func (p *player) furnish(ctx context.Context) error {
 	smoke := engine.MonitorSpec{Name: "smoke-test", Suite: "smoke", Schedule: "6h"}
 	costDrift := &rules.Spec{Alert: "CostDrift", Drift: &rules.DriftSpec{Measures: []string{"cost"}}}
 	joins := &rules.Spec{Alert: "WrongRows", Match: rules.List{`check="right-rows"`}, Tuning: rules.Tuning{When: rules.List{"pass_rate < 80%"}, Severity: "critical"}}
-	if err := p.submit(ctx,
-		&engine.Entry{Pin: &engine.PinChange{Run: engine.RunKey{Scope: benchmark}}},
-		&engine.Entry{Rule: &engine.RuleChange{Verb: engine.CreateRule, Name: costDrift.Alert, Spec: costDrift}},
-		&engine.Entry{Rule: &engine.RuleChange{Verb: engine.CreateRule, Name: joins.Alert, Spec: joins}},
-		&engine.Entry{Monitor: &engine.MonitorChange{Verb: engine.CreateMonitor, Spec: smoke}},
-		&engine.Entry{Monitor: &engine.MonitorChange{Verb: engine.RunMonitor, Spec: smoke, Author: "demo"}},
-	); err != nil {
+	_, err := p.project.Runs.ChangeBaseline(ctx, engine.PinChange{Run: engine.RunKey{Scope: benchmark}})
+	err = cmp.Or(err,
+		p.project.Rules.Change(ctx, engine.RuleChange{Verb: engine.CreateRule, Name: costDrift.Alert, Spec: costDrift}),
+		p.project.Rules.Change(ctx, engine.RuleChange{Verb: engine.CreateRule, Name: joins.Alert, Spec: joins}),
+		p.project.Monitors.Change(ctx, engine.MonitorChange{Verb: engine.CreateMonitor, Spec: smoke}),
+		p.project.Monitors.Change(ctx, engine.MonitorChange{Verb: engine.RunMonitor, Spec: smoke, Author: "demo"}),
+	)
+	if err != nil {
 		return err
 	}
 	if err := p.send(ctx, benchmarkRun(random, benchmarkRuns-1, now)); err != nil {
 		return err
 	}
-	var latest incident.ID
-	p.project.Read(func(e *engine.Engine) { latest = e.Incidents().Last })
-	return p.submit(ctx,
-		&engine.Entry{Action: &incident.Action{Incident: latest, Verb: incident.Acknowledge, Author: "demo"}},
-		&engine.Entry{Action: &incident.Action{Incident: latest, Verb: incident.Comment, Author: "demo", Text: "1.9 puts the whole schema into the prompt. Trying it without."}},
-	)
-}
-
-func (p *player) submit(ctx context.Context, entries ...*engine.Entry) error {
-	for _, entry := range entries {
-		if _, err := p.project.Submit(ctx, entry); err != nil {
-			return err
-		}
+	page, err := p.project.Incidents.List(service.IncidentFilter{Limit: 1})
+	if err != nil || len(page.Incidents) == 0 {
+		return err
 	}
-	return nil
+	latest := page.Incidents[0].ID
+	return cmp.Or(
+		p.project.Incidents.Act(ctx, incident.Action{Incident: latest, Verb: incident.Acknowledge, Author: "demo"}),
+		p.project.Incidents.Act(ctx, incident.Action{Incident: latest, Verb: incident.Comment, Author: "demo", Text: "1.9 puts the whole schema into the prompt. Trying it without."}),
+	)
 }
 
 var (

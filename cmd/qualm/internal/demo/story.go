@@ -46,7 +46,7 @@ func (p *player) play(ctx context.Context) error {
 			return err
 		}
 		if day == pinnedDay {
-			if _, err := p.project.Submit(ctx, &engine.Entry{Pin: &engine.PinChange{Run: engine.RunKey{Scope: nightly}}}); err != nil {
+			if _, err := p.project.Runs.ChangeBaseline(ctx, engine.PinChange{Run: engine.RunKey{Scope: nightly}}); err != nil {
 				return err
 			}
 		}

@@ -121,7 +121,7 @@ func (n *node) run() error {
 	})
 	control.HandleFunc("/holds", func(w http.ResponseWriter, _ *http.Request) {
 		s := running.Load()
-		fmt.Fprint(w, s != nil && s.Project("default").Holds())
+		fmt.Fprint(w, s != nil && s.Project("default").IsLeader())
 	})
 	control.HandleFunc("/digest", func(w http.ResponseWriter, r *http.Request) {
 		if s := running.Load(); s != nil && s.Project("default").Sync(r.Context()) == 0 {

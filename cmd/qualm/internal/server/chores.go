@@ -9,9 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/qualm/qualm/bridge"
-	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/bridge/service"
 )
 
 const (
@@ -38,7 +36,7 @@ func (s *Server) keepDoingChores(ctx context.Context) {
 func (s *Server) doChores(ctx context.Context) {
 	s.mu.Lock()
 	alerting := s.config.Alerting
-	var projects []*bridge.Project
+	var projects []*service.Project
 	for _, name := range s.served(s.config) {
 		projects = append(projects, s.projects[name])
 	}
@@ -46,7 +44,7 @@ func (s *Server) doChores(ctx context.Context) {
 	s.complain(ctx, "Applying retention failed", s.disk.Retain(s.RetentionTime, s.RetentionSize))
 	for i := 0; alerting.Digest != nil && i < len(projects); i++ {
 		at := alerting.Digest.Time
-		s.complain(ctx, "Sending the digest failed", projects[i].SendDigest(ctx, alerting.Digest.Receiver, at.Hour(), at.Minute()))
+		s.complain(ctx, "Sending the digest failed", projects[i].Incidents.SendDigest(ctx, alerting.Digest.Receiver, at.Hour(), at.Minute()))
 	}
 	if alerting.HeartbeatURL != "" && !slices.ContainsFunc(projects, s.stalled) {
 		s.complain(ctx, "Calling the heartbeat URL failed", s.beat(ctx, string(alerting.HeartbeatURL)))
@@ -60,10 +58,8 @@ func (s *Server) complain(ctx context.Context, message string, err error) {
 }
 
 // stalled reports whether a project has stopped judging its rules.
-func (s *Server) stalled(p *bridge.Project) bool {
-	var last result.Time
-	p.Read(func(e *engine.Engine) { last = e.Stats().LastTick })
-	return p.Halted() != nil || result.At(p.Now()).Sub(last) > stalledAfter
+func (s *Server) stalled(p *service.Project) bool {
+	return p.Halted() != nil || p.Time().Sub(p.LastTick()) > stalledAfter
 }
 
 func (s *Server) beat(ctx context.Context, address string) (err error) {

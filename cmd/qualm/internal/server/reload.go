@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
@@ -64,8 +64,8 @@ func (s *Server) apply(ctx context.Context, c *config.Config) error {
 	}
 	for _, project := range opened {
 		s.projects[project.Name] = project
-		s.notifier.Attach(project.Name, project)
-		project.Present(c.Alerting.Presenter(s.URL()))
+		s.notifier.Attach(project.Name, project.Incidents)
+		project.Publisher.SetPresenter(c.Alerting.Presenter(s.URL()))
 		project.Start(s.settings(c, project))
 		s.startWorkers(project)
 	}
@@ -75,7 +75,7 @@ func (s *Server) apply(ctx context.Context, c *config.Config) error {
 }
 
 // openProjects restores the projects that are not yet running.
-func (s *Server) openProjects(ctx context.Context, c *config.Config) (opened []*bridge.Project, err error) {
+func (s *Server) openProjects(ctx context.Context, c *config.Config) (opened []*service.Project, err error) {
 	for _, name := range s.served(c) {
 		if s.projects[name] != nil {
 			continue
@@ -94,7 +94,7 @@ func (s *Server) openProjects(ctx context.Context, c *config.Config) (opened []*
 
 // openRemoved restores the projects that left the configuration during downtime
 // with incidents open or messages owed, so that those end as after a reload.
-func (s *Server) openRemoved(ctx context.Context, c *config.Config) (opened []*bridge.Project) {
+func (s *Server) openRemoved(ctx context.Context, c *config.Config) (opened []*service.Project) {
 	stored, err := s.disk.Projects()
 	s.complain(ctx, "Looking for removed projects failed", err)
 	for _, name := range slices.DeleteFunc(stored, func(name string) bool { return slices.Contains(c.Projects, name) }) {
@@ -102,18 +102,16 @@ func (s *Server) openRemoved(ctx context.Context, c *config.Config) (opened []*b
 		if s.complain(ctx, "Ending a removed project's incidents failed", err); err != nil {
 			continue
 		}
-		project.Read(func(e *engine.Engine) {
-			if len(e.Book.Incidents) > 0 {
-				opened = append(opened, project)
-			}
-		})
+		if project.Incidents.AnyInMemory() {
+			opened = append(opened, project)
+		}
 	}
 	return opened
 }
 
 func (s *Server) configureProjects(ctx context.Context, c *config.Config) error {
 	for _, project := range s.projects {
-		project.Present(c.Alerting.Presenter(s.URL()))
+		project.Publisher.SetPresenter(c.Alerting.Presenter(s.URL()))
 		if project.Broken() != nil { // it has said so, and must not hold up the others
 			continue
 		}
@@ -124,13 +122,12 @@ func (s *Server) configureProjects(ctx context.Context, c *config.Config) error 
 	return nil
 }
 
-func (s *Server) settings(c *config.Config, project *bridge.Project) engine.Settings {
+func (s *Server) settings(c *config.Config, project *service.Project) engine.Settings {
 	settings := c.Settings(project.Name)
-	project.Read(func(e *engine.Engine) {
-		if stored, configured := e.Configured(); configured && s.ConfigFile == "" {
-			settings, settings.Public, settings.ExternalLabels = stored, nil, nil
-		}
-	})
+	if stored, configured := project.Settings(); configured && s.ConfigFile == "" {
+		settings = stored
+		settings.Public, settings.ExternalLabels = nil, nil
+	}
 	settings.Retention, settings.MaxSeries, settings.Alerting = s.RetentionTime, s.MaxSeries, c.Alerting.Enabled()
 	c.AddFetching(&settings, project.Name)
 	settings.Retired = !slices.Contains(c.Projects, project.Name)
@@ -140,16 +137,14 @@ func (s *Server) settings(c *config.Config, project *bridge.Project) engine.Sett
 // publish hands the new configuration to those who act on it.
 func (s *Server) publish() {
 	c := s.config
-	state := &api.State{Config: c, Keys: access.NewKeys(c.Tokens), Projects: map[string]*bridge.Project{}, Notifier: s.notifier, Backup: s.backup(c)}
+	state := &api.State{Config: c, Keys: access.NewKeys(c.Tokens), Projects: map[string]*service.Project{}, Notifier: s.notifier, Backup: s.backup(c)}
 	state.Replicated, state.Shared = s.redis != nil, s.shared
 	for _, name := range s.served(c) {
 		state.Projects[name] = s.projects[name]
 	}
 	if s.ConfigFile == "" { // rules made through the API are checked against the slices in force
-		s.projects[s.served(c)[0]].Read(func(e *engine.Engine) {
-			settings, _ := e.Configured()
-			c.Slices = settings.Slices
-		})
+		settings, _ := s.projects[s.served(c)[0]].Settings()
+		c.Slices = settings.Slices
 	}
 	s.api.Set(state)
 	s.reloaded.Set(1)

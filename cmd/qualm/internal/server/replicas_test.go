@@ -127,7 +127,7 @@ func TestWithoutRedisReadsAreStaleAndNothingRecovers(t *testing.T) {
 	s.Push(verdict("bot", false))
 	awaitText(t, s, "/api/v1/deliveries", `"sent"`)
 	acting := make(chan context.Context, 10)
-	s.Project("default").Act(func(ctx context.Context) { acting <- ctx })
+	s.Project("default").RunAsLeader(func(ctx context.Context) { acting <- ctx })
 	first, before := <-acting, downtime(s)
 
 	redis.Kill()

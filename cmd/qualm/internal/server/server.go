@@ -19,11 +19,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/common/promslog"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal/disk"
 	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 )
@@ -77,7 +77,7 @@ type Server struct {
 	mu     sync.Mutex
 	config *config.Config
 	// projects also holds those that a reload has removed, which still deliver their last messages.
-	projects map[string]*bridge.Project
+	projects map[string]*service.Project
 	closed   bool
 
 	stop    context.CancelFunc
@@ -90,7 +90,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	s := &Server{Options: o, projects: map[string]*bridge.Project{}}
+	s := &Server{Options: o, projects: map[string]*service.Project{}}
 	s.registerMetrics()
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -147,7 +147,7 @@ func (s *Server) registerMetrics() {
 func (s *Server) URL() string { return s.externalURL.String() }
 
 // Project returns a project, or nil.
-func (s *Server) Project(name string) *bridge.Project {
+func (s *Server) Project(name string) *service.Project {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.projects[name]

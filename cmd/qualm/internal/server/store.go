@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/bridge/journal/disk"
 	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
+	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/internal/usertext"
 )
@@ -41,14 +42,14 @@ func (s *Server) sharedJournal() journal.Journal {
 	return s.disk.Journal(journal.Shared)
 }
 
-func (s *Server) openProject(ctx context.Context, c *config.Config, name string) (*bridge.Project, error) {
-	o := bridge.Options{Name: name, ConfigModified: c.Modified(), Disk: s.disk, Sender: s.notifier, Logger: s.Logger}
+func (s *Server) openProject(ctx context.Context, c *config.Config, name string) (*service.Project, error) {
+	o := project.Options{Name: name, ConfigModified: c.Modified(), Disk: s.disk, Logger: s.Logger}
 	if s.redis != nil {
 		o.Replica = s.redis.Replica(name, s.disk)
 	} else {
 		o.Journal, o.Archive, o.Store, o.Now = s.disk.Journal(name), s.disk.Archive(name), s.disk, s.Now
 	}
-	return bridge.Open(ctx, o)
+	return service.Open(ctx, o, s.notifier)
 }
 
 // served lists the configuration's projects that this process runs.

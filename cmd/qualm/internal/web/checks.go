@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
@@ -16,7 +16,7 @@ type checksPage struct {
 	Scope  series.Scope
 	Pin    *series.Run
 	Check  string
-	Runs   []bridge.Run // the oldest first
+	Runs   []service.Run // the oldest first
 	Charts []*chart
 	Rows   []trendOfCheck
 	Pager  pager
@@ -33,13 +33,13 @@ const trendRuns = 20
 // Checks shows each check's trend over a scope's latest runs.
 func (v *Visit) Checks() error {
 	p := &checksPage{Scope: v.scope(), Check: v.Form.Get("check")}
-	list, err := v.Project.Runs(v.Context(), bridge.RunFilter{Scope: &p.Scope, Limit: trendRuns})
+	list, err := v.Project.Runs.List(v.Context(), service.RunFilter{Scope: &p.Scope, Limit: trendRuns})
 	if err != nil {
 		return err
 	}
-	p.Runs, p.Pin = list.Runs, v.pinned(p.Scope)
+	p.Runs, p.Pin = list.Runs, v.Project.Runs.Pinned(p.Scope)
 	slices.Reverse(p.Runs)
-	slices.SortStableFunc(p.Runs, func(a, b bridge.Run) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortStableFunc(p.Runs, func(a, b service.Run) int { return cmp.Compare(a.Time, b.Time) })
 	checks := v.checksOf(p.Scope, p.Runs)
 	if len(checks) > 0 {
 		p.Check = cmp.Or(p.Check, checks[0])
@@ -54,34 +54,18 @@ func (v *Visit) Checks() error {
 	return v.render("checks", p.Scope.Subject+": checks over runs", p)
 }
 
-// checksOf lists the checks of a scope's latest runs, which come the oldest first. Its series tell, so no run is read.
-func (v *Visit) checksOf(scope series.Scope, runs []bridge.Run) (checks []string) {
-	if len(runs) == 0 {
-		return nil
-	}
-	v.Project.Read(func(e *engine.Engine) {
-		for _, s := range e.SeriesIn(scope) {
-			if s.LastRun.Name != "" && s.LastRun.Time >= runs[0].Time {
-				checks = append(checks, s.Check)
-			}
-		}
-		for _, listed := range runs {
-			if run, _ := e.FindRun(listed.RunKey); run != nil && run.Open {
-				for _, part := range run.Parts {
-					checks = append(checks, part.Check())
-				}
-			}
-		}
-	})
+// checksOf lists the checks of a scope's latest runs, which are given oldest first.
+func (v *Visit) checksOf(scope series.Scope, runs []service.Run) []string {
+	checks := v.Project.Runs.Checks(scope, runs)
 	slices.SortFunc(checks, overallFirst)
 	return slices.Compact(checks)
 }
 
-func (v *Visit) trendsOf(checks []string, runs []bridge.Run) ([]trendOfCheck, error) {
+func (v *Visit) trendsOf(checks []string, runs []service.Run) ([]trendOfCheck, error) {
 	rows := make([]trendOfCheck, len(checks))
 	for _, run := range runs {
-		figures, err := v.Project.RunFigures(v.Context(), run.RunKey, checks)
-		if err != nil {
+		figures, err := v.Project.Runs.Figures(run.RunKey, checks)
+		if err := cmp.Or(err, v.Context().Err()); err != nil {
 			return nil, err
 		}
 		for i, check := range checks {
@@ -92,7 +76,7 @@ func (v *Visit) trendsOf(checks []string, runs []bridge.Run) ([]trendOfCheck, er
 }
 
 func (p *checksPage) addCharts(figures []engine.Figures) {
-	pinned := shareOf(p.Pin, bridge.Selection{Check: p.Check})
+	pinned := shareOf(p.Pin, service.Selection{Check: p.Check})
 	for _, trend := range trends[:2] {
 		c := &chart{Title: trend.title + " of " + p.Check, Unit: rules.UnitOf(trend.measure)}
 		c.spread(len(figures), func(i int) (string, result.Number) {

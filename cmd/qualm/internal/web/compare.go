@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -58,7 +58,7 @@ func changeOf(before, after resultRow) string {
 
 type comparePage struct {
 	Before, After runCopy
-	Others        []bridge.Run
+	Others        []service.Run
 	series.Comparison
 	Changes []string
 	Counts  map[string]int
@@ -75,7 +75,7 @@ func (v *Visit) Compare() (err error) {
 	if p.After, err = v.copyRun(v.runKey()); err != nil {
 		return err
 	}
-	key, pin := engine.RunKey{Scope: p.After.Scope, Name: v.Form.Get("with")}, v.pinned(p.After.Scope)
+	key, pin := engine.RunKey{Scope: p.After.Scope, Name: v.Form.Get("with")}, v.Project.Runs.Pinned(p.After.Scope)
 	if p.Before, err = v.copyRun(key); isNotFound(err) && pin != nil && pin.Name == key.Name { // a pin outlives its run
 		run := &engine.Run{Run: *pin}
 		p.Before, err = runCopy{run.Summary(), run}, nil

@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/series"
 )
 
 var unresolved = []incident.State{incident.Open, incident.Acknowledged}
 
 type inboxPage struct {
-	bridge.IncidentPage
-	Counters bridge.Counters
+	service.IncidentPage
+	Counters service.Counters
 	Filtered bool
 }
 
 // Inbox lists incidents: by default those that are not resolved.
 func (v *Visit) Inbox() error {
-	filter := bridge.IncidentFilter{
+	filter := service.IncidentFilter{
 		Rule: v.text("rule"), Assignee: v.text("assignee"), Labels: v.labels(slices.Concat(series.OwnLabels, v.Config.Slices)...),
 		Before: incident.ParseID(v.text("before")), Limit: pageSize,
 	}
@@ -34,8 +34,8 @@ func (v *Visit) Inbox() error {
 	if severity := v.text("severity"); severity != "" {
 		filter.Severities = []string{severity}
 	}
-	list, err := v.Project.Incidents(filter)
-	counters, countErr := v.Project.Counters()
+	list, err := v.Project.Incidents.List(filter)
+	counters, countErr := v.Project.Incidents.Counters()
 	if err := cmp.Or(err, countErr); err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (v *Visit) IncidentForm() error { return v.render("incident-form", "Open an
 
 // OpenIncident takes that form.
 func (v *Visit) OpenIncident() error {
-	opening := &engine.Opening{Title: v.text("summary"), Severity: cmp.Or(v.text("severity"), "warning"), Author: v.author()}
+	opening := engine.Opening{Title: v.text("summary"), Severity: cmp.Or(v.text("severity"), "warning"), Author: v.author()}
 	// The fields are checked one by one, to tell which is wrong.
 	for _, field := range []struct {
 		name string
@@ -64,10 +64,10 @@ func (v *Visit) OpenIncident() error {
 			return v.IncidentForm()
 		}
 	}
-	out, err := v.Project.Submit(v.Context(), &engine.Entry{Open: opening})
+	id, err := v.Project.Incidents.Open(v.Context(), opening)
 	if err != nil {
 		v.reject("", err)
 		return v.IncidentForm()
 	}
-	return v.redirect(v.link("/incidents/" + out.Incident.String()))
+	return v.redirect(v.link("/incidents/" + id.String()))
 }

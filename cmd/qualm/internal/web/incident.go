@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -18,7 +18,7 @@ import (
 )
 
 type incidentPage struct {
-	bridge.IncidentDetail
+	service.IncidentDetail
 	// Rule's sentence, Chart and Scope are for callers who may read rules and series.
 	Sentence string
 	Chart    *chart
@@ -62,12 +62,12 @@ func (p *incidentPage) Usage(e series.Example) string {
 	return ""
 }
 
-func (v *Visit) incident() (bridge.IncidentDetail, error) {
+func (v *Visit) incident() (service.IncidentDetail, error) {
 	id := incident.ParseID(v.variable("id"))
 	if id == 0 {
-		return bridge.IncidentDetail{}, notFound("there is no incident %s in this project", usertext.Quote(v.variable("id")))
+		return service.IncidentDetail{}, notFound("there is no incident %s in this project", usertext.Quote(v.variable("id")))
 	}
-	return v.Project.Incident(id)
+	return v.Project.Incidents.Get(id)
 }
 
 // Incident shows what broke, since when and why, and what can be done.
@@ -89,7 +89,7 @@ func (v *Visit) Incident() error {
 	if p.Silences, err = v.Notifier.Silences(v.Context(), v.Project.Name, id); err != nil {
 		return err
 	}
-	if p.Deliveries, err = v.Project.Deliveries(bridge.DeliveryFilter{Incident: id, Since: in.OpenedAt, Limit: shownDeliveries}); err != nil {
+	if p.Deliveries, err = v.Project.Incidents.Deliveries(service.DeliveryFilter{Incident: id, Since: in.OpenedAt, Limit: shownDeliveries}); err != nil {
 		return err
 	}
 	if v.Caller.May(access.AlertsRead) && len(in.Evidence.Conditions) > 0 {
@@ -113,20 +113,17 @@ func (v *Visit) addContext(p *incidentPage) error {
 	name, check, _ := strings.Cut(strings.TrimSuffix(p.Finding.Measure, ")"), "(")
 	measure, exact := chartedMeasure(name)
 	last := min(v.today(), v.calendar.Day(cmp.Or(p.ResolvedAt, v.now))+3)
-	m := marker{Visit: v}
-	var changes []rules.VersionChange
-	v.Project.Read(func(e *engine.Engine) {
-		if rule, err := e.Rule(p.Rule); err == nil {
-			p.Sentence = rule.Sentence()
-		}
-		members := slices.DeleteFunc(e.Members(p.Rule, p.Group), func(s *series.Series) bool {
-			return check != "" && s.Check != check || !s.Has(p.Evidence.Slice) // the finding's numbers are the slice's
-		})
-		if len(members) > 0 && !slices.ContainsFunc(members, func(s *series.Series) bool { return s.Scope != members[0].Scope }) {
-			p.Scope = members[0].Scope.Labels()
-		}
-		m.days, changes = engine.SumDays(members, last-chartDays+1, last), versionChanges(members)
-	})
+	if rule, err := v.Project.Rules.Get(p.Rule); err == nil {
+		p.Sentence = rule.Sentence()
+	}
+	charted := slices.Clone(p.Evidence.Slice) // the finding's numbers are the slice's
+	if check != "" {
+		charted.Set("check", check)
+	}
+	history := v.Project.Series.GroupHistory(p.Rule, p.Group, charted, last-chartDays+1, last)
+	if history.Scope != nil {
+		p.Scope = history.Scope.Labels()
+	}
 	if p.Kind == rules.KindQuery {
 		return nil
 	}
@@ -140,7 +137,8 @@ func (v *Visit) addContext(p *incidentPage) error {
 			return nil
 		}
 	}
-	m.addVersions(changes)
+	m := marker{Visit: v, days: history.Days}
+	m.addVersions(history.Versions)
 	if change := p.Finding.Regression; change != nil {
 		m.add(change.Onset, mark{Kind: "onset", Title: "Began"})
 	}
@@ -180,7 +178,7 @@ func chartedMeasure(name string) (m series.Measure, exact bool) {
 
 // runSteps returns the steps that runs gave the incident's group, up to its end.
 func (v *Visit) runSteps(p *incidentPage) ([]rules.StepView, error) {
-	why, err := v.Project.Why(bridge.Question{
+	why, err := v.Project.Rules.Why(service.Question{
 		Question: engine.Question{Rule: p.Rule, Labels: p.Group, Limit: pageSize}, At: p.ResolvedAt, Steps: chartSteps,
 	})
 	if isNotFound(err) { // the rule has been deleted

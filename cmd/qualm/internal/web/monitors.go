@@ -20,8 +20,8 @@ func (v *Visit) Monitors() error {
 		Suites   []string
 		Pager    pager
 	}
-	p.Suites = v.Project.Suites()
-	p.Monitors, p.Pager = paged(v, v.Project.Monitors())
+	p.Suites = v.Project.Monitors.Suites()
+	p.Monitors, p.Pager = paged(v, v.Project.Monitors.List())
 	for i := range p.Monitors {
 		m := &p.Monitors[i]
 		m.Runs = slices.Clone(m.Runs[:min(len(m.Runs), monitorRuns)])
@@ -32,7 +32,7 @@ func (v *Visit) Monitors() error {
 
 // Monitor shows one monitor and its runs.
 func (v *Visit) Monitor() error {
-	monitor, err := v.Project.Monitor(v.variable("name"))
+	monitor, err := v.Project.Monitors.Get(v.variable("name"))
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (v *Visit) Monitor() error {
 
 // NewMonitor shows the monitor form, which is also that of an edit.
 func (v *Visit) NewMonitor() error {
-	suites, editing := v.Project.Suites(), v.variable("name")
+	suites, editing := v.Project.Monitors.Suites(), v.variable("name")
 	if chosen := v.text("suite"); chosen != "" && !slices.Contains(suites, chosen) {
 		suites = append(suites, chosen) // so that the form keeps it
 	}
@@ -65,7 +65,7 @@ func (v *Visit) NewMonitor() error {
 
 // EditMonitor shows the form for a monitor that exists.
 func (v *Visit) EditMonitor() error {
-	m, err := v.Project.Monitor(v.variable("name"))
+	m, err := v.Project.Monitors.Get(v.variable("name"))
 	if err != nil {
 		return err
 	}
@@ -85,11 +85,11 @@ func (v *Visit) SaveMonitor() error {
 	if v.variable("name") != "" {
 		change.Verb = engine.EditMonitor
 	}
-	if wrong := change.Spec.Validate(v.Project.Suites()); wrong != nil {
+	if wrong := change.Spec.Validate(v.Project.Monitors.Suites()); wrong != nil {
 		v.reject(wrong.Field, invalid("%s", wrong.Problem))
 		return v.NewMonitor()
 	}
-	if err := v.Project.ChangeMonitor(v.Context(), change); err != nil {
+	if err := v.Project.Monitors.Change(v.Context(), change); err != nil {
 		v.rejectSaving("name", err)
 		return v.NewMonitor()
 	}
@@ -100,7 +100,7 @@ func (v *Visit) SaveMonitor() error {
 func ChangeMonitor(verb engine.MonitorVerb, done string) func(*Visit) error {
 	return func(v *Visit) error {
 		name := v.variable("name")
-		err := v.Project.ChangeMonitor(v.Context(), engine.MonitorChange{Verb: verb, Spec: engine.MonitorSpec{Name: name}, Author: v.author()})
+		err := v.Project.Monitors.Change(v.Context(), engine.MonitorChange{Verb: verb, Spec: engine.MonitorSpec{Name: name}, Author: v.author()})
 		if err == nil && verb == engine.DeleteMonitor {
 			return v.redirect(v.link("/monitors", "done", done))
 		}

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge"
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -23,14 +22,13 @@ type overviewPage struct {
 	Drifts     []drift
 	MoreDrifts int
 	// These are for callers who may read incidents.
-	Counters  *bridge.Counters
+	Counters  *service.Counters
 	Incidents []incident.View
 }
 
 // scopeRow is the health of one subject, suite and env.
 type scopeRow struct {
-	series.Health
-	Status series.Status
+	service.ScopeHealth
 	// Open counts the incidents that are not resolved; Severity is their worst.
 	Open     int
 	Severity string
@@ -48,13 +46,10 @@ type trendRow struct {
 	Version string
 }
 
-// drift is a firing group of a drift rule.
+// drift is a firing group of a drift rule, with its day in words.
 type drift struct {
-	Labels   result.Labels
-	Finding  rules.Finding
-	Day      string
-	Days     int
-	Incident incident.ID
+	service.Drift
+	Date string
 }
 
 const (
@@ -66,8 +61,12 @@ const (
 // Overview shows how each subject is doing, the worst first.
 func (v *Visit) Overview() error {
 	p := &overviewPage{URL: v.External.String()}
-	var rows []scopeRow
-	v.Project.Read(func(e *engine.Engine) { rows = v.scopeRows(e); v.findDrifts(e, p) })
+	drifts, more := v.Project.Rules.FiringDrifts(shownDrifts)
+	p.MoreDrifts = more
+	for _, d := range drifts {
+		p.Drifts = append(p.Drifts, drift{d, v.date(d.Day)})
+	}
+	rows := v.scopeRows()
 	p.Empty = len(rows) == 0
 	search := strings.ToLower(v.text("q"))
 	rows = slices.DeleteFunc(rows, func(r scopeRow) bool { return !strings.Contains(strings.ToLower(r.Scope.Key()), search) })
@@ -77,10 +76,10 @@ func (v *Visit) Overview() error {
 	})
 	p.Scopes, p.Pager = paged(v, rows)
 	for i := range p.Scopes {
-		p.Scopes[i].trendRow = v.trendOf(func(e *engine.Engine) []*series.Series { return leading(e.SeriesIn(p.Scopes[i].Scope)) })
+		p.Scopes[i].trendRow = v.trendOf(v.Project.Series.Representative(p.Scopes[i].Scope))
 	}
 	if v.Caller.May(access.IncidentsRead) {
-		counters, err := v.Project.Counters()
+		counters, err := v.Project.Incidents.Counters()
 		if err != nil {
 			return err
 		}
@@ -95,7 +94,7 @@ func (v *Visit) Overview() error {
 // worstIncidents returns a few unresolved incidents, so that a newer warning never hides a critical one.
 func (v *Visit) worstIncidents() (worst []incident.View, err error) {
 	for _, severity := range slices.Backward(rules.Severities) {
-		list, err := v.Project.Incidents(bridge.IncidentFilter{States: unresolved, Severities: []string{severity}, Limit: shownIncidents - len(worst)})
+		list, err := v.Project.Incidents.List(service.IncidentFilter{States: unresolved, Severities: []string{severity}, Limit: shownIncidents - len(worst)})
 		if worst = append(worst, list.Incidents...); err != nil || len(worst) == shownIncidents {
 			return worst, err
 		}
@@ -107,22 +106,21 @@ func (r *scopeRow) urgency() int {
 	return 10*slices.Index(rules.Severities, r.Severity) + slices.Index([]series.Status{series.Warning, series.Drifted}, r.Status)
 }
 
-func (v *Visit) scopeRows(e *engine.Engine) []scopeRow {
-	settings, _ := e.Configured()
+func (v *Visit) scopeRows() []scopeRow {
 	var rows []scopeRow
 	bySubject := map[string][]int{}
-	for health := range e.AllHealth() {
-		bySubject[health.Scope.Subject] = append(bySubject[health.Scope.Subject], len(rows))
-		rows = append(rows, scopeRow{Health: *health, Status: health.Status(settings.Checks)})
+	for i, health := range v.Project.Series.Health() {
+		bySubject[health.Scope.Subject] = append(bySubject[health.Scope.Subject], i)
+		rows = append(rows, scopeRow{ScopeHealth: health})
 	}
-	for _, in := range e.Incidents().Incidents {
-		if in.State == incident.Resolved || !v.Caller.May(access.IncidentsRead) {
-			continue
-		}
-		scope := series.ScopeOf(in.Group)
-		for _, i := range bySubject[scope.Subject] {
-			if r := &rows[i]; covers(scope, r.Scope) {
-				r.Open, r.Severity = r.Open+1, worse(r.Severity, in.Severity)
+	if !v.Caller.May(access.IncidentsRead) {
+		return rows
+	}
+	for _, in := range v.Project.Incidents.UnresolvedScopes() {
+		for _, i := range bySubject[in.Scope.Subject] {
+			if r := &rows[i]; covers(in.Scope, r.Scope) {
+				r.Open++
+				r.Severity = worse(r.Severity, in.Severity)
 			}
 		}
 	}
@@ -141,51 +139,10 @@ func worse(a, b string) string {
 	return a
 }
 
-func (v *Visit) findDrifts(e *engine.Engine, p *overviewPage) {
-	for _, rule := range e.Rules() {
-		if rule.Kind != rules.KindDrift {
-			continue
-		}
-		p.MoreDrifts += e.States(rule.Name)[rules.Firing]
-		for g := range e.Groups(rule.Name) {
-			if p.MoreDrifts == 0 || len(p.Drifts) == shownDrifts {
-				break
-			}
-			if in := e.Incidents().Incidents[g.Incident]; g.State == rules.Firing && in != nil {
-				step := &in.Evidence.Step // the group's own latest step may be one that held
-				p.Drifts = append(p.Drifts, drift{g.Labels.Unpack(), *step.Leading(), v.date(v.calendar.Day(step.From)), rule.Drift.Days, g.Incident})
-				p.MoreDrifts--
-			}
-		}
-	}
-}
-
-// leading returns the series that stand for a scope: those of the check "overall" if that is judged, else all.
-func leading(members []*series.Series) []*series.Series {
-	if hasJudgedOverall(members) {
-		return slices.DeleteFunc(members, func(s *series.Series) bool { return s.Check != result.Overall })
-	}
-	return members
-}
-
-func hasJudgedOverall(members []*series.Series) bool {
-	judged := func(d series.DayTally) bool { return d.Tally.Counts.Judged > 0 }
-	return slices.ContainsFunc(members, func(s *series.Series) bool { return s.Check == result.Overall && slices.ContainsFunc(s.Days, judged) })
-}
-
-// trendOf sums up the series that pick returns. Each call is one short read, so results get in between rows.
-func (v *Visit) trendOf(pick func(*engine.Engine) []*series.Series) trendRow {
-	var row trendRow
-	var days engine.Days
-	v.Project.Read(func(e *engine.Engine) {
-		members := pick(e)
-		days = engine.SumDays(members, v.today()-sparkDays+1, v.today())
-		for _, s := range members {
-			if s.Last > row.Last {
-				row.Last, row.Version = s.Last, s.Versions.Latest().Name
-			}
-		}
-	})
+// trendOf sums up the latest days of a selection.
+func (v *Visit) trendOf(selection service.Selection) trendRow {
+	recent := v.Project.Series.Recent(selection, v.today()-sparkDays+1, v.today())
+	row, days := trendRow{Last: recent.Last, Version: recent.Version}, recent.Days
 	scores, passRates := days.Values(series.Score), days.Values(series.PassRate)
 	row.Score, row.PassRate = lastValid(scores), lastValid(passRates)
 	if row.Spark = sparkline(passRates); row.Spark == "" {

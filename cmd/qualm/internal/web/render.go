@@ -15,8 +15,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -57,7 +57,7 @@ func newRenderer() *renderer {
 		"words":  words, "sentence": sentence, "capital": capital, "count": count, "plural": plural, "place": incident.Place,
 		"plain": rules.Plain.Format, "percent": rules.Percent.Format, "webURL": webURL, "headline": headline, "standing": standing, "roughly": roughly,
 		"alertOn": func(s series.Scope, check string, outcome result.Outcome) string { return r.alertOn(s, check, outcome) },
-		"join":    strings.Join, "at": result.At, "obstacle": bridge.Obstacle,
+		"join":    strings.Join, "at": result.At, "obstacle": service.Obstacle,
 		"list": func(items ...string) []string { return items },
 	}).ParseFS(files, "templates/*.html"))
 	return r

@@ -15,7 +15,6 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
 )
 
@@ -70,11 +69,12 @@ func (v *Visit) EditRule() error {
 	return v.showRuleForm(nil)
 }
 
-func (v *Visit) fillForm(name string) (err error) {
-	var status engine.RuleStatus
-	if v.Project.Read(func(e *engine.Engine) { status, err = e.Rule(name) }); err == nil {
-		v.Form, err = formOf(status.Rule)
+func (v *Visit) fillForm(name string) error {
+	rule, err := v.Project.Rules.Get(name)
+	if err != nil {
+		return err
 	}
+	v.Form, err = formOf(rule.Rule)
 	return err
 }
 
@@ -166,23 +166,13 @@ func (v *Visit) preview(rule *rules.Rule) *preview {
 	if p.NoReport = v.denied(access.AlertsRead); p.NoReport != "" {
 		return p
 	}
-	var settings engine.Settings
-	scopes := map[series.Scope]bool{}
-	v.Project.Read(func(e *engine.Engine) {
-		settings, _ = e.Configured()
-		p.Warnings = e.Warnings(engine.RuleStatus{Rule: rule})
-		for s := range e.AllSeries() {
-			if rule.Matches(&s.Identity) {
-				p.Series, scopes[s.Scope] = p.Series+1, true
-			}
-		}
-		for _, b := range e.Baselines() {
-			if scopes[b.Scope] && usesPin(rule) {
-				p.Pins = append(p.Pins, b.RunKey)
-			}
-		}
-	})
-	p.Baseline, p.Pins = baselineOf(rule, len(p.Pins), len(scopes)), p.Pins[:min(len(p.Pins), shownPins)]
+	coverage := v.Project.Rules.Coverage(rule)
+	p.Warnings, p.Series = coverage.Warnings, coverage.Series
+	p.Baseline = baselineOf(rule, len(coverage.Pins), coverage.Scopes)
+	if usesPin(rule) {
+		p.Pins = coverage.Pins[:min(len(coverage.Pins), shownPins)]
+	}
+	settings, _ := v.Project.Settings()
 	settings.Rules = []rules.Spec{rule.Spec}
 	settings.Rules[0].Enabled = nil
 	v.backtest(p, settings)

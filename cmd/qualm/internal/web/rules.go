@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -31,14 +31,9 @@ type stateCount struct {
 
 const cardGroups = 4
 
-func (v *Visit) card(name string) (card ruleCard, err error) {
-	var answers engine.Answers
-	v.Project.Read(func(e *engine.Engine) {
-		if card.RuleStatus, err = e.Rule(name); err == nil {
-			card.Warnings = e.Warnings(card.RuleStatus)
-			answers, err = e.Why(engine.Question{Rule: name, Limit: cardGroups})
-		}
-	})
+func (v *Visit) card(rule service.Rule) (ruleCard, error) {
+	card := ruleCard{RuleStatus: rule.RuleStatus, Warnings: rule.Warnings}
+	answers, err := v.Project.Rules.Groups(engine.Question{Rule: rule.Name, Limit: cardGroups})
 	card.Groups, card.More = answers.Groups, -len(answers.Groups)
 	for _, state := range rules.ByUrgency {
 		if count := answers.States[state]; count > 0 {
@@ -50,15 +45,14 @@ func (v *Visit) card(name string) (card ruleCard, err error) {
 
 // Rules shows a card for each rule.
 func (v *Visit) Rules() error {
-	var all []engine.RuleStatus
-	v.Project.Read(func(e *engine.Engine) { all = e.Rules() })
+	all := v.Project.Rules.List()
 	var p struct {
 		Cards []ruleCard
 		Pager pager
 	}
 	all, p.Pager = paged(v, all)
 	for _, rule := range all {
-		if card, err := v.card(rule.Name); err == nil { // else it has just been deleted
+		if card, err := v.card(rule); err == nil { // else it has just been deleted
 			p.Cards = append(p.Cards, card)
 		}
 	}
@@ -67,7 +61,7 @@ func (v *Visit) Rules() error {
 
 type rulePage struct {
 	ruleCard
-	Why  bridge.Why
+	Why  service.Why
 	YAML string
 }
 
@@ -78,11 +72,15 @@ const (
 
 // Rule shows one rule, and why each of its groups is or is not firing.
 func (v *Visit) Rule() error {
-	card, err := v.card(v.variable("name"))
+	rule, err := v.Project.Rules.Get(v.variable("name"))
 	if err != nil {
 		return err
 	}
-	q := bridge.Question{Steps: whySteps, Question: engine.Question{
+	card, err := v.card(rule)
+	if err != nil {
+		return err
+	}
+	q := service.Question{Steps: whySteps, Question: engine.Question{
 		Rule: card.Name, Labels: v.labels(slices.Concat(series.OwnLabels, v.Config.Slices)...), Limit: whyGroups,
 	}}
 	if at := v.text("at"); at != "" {
@@ -91,7 +89,7 @@ func (v *Visit) Rule() error {
 		}
 	}
 	p := rulePage{ruleCard: card}
-	if p.Why, err = v.Project.Why(q); err != nil {
+	if p.Why, err = v.Project.Rules.Why(q); err != nil {
 		return err
 	}
 	var written yaml.Node
@@ -105,7 +103,7 @@ func (v *Visit) Rule() error {
 }
 
 func (v *Visit) changeRule(verb engine.RuleVerb, name string, spec *rules.Spec) error {
-	return v.submit(&engine.Entry{Rule: &engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: v.Caller.May(access.Admin)}})
+	return v.Project.Rules.Change(v.Context(), engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: v.Caller.May(access.Admin)})
 }
 
 // ChangeRule returns the handler of a rule's switch or button. done names what the next page says.
@@ -122,13 +120,13 @@ func ChangeRule(verb engine.RuleVerb, done string) func(*Visit) error {
 // EvaluateRule judges a rule at once.
 func (v *Visit) EvaluateRule() error {
 	name := v.variable("name")
-	return v.backTo("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.EvaluateNow(v.Context(), name, v.Config.Ask), "evaluated")
+	return v.backTo("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.Rules.Evaluate(v.Context(), name, v.Config.Ask), "evaluated")
 }
 
 // TestRule sends a test notification.
 func (v *Visit) TestRule() error {
 	name := v.variable("name")
-	return v.backTo("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.SendTest(v.Context(), name, v.author()), "tested")
+	return v.backTo("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.Incidents.SendTest(v.Context(), name, v.author()), "tested")
 }
 
 // standing returns a group's state, or for one that is ok only because it could not be judged, why not.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/prometheus/alertmanager/pkg/labels"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
@@ -20,7 +20,7 @@ type runCopy struct {
 }
 
 func (v *Visit) copyRun(key engine.RunKey) (runCopy, error) {
-	run, err := v.Project.LoadRun(v.Context(), key)
+	run, err := v.Project.Runs.Load(v.Context(), key)
 	if err = cmp.Or(err, v.Context().Err()); err != nil {
 		return runCopy{}, err
 	}
@@ -77,7 +77,7 @@ type runPage struct {
 	Checks []engine.CheckFigures
 	Pin    *series.Run
 	// Others are the runs to compare with, and Against the likeliest.
-	Others  []bridge.Run
+	Others  []service.Run
 	Against string
 	// Partial says that the run has more results than it keeps rows for.
 	Partial bool
@@ -95,7 +95,7 @@ func (v *Visit) Run() error {
 	if err != nil {
 		return err
 	}
-	p := &runPage{runCopy: run, Checks: run.run.ByCheck(), Pin: v.pinned(run.Scope), Partial: run.parts().Overflowed()}
+	p := &runPage{runCopy: run, Checks: run.run.ByCheck(), Pin: v.Project.Runs.Pinned(run.Scope), Partial: run.parts().Overflowed()}
 	slices.SortFunc(p.Checks, func(a, b engine.CheckFigures) int { return overallFirst(a.Check, b.Check) })
 	if p.Others, p.Against, err = v.otherRuns(run.RunSummary, p.Pin); err != nil {
 		return err
@@ -120,13 +120,13 @@ func (v *Visit) Run() error {
 }
 
 // otherRuns lists a scope's latest runs but one, and names that one's baseline, or else the run before it.
-func (v *Visit) otherRuns(run engine.RunSummary, pin *series.Run) (others []bridge.Run, against string, err error) {
-	list, err := v.Project.Runs(v.Context(), bridge.RunFilter{Scope: &run.Scope, Limit: pageSize})
-	others = slices.DeleteFunc(list.Runs, func(r bridge.Run) bool { return r.Name == run.Name })
+func (v *Visit) otherRuns(run engine.RunSummary, pin *series.Run) (others []service.Run, against string, err error) {
+	list, err := v.Project.Runs.List(v.Context(), service.RunFilter{Scope: &run.Scope, Limit: pageSize})
+	others = slices.DeleteFunc(list.Runs, func(r service.Run) bool { return r.Name == run.Name })
 	if pin != nil && pin.Name != run.Name {
 		against = pin.Name
 	} else if len(others) > 0 {
-		against = others[max(0, slices.IndexFunc(others, func(r bridge.Run) bool { return r.Time <= run.Time }))].Name
+		against = others[max(0, slices.IndexFunc(others, func(r service.Run) bool { return r.Time <= run.Time }))].Name
 	}
 	return others, against, err
 }

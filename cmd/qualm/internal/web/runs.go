@@ -3,15 +3,14 @@ package web
 import (
 	"strconv"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/bridge/service"
 )
 
 // Runs lists runs, the latest first.
 func (v *Visit) Runs() error {
 	before, _ := strconv.ParseUint(v.text("before"), 10, 63) // what is no cursor means the start
-	list, err := v.Project.Runs(v.Context(), bridge.RunFilter{Labels: v.labels("subject", "suite", "env", "run"), Before: before, Limit: pageSize})
+	list, err := v.Project.Runs.List(v.Context(), service.RunFilter{Labels: v.labels("subject", "suite", "env", "run"), Before: before, Limit: pageSize})
 	if err != nil {
 		return err
 	}
@@ -24,20 +23,15 @@ func (v *Visit) runKey() engine.RunKey {
 
 // ChangeBaseline pins a run, or clears its scope's pin.
 func (v *Visit) ChangeBaseline() error {
-	change, done, back := &engine.PinChange{Run: v.runKey(), Clear: v.text("clear") != ""}, "pinned", "/run"
+	change, done, back := engine.PinChange{Run: v.runKey(), Clear: v.text("clear") != ""}, "pinned", "/run"
 	if change.Clear {
 		done = "unpinned"
 	}
 	if change.Run.Name == "" {
 		back = "/checks"
 	}
-	if err := v.submit(&engine.Entry{Pin: change}); err != nil {
+	if _, err := v.Project.Runs.ChangeBaseline(v.Context(), change); err != nil {
 		return err
 	}
 	return v.redirect(v.linkTo(back, change.Run.Labels(), "run", change.Run.Name, "done", done))
-}
-
-func (v *Visit) pinned(scope series.Scope) (pin *series.Run) {
-	v.Project.Read(func(e *engine.Engine) { pin = e.Pinned(scope) })
-	return pin
 }

@@ -1,14 +1,13 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
@@ -59,34 +58,12 @@ func (m *marker) addVersions(changes []rules.VersionChange) {
 	}
 }
 
-// versionChanges lists when each version first took over from another in any of the series, in order.
-func versionChanges(members []*series.Series) []rules.VersionChange {
-	var changes []rules.VersionChange
-	index := map[string]int{}
-	for _, s := range members {
-		for _, span := range s.Versions {
-			i, known := index[span.Name]
-			if known && changes[i].At <= span.First {
-				continue
-			}
-			from, at := s.Versions.Change(span.Name)
-			if change := (rules.VersionChange{From: from, To: span.Name, At: at}); from != "" && known {
-				changes[i] = change
-			} else if from != "" {
-				index[span.Name], changes = len(changes), append(changes, change)
-			}
-		}
-	}
-	slices.SortStableFunc(changes, func(a, b rules.VersionChange) int { return cmp.Compare(a.At, b.At) })
-	return changes
-}
-
 // addIncident marks an incident's opening. The mark leads to the run behind it, or with none to the incident.
-func (m *marker) addIncident(in *incident.View, runs []bridge.Run) {
+func (m *marker) addIncident(in *incident.View, runs []service.Run) {
 	k := mark{Kind: in.Severity, Title: fmt.Sprintf("%s opened incident %s", in.Rule, in.ID), Link: m.link("/incidents/" + in.ID.String())}
 	name, _, _ := strings.Cut(in.Finding.Measure, "(")
 	k.about, _ = chartedMeasure(name)
-	var behind bridge.Run
+	var behind service.Run
 	for _, run := range runs {
 		if run.Complete && !run.History && run.Time <= in.OpenedAt && run.Time > behind.Time {
 			behind = run

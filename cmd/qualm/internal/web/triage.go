@@ -6,19 +6,15 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/qualm/qualm/bridge/alertmanager"
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
-	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/internal/usertext"
 )
 
 // Triage returns the handler of the form for one action on an incident. The form's field is named after the verb.
 func Triage(verb incident.Verb) func(*Visit) error {
 	return func(v *Visit) error {
 		field := string(verb)
-		action := &incident.Action{Incident: incident.ParseID(v.variable("id")), Verb: verb, Author: v.author(), Rearm: v.text("rearm") != ""}
+		action := incident.Action{Incident: incident.ParseID(v.variable("id")), Verb: verb, Author: v.author(), Rearm: v.text("rearm") != ""}
 		switch verb {
 		case incident.Assign:
 			action.Person = v.text(field)
@@ -27,10 +23,7 @@ func Triage(verb incident.Verb) func(*Visit) error {
 		default:
 			action.Text = v.text(field)
 		}
-		if err := action.Validate(); err != nil {
-			return v.backToIncident(field, invalid("%v", err), "")
-		}
-		return v.backToIncident(field, v.submit(&engine.Entry{Action: action}), "")
+		return v.backToIncident(field, v.Project.Incidents.Act(v.Context(), action), "")
 	}
 }
 
@@ -40,7 +33,7 @@ func (v *Visit) backToIncident(field string, err error, done string) error {
 
 // RetryDelivery sends a logged message again.
 func (v *Visit) RetryDelivery() error {
-	_, err := v.Project.RetryDelivery(v.Context(), v.Notifier, cmp.Or(v.text("delivery"), "none"))
+	_, err := v.Project.Incidents.RetryDelivery(v.Context(), cmp.Or(v.text("delivery"), "none"))
 	return v.backToIncident("", err, "retried")
 }
 
@@ -71,12 +64,7 @@ func (v *Visit) Silence() error {
 	case err != nil || lasts <= 0 || time.Duration(lasts) > maxSilence:
 		return v.backToIncident("silence", invalid("write how long, up to 30d, such as 2h or 1d"), "")
 	}
-	silence := alertmanager.Silence{
-		Author: v.author(), Comment: cmp.Or(usertext.Cut(v.text("reason"), result.MaxName), "no reason given"), Ends: time.Now().Add(time.Duration(lasts)),
-	}
-	if err = v.Notifier.Silence(v.Context(), v.Project.Name, in.ID.String(), silence); err == nil {
-		v.note(in.ID, "Silenced for "+lasts.String()+": "+silence.Comment)
-	}
+	err = v.Project.Incidents.Silence(v.Context(), in.ID, v.author(), v.text("reason"), lasts)
 	return v.backToIncident("", err, "")
 }
 
@@ -86,13 +74,5 @@ func (v *Visit) Unsilence() error {
 	if err != nil {
 		return err
 	}
-	if err = v.Notifier.Unsilence(v.Context(), v.Project.Name, in.ID.String()); err == nil {
-		v.note(in.ID, "Ended the silence.")
-	}
-	return v.backToIncident("", err, "")
-}
-
-// note tells an incident's timeline of what was done elsewhere. That stands even if the timeline is closed or full.
-func (v *Visit) note(id incident.ID, text string) {
-	_ = v.submit(&engine.Entry{Action: &incident.Action{Incident: id, Verb: incident.Comment, Author: v.author(), Text: text}})
+	return v.backToIncident("", v.Project.Incidents.Unsilence(v.Context(), in.ID, v.author()), "")
 }

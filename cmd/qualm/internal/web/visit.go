@@ -14,10 +14,10 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
@@ -37,7 +37,7 @@ type Visit struct {
 	Keys     *access.Keys
 	Notifier *alertmanager.Notifier
 	Caller   *access.Caller
-	Project  *bridge.Project
+	Project  *service.Project
 	// Stale is how old what the page shows may be, on a replica that has lost the journal.
 	Stale time.Duration
 
@@ -60,8 +60,8 @@ func (v *Visit) Serve(handle func(*Visit) error) error {
 		return invalid("the form cannot be read, or is over the limit of %d MiB: %v", maxForm>>20, err)
 	}
 	if v.Project != nil {
-		v.now = result.At(v.Project.Now())
-		v.Project.Read(func(e *engine.Engine) { v.calendar = e.Calendar() })
+		v.now = v.Project.Time()
+		v.calendar = v.Project.Calendar()
 	}
 	return handle(v)
 }
@@ -146,11 +146,6 @@ func (v *Visit) labels(names ...string) result.Labels {
 func (v *Visit) variable(name string) string { return mux.Vars(v.Request)[name] }
 
 func (v *Visit) today() series.Day { return v.calendar.Day(v.now) }
-
-func (v *Visit) submit(entry *engine.Entry) error {
-	_, err := v.Project.Submit(v.Context(), entry)
-	return err
-}
 
 // link returns the address of a page of this project. Parameters come as names and values; empty ones are left out.
 func (v *Visit) link(path string, parameters ...string) string {

@@ -11,11 +11,12 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/prometheus/common/promslog"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/monitor/runner"
+	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/bridge/source/poller"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/bridge/worker"
@@ -29,7 +30,7 @@ var began = time.Date(2027, 1, 6, 10, 30, 0, 0, time.UTC)
 // rig is a project and its worker, on a clock that only the test moves.
 type rig struct {
 	*testing.T
-	*bridge.Project
+	*service.Project
 	dir       string
 	clock     atomic.Int64
 	config    atomic.Pointer[config.Config]
@@ -90,16 +91,16 @@ func (r *rig) reload(text string) {
 
 func (r *rig) start() {
 	var err error
-	r.Project, err = bridge.Open(context.Background(), bridge.Options{
+	r.Project, err = service.Open(context.Background(), project.Options{
 		Name: "default", Journal: r.disk.Journal("default"), Archive: r.disk.Archive("default"), Logger: promslog.NewNopLogger(), Now: r.now,
-	})
+	}, nil)
 	r.check(err)
 	r.Start(r.settings(r.config.Load()))
-	w := worker.Worker{Project: r.Project, CheckInterval: time.Millisecond}
+	w := worker.Worker{Project: r.Project.Project, CheckInterval: time.Millisecond}
 	monitors := &runner.Runner{Worker: w, Config: func() runner.Config { return r.config.Load().RunnerConfig("default") }}
 	sources := &poller.Poller{Worker: w, Sources: func() map[string]poller.Source { return r.config.Load().SourcesOf("default") }}
-	r.Act(monitors.Run)
-	r.Act(sources.Run)
+	r.RunAsLeader(monitors.Run)
+	r.RunAsLeader(sources.Run)
 }
 
 func (r *rig) restartAfter(downtime time.Duration) {
@@ -130,7 +131,7 @@ func (r *rig) open(rule string) (open []incident.Incident) {
 }
 
 func (r *rig) results() (all []result.Result) {
-	for stored, err := range r.Results(0) {
+	for stored, err := range r.Results.All(0) {
 		r.check(err)
 		all = append(all, stored.Clone())
 	}

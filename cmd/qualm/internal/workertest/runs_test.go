@@ -40,13 +40,13 @@ func spawns() string {
 func hangs() string { return "echo half way\n" + fails + spawns() + "wait\n" }
 
 func (r *rig) status() engine.MonitorStatus {
-	status, err := r.Monitor("m")
+	status, err := r.Monitors.Get("m")
 	r.check(err)
 	return status
 }
 
 func (r *rig) change(verb engine.MonitorVerb) error {
-	return r.ChangeMonitor(context.Background(), engine.MonitorChange{Verb: verb, Spec: engine.MonitorSpec{Name: "m", Suite: "safety", Schedule: "hourly"}, Author: "ada"})
+	return r.Monitors.Change(context.Background(), engine.MonitorChange{Verb: verb, Spec: engine.MonitorSpec{Name: "m", Suite: "safety", Schedule: "hourly"}, Author: "ada"})
 }
 
 // ended waits for a run to end as it should, and to be the latest.
@@ -195,7 +195,7 @@ func TestALargeRunIsOneStep(t *testing.T) {
 	equal(r, "results", r.ended(1, engine.RunCompleted, "").Results, 3000)
 	equal(r, "steps on the whole run", len(r.open("Failing")), 1)
 	parts := 0
-	for _, err := range r.Uploads(0) {
+	for _, err := range r.Results.Uploads(0) {
 		r.check(err)
 		parts++
 	}
@@ -219,7 +219,7 @@ func TestDeletingEndsTheRunAndKeepsTheIncident(t *testing.T) {
 	r.awaitChildren()
 	r.check(r.change(engine.DeleteMonitor))
 	r.wantNothingLeft()
-	kept, err := r.Incident(1)
+	kept, err := r.Incidents.Get(1)
 	r.check(err)
 	equal(r, "the resolution", kept.Resolution, incident.RuleRemoved)
 

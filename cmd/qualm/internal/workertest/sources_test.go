@@ -11,9 +11,9 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/metrics"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -47,7 +47,7 @@ func (r *rig) wantMetric(line string) {
 	r.Helper()
 	var text strings.Builder
 	out := exporter.NewEncoder(&text, expfmt.NewFormat(expfmt.TypeTextPlain))
-	projects := []*bridge.Project{r.Project}
+	projects := []*service.Project{r.Project}
 	families, err := metrics.Gatherer(projects, metrics.Collectors...).Gather()
 	r.check(err)
 	for _, family := range families {

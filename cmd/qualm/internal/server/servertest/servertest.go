@@ -15,7 +15,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/qualm/qualm/bridge"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 )
@@ -112,7 +112,7 @@ func (s *Server) WriteFile(name, content string) string {
 }
 
 // Project returns a running project, for what the API cannot do, such as a tick.
-func (s *Server) Project(name string) *bridge.Project { return s.running.Project(name) }
+func (s *Server) Project(name string) *service.Project { return s.running.Project(name) }
 
 // Log returns all that the server has logged, at every level and over every restart.
 func (s *Server) Log() string {

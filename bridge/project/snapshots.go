@@ -1,4 +1,4 @@
-package bridge
+package project
 
 import (
 	"context"
@@ -9,13 +9,14 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/replica"
 )
 
 const (
-	// A snapshot is due when replaying the entries since the last would take so long.
-	mostReplay = 5 * time.Second
+	// A snapshot is due when replaying the entries since the last would take this long.
+	maxReplay = 5 * time.Second
 	// Retention removes only what lies before a snapshot, so there is one at least this often.
-	mostReplayBytes  = 512 << 20
+	maxReplayBytes   = 512 << 20
 	snapshotInterval = time.Hour
 	// Replicas compare their states at each.
 	checkpointInterval = 5 * time.Minute
@@ -28,6 +29,8 @@ type snapshots struct {
 	taken       time.Time
 	size        int           // of the last one's state
 	saving      chan struct{} // closed once the last is written
+	// atCheckpoint says that the entry just applied calls for a replica's snapshot.
+	atCheckpoint bool
 }
 
 // restore replaces the state with a snapshot's, and applies the records after it.
@@ -49,8 +52,8 @@ func (p *Project) restore(ctx context.Context, load func(context.Context) (journ
 	p.mu.Lock()
 	p.engine = restored
 	p.mu.Unlock()
-	p.snapshots, p.following.digestSeq = snapshots{size: len(snapshot.State)}, 0
-	if p.Replica == nil { // what a replica has loaded may be later than what Redis has
+	p.snapshots = snapshots{size: len(snapshot.State)}
+	if p.shared == nil { // what a replica has loaded may be later than what Redis has
 		p.snapshots.taken = p.Now()
 	}
 	return p.replay(ctx, snapshot.Seq)
@@ -61,18 +64,19 @@ const replayBatch = 256
 
 func (p *Project) replay(ctx context.Context, after uint64) error {
 	began := time.Now()
-	for record, err := range p.Journal.Replay(ctx, after) {
+	for record, err := range p.journal.Replay(ctx, after) {
 		if err != nil {
 			return err
 		}
 		p.mu.Lock()
 		applied := p.apply(record, nil) != nil
-		if applied && p.following.atCheckpoint {
+		if applied && p.snapshots.atCheckpoint {
 			p.checkpoint()
-		} else if len(p.archive.pending) >= replayBatch {
+		} else if p.Archive.Pending() >= replayBatch {
 			p.flushArchive()
 		}
-		if p.mu.Unlock(); !applied {
+		p.mu.Unlock()
+		if !applied {
 			break
 		}
 	}
@@ -85,17 +89,18 @@ func (p *Project) replay(ctx context.Context, after uint64) error {
 
 func (p *Project) snapshotIfDue(ctx context.Context) {
 	s := &p.snapshots
-	mostBytes, interval := mostReplayBytes, snapshotInterval
-	if p.Replica != nil { // whose records take Redis's memory
-		mostBytes, interval = max(p.Replica.Tail(), 4*s.size), checkpointInterval
+	maxBytes, interval := maxReplayBytes, snapshotInterval
+	if p.shared != nil { // whose records take Redis's memory
+		maxBytes, interval = max(p.shared.journal.Tail(), 4*s.size), checkpointInterval
 	}
-	if s.replayCost < mostReplay && s.replayBytes < mostBytes && p.Now().Sub(s.taken) < interval || s.busy() {
+	due := s.replayCost >= maxReplay || s.replayBytes >= maxBytes || p.Now().Sub(s.taken) >= interval
+	if !due || s.busy() {
 		return
 	}
-	if p.Replica == nil {
+	if p.shared == nil {
 		p.snapshot(nil)
-	} else if p.Holds() && !p.archive.failing && !p.following.failing.Load() {
-		p.commit(ctx, p.asHolder(&engine.Entry{Checkpoint: true}))
+	} else if p.IsLeader() && !p.Archive.Failing() && !p.shared.follower.Failing() {
+		p.commit(ctx, p.leaderBatch(&engine.Entry{Checkpoint: true}))
 	}
 }
 
@@ -114,7 +119,7 @@ func (s *snapshots) wait() {
 	}
 }
 
-// checkpoint takes a replica's snapshot in the middle of a fold, and lets reads in meanwhile.
+// checkpoint takes a replica's snapshot between two entries of a commit, and lets reads in meanwhile.
 func (p *Project) checkpoint() {
 	if p.snapshots.busy() {
 		return
@@ -122,16 +127,17 @@ func (p *Project) checkpoint() {
 	p.flushArchive()
 	p.mu.Unlock()
 	defer p.mu.Lock()
-	if snapshot := p.snapshot(p.acting.term.Load()); snapshot.Seq > 0 {
-		p.following.digestSeq, p.following.digest = snapshot.Seq, engine.Digest(snapshot.State)
+	if snapshot := p.snapshot(p.term.Load()); snapshot.Seq > 0 {
+		p.shared.follower.RecordDigest(snapshot.Seq, engine.Digest(snapshot.State))
 	}
 }
 
-// snapshot encodes the state, which holds up the next commit, and writes it beside
-// the later ones. During a replica's term it is shared as well.
-func (p *Project) snapshot(t *term) journal.Snapshot {
+// snapshot encodes the state, which holds up the next commit, and saves it in the
+// background. A leader shares it with the other replicas too.
+func (p *Project) snapshot(term *replica.Term) journal.Snapshot {
 	s := &p.snapshots
-	if p.Broken() != nil || p.archive.failing || p.following.outdated || s.replayBytes == 0 {
+	untrusted := p.shared != nil && p.shared.follower.NeedsReload()
+	if p.Broken() != nil || p.Archive.Failing() || untrusted || s.replayBytes == 0 {
 		return journal.Snapshot{}
 	}
 	seq, _ := p.engine.Position()
@@ -144,16 +150,16 @@ func (p *Project) snapshot(t *term) journal.Snapshot {
 	}
 	go func() {
 		defer close(saving)
-		err := p.Journal.SaveSnapshot(context.Background(), snapshot)
-		if err == nil && t.held() {
-			err = p.Replica.Share(context.Background(), t.lease, snapshot, engine.Digest(state))
+		err := p.journal.SaveSnapshot(context.Background(), snapshot)
+		if err == nil && term.Active() {
+			err = p.shared.journal.Share(context.Background(), term.Lease, snapshot, engine.Digest(state))
 		}
 		if err != nil && !errors.Is(err, journal.ErrNotHolder) {
-			p.health.snapshotFailures.Add(1)
+			p.counters.snapshotFailures.Add(1)
 			p.Logger.Warn("Saving a snapshot failed; nothing is lost, but the next start will be slower", "err", err)
 			return
 		}
-		p.health.snapshots.Add(1)
+		p.counters.snapshots.Add(1)
 	}()
 	return snapshot
 }

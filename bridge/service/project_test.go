@@ -1,4 +1,4 @@
-package bridge
+package service
 
 import (
 	"errors"
@@ -12,10 +12,12 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/prometheus/common/promslog"
 
+	"github.com/qualm/qualm/bridge/archive"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/journal/journaltest"
+	"github.com/qualm/qualm/bridge/project"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -44,9 +46,9 @@ func openRig(t testing.TB, fs vfs.FS, at result.Time, settings engine.Settings) 
 	if r.disk, err = disk.Open("data", disk.Options{FS: fs, Now: now}); err != nil {
 		return nil, err
 	}
-	r.Project, err = Open(t.Context(), Options{
+	r.Project, err = Open(t.Context(), project.Options{
 		Name: "default", Journal: r.disk.Journal("default"), Archive: r.disk.Archive("default"), Logger: promslog.NewNopLogger(), Now: now,
-	})
+	}, nil)
 	if err != nil {
 		return nil, errors.Join(err, r.disk.Close())
 	}
@@ -71,9 +73,9 @@ func (r *rig) shut() {
 
 func (r *rig) try(results ...result.Result) (*engine.Output, error) {
 	var request engine.Request
-	request.Reset(r.now())
+	request.Reset(r.Time())
 	for i := range results {
-		if err := errors.Join(results[i].Normalize(r.now()), request.Add(&results[i])); err != nil {
+		if err := errors.Join(results[i].Normalize(r.Time()), request.Add(&results[i])); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +109,7 @@ func (r *rig) failures() (counted, stored int) {
 			counted += int(s.Outcomes[result.Fail])
 		}
 	})
-	for stale, err := range r.Results(0) {
+	for stale, err := range r.Results.All(0) {
 		if err != nil {
 			r.t.Fatal(err)
 		} else if stale.Pass == result.Failed {
@@ -156,7 +158,7 @@ func TestCuttingPowerAtEachWriteLosesNothingAndCountsNothingTwice(t *testing.T) 
 			for i := range requests { // the sender tries all again
 				r.send(request(i)...)
 			}
-			page, err := r.Incidents(IncidentFilter{Limit: 10})
+			page, err := r.Incidents.List(IncidentFilter{Limit: 10})
 			if counted, stored := r.failures(); counted != 2*requests || stored != counted || err != nil || len(page.Incidents) != 1 || page.Incidents[0].FireCount != 1 {
 				t.Fatalf("write %d: after the retries %d results are counted and %d stored, with the incidents %+v; %v", write, counted, stored, page, err)
 			}
@@ -199,15 +201,15 @@ func TestRunsComeBackFromTheArchiveAfterARestart(t *testing.T) {
 	r.send(result.Result{Subject: "bot", Run: "1", Case: "a", Pass: result.Passed}, result.Result{Subject: "bot", Run: "1", Case: "b", Pass: result.Failed})
 	r.pass(15)
 	r.shut()
-	r = startRig(t, fs, r.now().Add(48*time.Hour), failingRule(""))
+	r = startRig(t, fs, r.Time().Add(48*time.Hour), failingRule(""))
 	key := engine.RunKey{Scope: series.Scope{Subject: "bot"}, Name: "1"}
-	if run, err := r.Run(t.Context(), key); err != nil || run.Passed != 1 || run.Failed != 1 {
+	if run, err := r.Runs.Get(t.Context(), key); err != nil || run.Passed != 1 || run.Failed != 1 {
 		t.Fatalf("got %+v, %v", run, err)
 	}
 	if out := r.send(result.Result{Subject: "bot", Run: "1", Case: "b", Pass: result.Passed}); len(out.Events) != 1 || out.Events[0].Event != engine.Recovered {
 		t.Errorf("the retried case gave %+v", out.Events)
 	}
-	if page, err := r.Runs(t.Context(), RunFilter{Limit: 10}); err != nil || len(page.Runs) != 1 || page.Runs[0].Passed != 2 {
+	if page, err := r.Runs.List(t.Context(), RunFilter{Limit: 10}); err != nil || len(page.Runs) != 1 || page.Runs[0].Passed != 2 {
 		t.Errorf("got %+v, %v", page, err)
 	}
 }
@@ -216,9 +218,9 @@ func TestTheDuplicatesOfALostEntryHideNothingOfTheOneThatTakesItsNumber(t *testi
 	r := startRig(t, vfs.NewMem(), rigEpoch.Add(time.Hour), failingRule("1"))
 	var seq uint64
 	r.Read(func(e *engine.Engine) { seq, _ = e.Position() })
-	lost := archive{Archive: r.Archive}
-	lost.keep(journal.Record{Seq: seq + 1, Time: rigEpoch}, &engine.Entry{Upload: &engine.Upload{Count: 1}}, &engine.Output{Skipped: []int{0}})
-	if err := lost.flush(); err != nil {
+	lost := archive.New(r.disk.Archive("default"))
+	lost.Add(journal.Record{Seq: seq + 1, Time: rigEpoch}, &engine.Entry{Upload: &engine.Upload{Count: 1}}, &engine.Output{Skipped: []int{0}})
+	if err := lost.Flush(); err != nil {
 		t.Fatal(err)
 	}
 	r.send(failed(1))
@@ -244,7 +246,7 @@ func TestANewWindowRuleIsFilledFromTheJournal(t *testing.T) {
 		return filled
 	})
 	r.pass(2)
-	if page, err := r.Incidents(IncidentFilter{Limit: 10}); err != nil || len(page.Incidents) != 1 || page.Incidents[0].Evidence.Value.Value != 4 {
+	if page, err := r.Incidents.List(IncidentFilter{Limit: 10}); err != nil || len(page.Incidents) != 1 || page.Incidents[0].Evidence.Value.Value != 4 {
 		t.Errorf("got %+v, %v; want one incident of 4 failures", page, err)
 	}
 }
@@ -261,7 +263,7 @@ func TestWhyAtAPastTime(t *testing.T) {
 		90 * time.Second:  `Not firing: in run "1", failures is 1, above the limit of 0 (1 sample); the streak is 2 of 3`,
 		101 * time.Minute: `Not firing: in run "101", failures is 0`,
 	} {
-		why, err := r.Why(Question{Question: engine.Question{Rule: "Failing", Limit: 1}, At: rigEpoch.Add(at), Steps: 50})
+		why, err := r.Rules.Why(Question{Question: engine.Question{Rule: "Failing", Limit: 1}, At: rigEpoch.Add(at), Steps: 50})
 		if steps := min(50, max(0, int(at/time.Minute)+1)); err != nil || !strings.Contains(why.Explanation, want) || len(why.Groups[0].Steps) != steps {
 			t.Errorf("at %s: got %q, %v; want %s and %d steps", at, why.Explanation, err, want, steps)
 		}
@@ -283,7 +285,7 @@ func TestAnEntryThatCannotBeAppliedStopsItsProjectAndKeepsItsJournal(t *testing.
 		r.shut()
 		r = startRig(t, fs, rigEpoch, failingRule(""))
 	}
-	if page, err := r.Incidents(IncidentFilter{Limit: 10}); err != nil || len(page.Incidents) != 1 {
+	if page, err := r.Incidents.List(IncidentFilter{Limit: 10}); err != nil || len(page.Incidents) != 1 {
 		t.Errorf("what came before is not there: %+v, %v", page, err)
 	}
 }

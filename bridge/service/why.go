@@ -1,4 +1,4 @@
-package bridge
+package service
 
 import (
 	"fmt"
@@ -48,11 +48,11 @@ type GroupWhy struct {
 }
 
 // Why explains groups from their recorded steps.
-func (p *Project) Why(q Question) (Why, error) {
+func (s Rules) Why(q Question) (Why, error) {
 	var answers engine.Answers
 	var settings engine.Settings
 	var err error
-	p.Read(func(e *engine.Engine) {
+	s.project.Read(func(e *engine.Engine) {
 		answers, err = e.Why(q.Question)
 		settings, _ = e.Configured()
 	})
@@ -61,12 +61,12 @@ func (p *Project) Why(q Question) (Why, error) {
 		return why, err
 	}
 	for i := range answers.Groups {
-		group, err := p.explain(&answers.Groups[i], &q)
+		group, err := s.explain(&answers.Groups[i], &q)
 		if err != nil {
 			return why, err
 		}
 		if group.Incident != 0 {
-			p.explainDelivery(&group, settings.Alerting)
+			s.explainDelivery(&group, settings.Alerting)
 		}
 		why.Groups = append(why.Groups, group)
 	}
@@ -84,9 +84,9 @@ func (p *Project) Why(q Question) (Why, error) {
 	return why, nil
 }
 
-func (p *Project) explain(s *engine.Standing, q *Question) (GroupWhy, error) {
-	g := GroupWhy{Rule: s.Rule.Name, Labels: s.Labels, Steps: []rules.StepView{}}
-	steps, err := p.steps(s, q)
+func (s Rules) explain(standing *engine.Standing, q *Question) (GroupWhy, error) {
+	g := GroupWhy{Rule: standing.Rule.Name, Labels: standing.Labels, Steps: []rules.StepView{}}
+	steps, err := s.steps(standing, q)
 	if err != nil {
 		return g, err
 	}
@@ -95,12 +95,12 @@ func (p *Project) explain(s *engine.Standing, q *Question) (GroupWhy, error) {
 	}
 	switch {
 	case q.At == 0:
-		g.State, g.Outcome, g.Explanation, g.Incident, g.TooLate = s.State, s.Last.Outcome, s.Explanation, s.Incident, s.TooLate
+		g.State, g.Outcome, g.Explanation, g.Incident, g.TooLate = standing.State, standing.Last.Outcome, standing.Explanation, standing.Incident, standing.TooLate
 	case len(steps) == 0:
 		g.Explanation = fmt.Sprintf("Not firing: it had taken no step by %s, as far back as retention goes.", q.At)
 	default:
 		last := &steps[len(steps)-1]
-		g.State, g.Outcome, g.Explanation = last.State, last.Outcome, s.Rule.Standing(last, firedAt(steps))
+		g.State, g.Outcome, g.Explanation = last.State, last.Outcome, standing.Rule.Standing(last, firedAt(steps))
 	}
 	return g, nil
 }
@@ -116,32 +116,33 @@ func firedAt(steps []rules.Step) (at result.Time) {
 }
 
 // steps returns a group's steps up to the time asked about, oldest first: as many as are asked for, or more.
-func (p *Project) steps(s *engine.Standing, q *Question) ([]rules.Step, error) {
-	steps, err := engine.DecodeSteps(s.Trail)
+func (s Rules) steps(standing *engine.Standing, q *Question) ([]rules.Step, error) {
+	steps, err := engine.DecodeSteps(standing.Trail)
 	if err != nil {
 		return nil, err
 	}
-	if s.Last.At != 0 {
-		steps = append(steps, s.Last)
+	if standing.Last.At != 0 {
+		steps = append(steps, standing.Last)
 	}
 	later := func(step rules.Step) bool { return q.At != 0 && step.Since > q.At }
-	if steps = slices.DeleteFunc(steps, later); len(steps) >= max(1, q.Steps) || !s.Archived {
+	steps = slices.DeleteFunc(steps, later)
+	if len(steps) >= max(1, q.Steps) || !standing.Archived {
 		return steps, nil
 	}
-	query := p.recent(stepsTable, 0)
-	query.Prefix = groupKey(s.Rule.Name, s.Labels)
-	for item, err := range p.Archive.Scan(query) {
+	_, now := position(s.project)
+	for block, err := range s.project.Archive.Steps(standing.Rule.Name, standing.Labels, now) {
 		if err != nil {
 			return nil, err
 		}
-		if q.At != 0 && engine.FirstStepAt(item.Value) > q.At {
+		if q.At != 0 && engine.FirstStepAt(block) > q.At {
 			continue
 		}
-		earlier, err := engine.DecodeSteps(item.Value)
+		earlier, err := engine.DecodeSteps(block)
 		if err != nil {
 			return nil, err
 		}
-		if steps = append(slices.DeleteFunc(earlier, later), steps...); len(steps) >= max(1, q.Steps) {
+		steps = append(slices.DeleteFunc(earlier, later), steps...)
+		if len(steps) >= max(1, q.Steps) {
 			break
 		}
 	}
@@ -149,10 +150,10 @@ func (p *Project) steps(s *engine.Standing, q *Question) ([]rules.Step, error) {
 }
 
 // explainDelivery adds what stands between an open incident and a person.
-func (p *Project) explainDelivery(g *GroupWhy, alerting bool) {
+func (s Rules) explainDelivery(g *GroupWhy, alerting bool) {
 	obstacle := "there is no receiver, since the configuration has no `alerting`"
 	if alerting {
-		status, wanted := p.Sender.Status(p.Name, g.Incident.String())
+		status, wanted := s.notifier.Status(s.project.Name, g.Incident.String())
 		if !wanted {
 			return
 		}

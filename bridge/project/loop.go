@@ -1,4 +1,4 @@
-package bridge
+package project
 
 import (
 	"cmp"
@@ -9,13 +9,14 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/replica"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 const (
 	// A commit takes no more entries once it holds this much, so that a tick never waits long.
-	groupBytes = 8 << 20
-	// A commit that holds less than this waits so long for the senders who were in the last.
+	maxBatchBytes = 8 << 20
+	// A batch smaller than lingerBytes waits up to lingerFor for the senders of the last commit.
 	lingerBytes = 16 << 10
 	lingerFor   = time.Millisecond
 	tickRetry   = time.Second
@@ -28,10 +29,10 @@ func (p *Project) run(ctx context.Context) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var follow <-chan time.Time
-	if p.Replica != nil {
-		follow = time.Tick(followInterval)
+	if p.shared != nil {
+		follow = time.Tick(replica.FollowInterval)
 	}
-	var group []*submission
+	var batch []*submission
 	var due result.Time
 	for {
 		select {
@@ -39,22 +40,23 @@ func (p *Project) run(ctx context.Context) {
 			p.lastSnapshot()
 			return
 		case s := <-p.queue:
-			group = p.gather(append(group[:0], s))
+			batch = p.gather(append(batch[:0], s))
 		case <-follow:
-			group = group[:0]
+			batch = batch[:0]
 		case <-timer.C:
-			group, due = group[:0], 0
-			if p.now() >= p.engine.NextTick() {
-				group = append(group, p.asHolder(&engine.Entry{Tick: true})...)
+			batch, due = batch[:0], 0
+			if p.Time() >= p.engine.NextTick() {
+				batch = append(batch, p.leaderBatch(&engine.Entry{Tick: true})...)
 			}
 		}
-		stored := p.commit(ctx, group)
-		clear(group)
+		stored := p.commit(ctx, batch)
+		clear(batch)
 		p.snapshotIfDue(ctx)
 		if next := p.engine.NextTick(); next != due {
 			// Waking each minute at least keeps ticks on time when the wall clock is set.
-			wait := min(next.Sub(p.now()), time.Minute)
-			if due = next; !stored || wait <= 0 && !p.Holds() {
+			wait := min(next.Sub(p.Time()), time.Minute)
+			due = next
+			if !stored || wait <= 0 && !p.IsLeader() {
 				wait = tickRetry
 			}
 			timer.Reset(wait)
@@ -62,18 +64,18 @@ func (p *Project) run(ctx context.Context) {
 	}
 }
 
-// gather adds what is waiting to a group. While several senders are busy with
+// gather adds what is waiting to a batch. While several senders are busy with
 // small requests it waits a moment for most of them, since a sync costs more
 // than all else that such a request does. A sender who is alone never waits.
-func (p *Project) gather(group []*submission) []*submission {
+func (p *Project) gather(batch []*submission) []*submission {
 	var linger <-chan time.Time
-	for size := group[0].data.Len(); size < groupBytes; {
+	for size := batch[0].data.Len(); size < maxBatchBytes; {
 		var s *submission
 		select {
 		case s = <-p.queue:
 		default:
-			if size > lingerBytes || len(group) >= p.senders-p.senders/8 {
-				return group
+			if size > lingerBytes || len(batch) >= p.senders-p.senders/8 {
+				return batch
 			}
 			if linger == nil {
 				linger = time.After(lingerFor)
@@ -81,117 +83,114 @@ func (p *Project) gather(group []*submission) []*submission {
 			select {
 			case s = <-p.queue:
 			case <-linger:
-				return group
+				return batch
 			}
 		}
-		group, size = append(group, s), size+s.data.Len()
+		batch, size = append(batch, s), size+s.data.Len()
 	}
-	return group
+	return batch
 }
 
-// commit stores a group of entries, applies them, and answers those who wait.
-func (p *Project) commit(ctx context.Context, group []*submission) (stored bool) {
-	opening := p.opening
-	if opening != nil {
-		group = append([]*submission{opening}, group...)
+// commit stores a batch of entries, applies them, and answers those who wait.
+func (p *Project) commit(ctx context.Context, batch []*submission) (stored bool) {
+	first := p.first
+	if first != nil {
+		batch = append([]*submission{first}, batch...)
 	}
+	ctx = context.WithoutCancel(ctx)
 	err := p.Broken()
-	if ctx := context.WithoutCancel(ctx); err == nil && p.Replica != nil {
-		err = p.storeShared(ctx, group)
-	} else if err == nil && len(group) > 0 {
-		err = p.storeAlone(ctx, group)
+	if err == nil && p.shared != nil {
+		err = p.shared.commit(ctx, batch)
+	} else if err == nil && len(batch) > 0 {
+		err = p.commitAlone(ctx, batch)
 	}
-	p.senders = len(group) + len(p.queue)
-	for _, s := range group {
+	p.senders = len(batch) + len(p.queue)
+	for _, s := range batch {
 		if s.out == nil {
 			s.err = cmp.Or(s.err, err)
 		} else if s.out.Err != nil {
 			s.err = s.out.Err
 		}
-		if s != opening {
+		if s != first {
 			s.done <- struct{}{}
 		} else if s.out != nil {
-			p.opening = nil
+			p.first = nil
 			p.logWarnings(s.out)
 		}
 	}
 	return err == nil
 }
 
-// storeAlone commits a group on one machine. Its urgent entries go first and
+// commitAlone commits a batch on one machine. Its urgent entries go first and
 // apart, since a full disk takes those and refuses the rest.
-func (p *Project) storeAlone(ctx context.Context, group []*submission) error {
+func (p *Project) commitAlone(ctx context.Context, batch []*submission) error {
 	var urgent, rest []*submission
-	for _, s := range group {
+	for _, s := range batch {
 		if s.urgent {
 			urgent = append(urgent, s)
 		} else {
 			rest = append(rest, s)
 		}
 	}
-	err := p.storeLocally(journal.Urgent(ctx), urgent)
+	err := p.commitLocally(journal.Urgent(ctx), urgent)
 	if len(rest) == 0 {
 		return err
 	}
 	if err == nil {
-		err = p.storeLocally(ctx, rest)
+		err = p.commitLocally(ctx, rest)
 	}
 	p.refusing = err != nil
 	return err
 }
 
-func (p *Project) storeLocally(ctx context.Context, group []*submission) error {
-	if len(group) == 0 {
+func (p *Project) commitLocally(ctx context.Context, batch []*submission) error {
+	if len(batch) == 0 {
 		return nil
 	}
 	// The time in which results were refused is downtime, however short it is, and
 	// however many acknowledgements and receipts are stored during it.
 	if p.refusing {
-		group = append([]*submission{newSubmission(&engine.Entry{Started: true})}, group...)
+		batch = append([]*submission{newSubmission(&engine.Entry{Started: true})}, batch...)
 	}
-	records, err := p.Journal.Commit(ctx, entriesOf(group))
-	return p.fold(group, records, err)
+	records, err := p.journal.Commit(ctx, entriesOf(batch))
+	return p.applyCommitted(batch, records, err)
 }
 
-// isUrgent reports whether an entry is needed to deal with a page, or to start.
-func isUrgent(e *engine.Entry) bool {
-	return e.Action != nil || e.Open != nil || e.Settings != nil || len(e.Receipts) > 0 || len(e.Deliveries) > 0
-}
-
-func entriesOf(group []*submission) [][]byte {
-	entries := make([][]byte, len(group))
-	for i, s := range group {
+func entriesOf(batch []*submission) [][]byte {
+	entries := make([][]byte, len(batch))
+	for i, s := range batch {
 		entries[i] = s.data.Bytes()
 	}
 	return entries
 }
 
-// fold takes the outcome of committing a group, whose entries are the last of the records.
-func (p *Project) fold(group []*submission, records []journal.Record, err error) error {
-	if len(group) > 0 && err != nil {
-		p.health.commitFailures.Add(1)
-	} else if len(group) > 0 {
-		p.health.commits.Add(1)
+// applyCommitted applies the records that a commit returned. The batch's entries are the last of them.
+func (p *Project) applyCommitted(batch []*submission, records []journal.Record, err error) error {
+	if len(batch) > 0 && err != nil {
+		p.counters.commitFailures.Add(1)
+	} else if len(batch) > 0 {
+		p.counters.commits.Add(1)
 	}
 	if len(records) == 0 {
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	began, others := time.Now(), len(records)-len(group)
+	began, others := time.Now(), len(records)-len(batch)
 	for i, record := range records {
-		var own *engine.Entry
+		var decoded *engine.Entry
 		if i >= others {
-			own = group[i-others].own
+			decoded = batch[i-others].decoded
 		}
-		out := p.apply(record, own)
+		out := p.apply(record, decoded)
 		if out == nil {
 			break
 		}
-		if p.dispatch(out); i >= others {
-			group[i-others].out = out
+		p.dispatch(out)
+		if i >= others {
+			batch[i-others].out = out
 		}
-		if p.following.atCheckpoint {
+		if p.snapshots.atCheckpoint {
 			p.checkpoint()
 			began = time.Now()
 		}
@@ -201,7 +200,7 @@ func (p *Project) fold(group []*submission, records []journal.Record, err error)
 	return p.Broken()
 }
 
-// apply folds one record, whose entry it decodes unless it is given. One that
+// apply applies one record, and decodes its entry unless that is given. One that
 // cannot be applied stops this project, and no other.
 func (p *Project) apply(record journal.Record, entry *engine.Entry) (out *engine.Output) {
 	defer func() {
@@ -218,10 +217,10 @@ func (p *Project) apply(record journal.Record, entry *engine.Entry) (out *engine
 		}
 	}
 	out = p.engine.Apply(record.Seq, record.Time, entry)
-	p.archive.keep(record, entry, out)
+	p.Archive.Add(record, entry, out)
 	p.snapshots.replayBytes += len(record.Data)
-	if p.Replica != nil {
-		p.observe(record, entry)
+	if p.shared != nil {
+		p.shared.observe(record, entry)
 	}
 	return out
 }
@@ -235,7 +234,7 @@ func (p *Project) halt(record journal.Record, err error) {
 // dispatch passes on what an entry calls for.
 func (p *Project) dispatch(out *engine.Output) {
 	if len(out.Changed) > 0 || out.Announced {
-		p.announcer.note(out)
+		p.Publisher.MarkChanged(out.Changed, out.Announced)
 	}
 	if out.Reconfigured {
 		close(p.reconfigured)
@@ -250,8 +249,14 @@ func (p *Project) dispatch(out *engine.Output) {
 const maxLoggedEvents = 20
 
 func (p *Project) flushArchive() {
-	failing := p.archive.failing
-	if err := p.archive.flush(); err != nil && !failing {
+	failing := p.Archive.Failing()
+	if err := p.Archive.Flush(); err != nil && !failing {
 		p.Logger.Warn("Writing the archive failed; it is tried again with each entry", "err", err)
+	}
+}
+
+func (p *Project) logWarnings(out *engine.Output) {
+	for _, warning := range out.Warnings {
+		p.Logger.Warn("A rule needs attention", "reason", warning)
 	}
 }

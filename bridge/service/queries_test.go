@@ -1,4 +1,4 @@
-package bridge_test
+package service_test
 
 import (
 	"context"
@@ -13,16 +13,17 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/qualm/qualm/bridge"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal/disk"
+	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
 )
 
 // queryRig is a project whose queries say what happens to them: "down" fails, "hangs" never answers, and any other has a row.
 type queryRig struct {
-	*bridge.Project
+	*service.Project
 	t     *testing.T
 	disk  *disk.Store
 	began time.Time
@@ -58,15 +59,15 @@ func withQueries(t *testing.T, queries []string, test func(*queryRig)) {
 }
 
 func (r *queryRig) start(queries ...string) {
-	project, err := bridge.Open(r.t.Context(), bridge.Options{
+	p, err := service.Open(r.t.Context(), project.Options{
 		Name: "default", Journal: r.disk.Journal("default"), Archive: r.disk.Archive("default"), Logger: slog.New(slog.DiscardHandler),
-	})
+	}, nil)
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	r.Project = project
-	project.Start(querySettings(queries...))
-	project.Act(func(ctx context.Context) { project.AskQueries(ctx, r.ask) })
+	r.Project = p
+	p.Start(querySettings(queries...))
+	p.RunAsLeader(func(ctx context.Context) { p.Rules.RunQueries(ctx, r.ask) })
 }
 
 func (r *queryRig) ask(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
@@ -150,7 +151,7 @@ func TestOnlyAnEditedQueryIsAskedEarly(t *testing.T) {
 func TestEvaluatingAQueryMovesItsSchedule(t *testing.T) {
 	withQueries(t, []string{"fine"}, func(r *queryRig) {
 		r.wait(50 * time.Second)
-		if err := r.EvaluateNow(r.t.Context(), "Rule0", r.ask); err != nil {
+		if err := r.Rules.Evaluate(r.t.Context(), "Rule0", r.ask); err != nil {
 			r.t.Fatal(err)
 		}
 		r.wait(2 * time.Minute)

@@ -1,11 +1,11 @@
-package bridge
+package service
 
 import (
 	"slices"
-	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/project"
 	"github.com/qualm/qualm/exporter"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -15,17 +15,11 @@ import (
 // Stats is a copy of a project's own health. Its size does not depend on the number of series.
 type Stats struct {
 	engine.Stats
-	Stopped, StorageFull, StorageDamaged bool
-	Commits, CommitFailures              uint64
-	Snapshots, SnapshotFailures          uint64
-	// QueueUsage is how full the write queue is, from 0 to 1.
-	QueueUsage float64
+	project.Health
 
 	Rules    []engine.RuleStatus
 	Monitors []engine.MonitorStatus
 	Sources  []SourceStats
-	// Replica is nil unless the project is one of several replicas.
-	Replica *ReplicaStats
 }
 
 // SourceStats says how the polling of a source is going.
@@ -36,34 +30,11 @@ type SourceStats struct {
 	Failures uint64
 }
 
-// ReplicaStats says how a replica keeps up with the journal.
-type ReplicaStats struct {
-	Lag                            time.Duration
-	Stale, Leader                  bool
-	Terms, Reloads                 uint64
-	DigestChecks, DigestMismatches uint64
-	// HistorySince is from when the replica has every raw result: 0 for the beginning, nil if that is unknown.
-	HistorySince *result.Time
-}
-
 // Stats returns the project's own health.
 func (p *Project) Stats() Stats {
-	stats := Stats{
-		Stopped:          p.Halted() != nil,
-		Commits:          p.health.commits.Load(),
-		CommitFailures:   p.health.commitFailures.Load(),
-		Snapshots:        p.health.snapshots.Load(),
-		SnapshotFailures: p.health.snapshotFailures.Load(),
-		QueueUsage:       max(float64(len(p.queue))/maxQueued, float64(p.queuedBytes.Load())/maxQueuedBytes),
-	}
-	if p.Disk != nil {
-		stats.StorageFull, stats.StorageDamaged = p.Disk.Full(), p.Disk.Damaged()
-	}
-	if p.Replica != nil {
-		stats.Replica = p.replicaStats()
-	}
+	stats := Stats{Health: p.Health()}
 	p.Read(func(e *engine.Engine) {
-		now := p.now()
+		now := p.Time()
 		stats.Stats, stats.Rules, stats.Monitors = e.Stats(), e.Rules(), e.Monitors(now)
 		for _, name := range e.Settings.Sources {
 			source := e.Sources[name]
@@ -71,23 +42,6 @@ func (p *Project) Stats() Stats {
 			stats.Sources = append(stats.Sources, SourceStats{Name: name, Lag: lag, Failures: source.Failures})
 		}
 	})
-	return stats
-}
-
-func (p *Project) replicaStats() *ReplicaStats {
-	f, lag := &p.following, p.lag()
-	stats := &ReplicaStats{
-		Lag:              lag,
-		Stale:            f.failing.Load() || lag > SyncTimeout,
-		Leader:           p.Holds(),
-		Terms:            f.terms.Load(),
-		Reloads:          f.reloads.Load(),
-		DigestChecks:     f.digests.Load(),
-		DigestMismatches: f.mismatches.Load(),
-	}
-	if since, err := p.HistorySince(); err == nil {
-		stats.HistorySince = &since
-	}
 	return stats
 }
 
@@ -119,7 +73,7 @@ func (p *Project) SeriesStats() ([]exporter.Series, []exporter.Scope) {
 	var healths []*series.Health
 	p.Read(func(e *engine.Engine) {
 		settings, _ := e.Configured()
-		copier.Checks, copier.Today = settings.Checks, e.Calendar().Day(p.now())
+		copier.Checks, copier.Today = settings.Checks, e.Calendar().Day(p.Time())
 		all, healths = slices.Collect(e.AllSeries()), slices.Collect(e.AllHealth())
 	})
 	rows, scopes := make([]exporter.Series, 0, len(all)), make([]exporter.Scope, 0, len(healths))

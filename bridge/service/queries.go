@@ -1,0 +1,136 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/rules"
+)
+
+// QueryFunc sends a query to its datasource, within a time limit of its own. Its errors hold no secret.
+type QueryFunc func(context.Context, rules.QuerySpec) ([]rules.Row, error)
+
+// A query that failed is asked again after 1, 2, 4, 8 and 16 seconds, then at its usual pace.
+const (
+	queryRetries    = 5
+	firstQueryRetry = time.Second
+)
+
+// queryLoop is the goroutine of one query rule.
+type queryLoop struct {
+	engine.Query
+	stop context.CancelFunc
+}
+
+// RunQueries runs each query rule's query on its schedule, until the context
+// ends. Each rule has a goroutine, so that one datasource holds up no other.
+func (s Rules) RunQueries(ctx context.Context, send QueryFunc) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	running := map[string]queryLoop{}
+	for {
+		reconfigured, before := s.project.Reconfigured(), running
+		running = map[string]queryLoop{}
+		for _, q := range s.queries() {
+			old, known := before[q.Rule]
+			if known && old.Spec == q.Spec && old.Every == q.Every {
+				running[q.Rule] = old
+				delete(before, q.Rule)
+				continue
+			}
+			due := q.Answered.Add(q.Every)
+			if known { // the query has been edited
+				due = 0
+			}
+			life, stop := context.WithCancel(ctx)
+			running[q.Rule] = queryLoop{q, stop}
+			workers.Go(func() { s.runQueryLoop(life, q, due, send) })
+		}
+		for _, old := range before {
+			old.stop()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-reconfigured:
+		}
+	}
+}
+
+func (s Rules) queries() []engine.Query { return read(s.project, (*engine.Engine).Queries) }
+
+// query returns where a rule's query stands, if it has one and is enabled.
+func (s Rules) query(rule string) (engine.Query, bool) {
+	queries := s.queries()
+	if i := slices.IndexFunc(queries, func(q engine.Query) bool { return q.Rule == rule }); i >= 0 {
+		return queries[i], true
+	}
+	return engine.Query{}, false
+}
+
+// runQueryLoop keeps a rule's steps `every` apart, across a restart or an
+// evaluation on demand too, so that neither hastens a streak.
+func (s Rules) runQueryLoop(ctx context.Context, q engine.Query, due result.Time, send QueryFunc) {
+	for known, failures := q.Answered, 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(min(due.Sub(s.project.Time()), q.Every)):
+		}
+		began := s.project.Time()
+		if latest, _ := s.query(q.Rule); latest.Answered > known { // it was evaluated on demand meanwhile
+			known, due = latest.Answered, latest.Answered.Add(q.Every)
+			continue
+		}
+		failure := cmp.Or(s.runQuery(ctx, q, send))
+		latest, _ := s.query(q.Rule)
+		known = latest.Answered
+		due = began.Add(q.Every)
+		if failure == nil {
+			failures = 0
+			continue
+		}
+		if failures == 0 && ctx.Err() == nil {
+			s.project.Logger.Warn("A rule is blocked, since its query failed; it is tried again", "rule", q.Rule, "err", failure)
+		}
+		if failures < queryRetries {
+			due = s.project.Time().Add(firstQueryRetry << failures)
+		}
+		failures++
+	}
+}
+
+// Evaluate judges a rule on demand. For a query rule it asks the query, and
+// returns once the answer or the failure has been judged.
+func (s Rules) Evaluate(ctx context.Context, rule string, send QueryFunc) error {
+	err := submit(ctx, s.project, &engine.Entry{Rule: &engine.RuleChange{Verb: engine.EvaluateRule, Name: rule}})
+	if err != nil {
+		return err
+	}
+	if q, ok := s.query(rule); ok {
+		_, err = s.runQuery(ctx, q, send)
+	}
+	return err
+}
+
+// runQuery returns what went wrong with the query, and with storing what came of it.
+func (s Rules) runQuery(ctx context.Context, q engine.Query, send QueryFunc) (failure, err error) {
+	began := s.project.Time()
+	rows, failure := send(ctx, q.Spec)
+	if ctx.Err() != nil { // this is not the datasource's failure
+		return nil, ctx.Err()
+	}
+	if latest, _ := s.query(q.Rule); latest.Answered > began { // a later answer has been stored
+		return nil, nil
+	}
+	answer := &engine.Answer{Rule: q.Rule, Query: q.Spec, Rows: rows}
+	if failure != nil {
+		answer.Rows, answer.Problem = nil, failure.Error()
+	}
+	return failure, submit(ctx, s.project, &engine.Entry{Answer: answer})
+}
