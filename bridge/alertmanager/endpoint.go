@@ -108,8 +108,10 @@ type remoteSilence struct {
 func (e endpoint) look(ctx context.Context, withMutes bool) (view, error) {
 	v := view{at: time.Now()}
 	var status struct {
-		Uptime string
-		Config struct{ Original string }
+		Uptime string `json:"uptime"`
+		Config struct {
+			Original string `json:"original"`
+		} `json:"config"`
 	}
 	if err := e.get(ctx, "status", nil, &status); err != nil {
 		return v, err
@@ -117,8 +119,8 @@ func (e endpoint) look(ctx context.Context, withMutes bool) (view, error) {
 	v.started = status.Uptime
 	// Little but the route is read, since the rest may be of another version.
 	var file struct {
-		Route     *config.Route
-		Receivers []map[string]yaml.Node
+		Route     *config.Route          `yaml:"route"`
+		Receivers []map[string]yaml.Node `yaml:"receivers"`
 	}
 	if yaml.Unmarshal([]byte(status.Config.Original), &file) == nil && file.Route != nil {
 		v.route, v.tickets = dispatch.NewRoute(file.Route, nil), readTickets(file.Receivers)
@@ -136,14 +138,17 @@ func (e endpoint) look(ctx context.Context, withMutes bool) (view, error) {
 
 func (e endpoint) silences(ctx context.Context) (silences []remoteSilence, err error) {
 	var listed []struct {
-		ID       string
-		Status   struct{ State string }
-		EndsAt   time.Time
+		ID     string `json:"id"`
+		Status struct {
+			State string `json:"state"`
+		} `json:"status"`
+		EndsAt   time.Time `json:"endsAt"`
 		Matchers []struct {
-			Name, Value string
-			IsRegex     bool
-			IsEqual     *bool
-		}
+			Name    string `json:"name"`
+			Value   string `json:"value"`
+			IsRegex bool   `json:"isRegex"`
+			IsEqual *bool  `json:"isEqual"`
+		} `json:"matchers"`
 	}
 	err = e.get(ctx, "silences", nil, &listed)
 	for _, l := range listed {
@@ -174,8 +179,10 @@ func matchType(equal, regex bool) labels.MatchType {
 
 func (e endpoint) inhibitions(ctx context.Context) (map[string][]string, error) {
 	var listed []struct {
-		Fingerprint string
-		Status      struct{ InhibitedBy []string }
+		Fingerprint string `json:"fingerprint"`
+		Status      struct {
+			InhibitedBy []string `json:"inhibitedBy"`
+		} `json:"status"`
 	}
 	err := e.get(ctx, "alerts", url.Values{"active": {"false"}, "silenced": {"false"}, "filter": {labelNotice + `!=""`}}, &listed)
 	inhibitedBy := map[string][]string{}

@@ -83,7 +83,10 @@ type item struct {
 
 // thread is what later messages update or answer: a Slack message, or a ticket,
 // whose key is then in Channel.
-type thread struct{ Channel, Timestamp string }
+type thread struct {
+	Channel   string `cbor:"Channel"`
+	Timestamp string `cbor:"Timestamp"`
+}
 
 // messageID is the same whenever a lane gets the same news, also after a restart.
 func messageID(laneKey string, news []item) string {

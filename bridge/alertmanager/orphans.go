@@ -39,7 +39,7 @@ const (
 // remoteAlert is a firing alert as an Alertmanager lists it.
 type remoteAlert struct {
 	model.Alert
-	UpdatedAt time.Time // by Alertmanager's clock
+	UpdatedAt time.Time `json:"updatedAt"` // by Alertmanager's clock
 	abandoned bool
 }
 

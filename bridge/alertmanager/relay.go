@@ -17,9 +17,11 @@ import (
 
 // relayed is all that the relay reads of an alert in Alertmanager's webhook.
 type relayed struct {
-	Status      model.AlertStatus
-	Labels      map[string]string
-	Annotations struct{ Resolution string }
+	Status      model.AlertStatus `json:"status"`
+	Labels      map[string]string `json:"labels"`
+	Annotations struct {
+		Resolution string `json:"resolution"`
+	} `json:"annotations"`
 }
 
 // endsOrphanOf reports whether the alert is the end that a sweep gave to one of the project's orphans.
@@ -42,7 +44,9 @@ func (n *Notifier) Relay(w http.ResponseWriter, r *http.Request, receiver string
 		writeError(w, http.StatusNotFound, fmt.Sprintf("no signed webhook joins the receiver %s; add one under alerting.webhooks", usertext.Quote(receiver)))
 		return
 	}
-	var request struct{ Alerts []relayed }
+	var request struct {
+		Alerts []relayed `json:"alerts"`
+	}
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request); err != nil || len(request.Alerts) == 0 {
 		writeError(w, http.StatusBadRequest, "expected Alertmanager's webhook JSON, of at most 64 MiB and with at least one alert")
 		return

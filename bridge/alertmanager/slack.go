@@ -157,8 +157,8 @@ func cutEscaped(text string, limit int) string {
 func checkSlackAnswer(response *http.Response) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
 	var answer struct {
-		OK    bool
-		Error string
+		OK    bool   `json:"ok"`
+		Error string `json:"error"`
 	}
 	switch {
 	case err != nil || string(body) == "ok":

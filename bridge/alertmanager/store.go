@@ -33,10 +33,10 @@ const (
 type state uint8
 
 const (
-	untold state = iota
-	toldFiring
-	toldEnded // or it was told of the firing, and wants no recoveries
-	withheld  // it was muted when its page was due
+	untold     state = 0
+	toldFiring state = 1
+	toldEnded  state = 2 // or it was told of the firing, and wants no recoveries
+	withheld   state = 3 // it was muted when its page was due
 )
 
 // note is the notification log's line for one alert and one lane.

@@ -91,13 +91,16 @@ func (c *Client) newRequest(ctx context.Context, method, sql string) (*http.Requ
 
 // table is an answer in the format JSONCompact.
 type table struct {
-	Meta      []column
-	Data      [][]json.RawMessage
-	Rows      *int // comes last, so it shows that the answer is whole
-	Exception string
+	Meta      []column            `json:"meta"`
+	Data      [][]json.RawMessage `json:"data"`
+	Rows      *int                `json:"rows"` // comes last, so it shows that the response is complete
+	Exception string              `json:"exception"`
 }
 
-type column struct{ Name, Type string }
+type column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
 
 func (c *Client) execute(ctx context.Context, method, sql string) (*table, error) {
 	request, err := c.newRequest(ctx, method, sql)

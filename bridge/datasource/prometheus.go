@@ -74,7 +74,9 @@ type wholeAnswers struct{ api.Client }
 
 func (w wholeAnswers) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
 	response, body, err := w.Client.Do(ctx, request)
-	var answer struct{ IsPartial bool }
+	var answer struct {
+		IsPartial bool `json:"isPartial"`
+	}
 	if err == nil && json.Unmarshal(body, &answer) == nil && answer.IsPartial {
 		err = errors.New("the answer is partial, since some of the datasource's storage is down")
 	}

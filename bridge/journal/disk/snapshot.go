@@ -16,7 +16,7 @@ import (
 
 // key is what the keys of the part's chunks start with.
 func partKey(name string, id wire.PartID) []byte {
-	return wire.AppendFixed(nameKey(snapshotTag, name), id)
+	return id.Append(nameKey(snapshotTag, name))
 }
 
 func (v view) manifest(name string) (m wire.Manifest, err error) {

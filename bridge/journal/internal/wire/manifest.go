@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/exporter/result"
 )
 
 // Manifest lists what a snapshot is made of. Writing it is what replaces one
@@ -36,25 +37,49 @@ func (id PartID) String() string {
 	return "the state"
 }
 
-// AppendFixed appends a value of fixed size, which cannot fail.
-func AppendFixed[T PartID | Position | []Part](data []byte, value T) []byte {
-	data, _ = binary.Append(data, binary.BigEndian, value)
-	return data
-}
+// The sizes of a manifest's header and of each part in it.
+const (
+	headerSize = 8 + 8
+	partSize   = 1 + 8 + 8 + 8
+)
 
-func (m Manifest) Sealed() []byte { return Seal(AppendFixed(AppendFixed(nil, m.Position), m.Parts)) }
-
-func ParseManifest(name string, sealed []byte) (m Manifest, err error) {
-	if data, ok := Unseal(sealed); ok {
-		if n, err := binary.Decode(data, binary.BigEndian, &m.Position); err == nil {
-			m.Parts = make([]Part, (len(data)-n)/binary.Size(Part{}))
-			_, err = binary.Decode(data[n:], binary.BigEndian, m.Parts)
-			return m, err
-		}
+// Append appends the id as kind(1) number(8).
+func (id PartID) Append(data []byte) []byte {
+	var kind byte
+	if id.Segment {
+		kind = 1
 	}
-	return m, journal.Damagedf("the manifest of the snapshot of %q fails its checksum", name)
+	return binary.BigEndian.AppendUint64(append(data, kind), id.Number)
 }
 
+// Sealed encodes the manifest as seq(8) time(8), and then id(9) size(8) XXH3(8) for each part.
+func (m Manifest) Sealed() []byte {
+	data := binary.BigEndian.AppendUint64(nil, m.Seq)
+	data = binary.BigEndian.AppendUint64(data, uint64(m.Time))
+	for _, p := range m.Parts {
+		data = p.ID.Append(data)
+		data = binary.BigEndian.AppendUint64(data, p.Size)
+		data = binary.BigEndian.AppendUint64(data, p.Hash)
+	}
+	return Seal(data)
+}
+
+// ParseManifest decodes what Sealed wrote. The journal's name is for the error.
+func ParseManifest(name string, sealed []byte) (Manifest, error) {
+	data, ok := Unseal(sealed)
+	if !ok || len(data) < headerSize {
+		return Manifest{}, journal.Damagedf("the manifest of the snapshot of %q fails its checksum", name)
+	}
+	number := binary.BigEndian.Uint64
+	m := Manifest{Position: Position{Seq: number(data), Time: result.Time(number(data[8:]))}}
+	for data = data[headerSize:]; len(data) >= partSize; data = data[partSize:] {
+		id := PartID{Segment: data[0] != 0, Number: number(data[1:])}
+		m.Parts = append(m.Parts, Part{ID: id, Size: number(data[9:]), Hash: number(data[17:])})
+	}
+	return m, nil
+}
+
+// Load reads each part and assembles the snapshot.
 func (m Manifest) Load(ctx context.Context, read func(Part) ([]byte, error)) (journal.Snapshot, error) {
 	snapshot := journal.Snapshot{Seq: m.Seq}
 	for _, p := range m.Parts {
