@@ -78,14 +78,14 @@ func (c Config) Validate() error {
 // Receivers validates c and lists the receivers of the embedded Alertmanager.
 // With external ones it knows only those of the signed webhooks.
 func (c Config) Receivers() ([]string, error) {
-	s, err := load(c, Options{Logger: promslog.NewNopLogger()})
+	loaded, err := loadConfig(c, Options{Logger: promslog.NewNopLogger()})
 	if err != nil {
 		return nil, err
 	}
-	return slices.Sorted(maps.Keys(s.lanes)), nil
+	return slices.Sorted(maps.Keys(loaded.integrations)), nil
 }
 
-// check finds the faults that need no file to be read.
+// check finds the errors that can be found without reading a file.
 func (c Config) check() error {
 	if c.ConfigFile != "" && len(c.Alertmanagers) > 0 {
 		return errors.New("alerting has both config_file and alertmanagers; keep config_file for the embedded Alertmanager, or alertmanagers for your own")
@@ -104,7 +104,7 @@ func (c Config) check() error {
 	return nil
 }
 
-// readSecret returns a setting that is given inline or in its _file twin.
+// readSecret returns a setting that is given inline or through its _file variant.
 func readSecret(name string, inline commoncfg.Secret, file string) (string, error) {
 	if (inline == "") == (file == "") {
 		return "", fmt.Errorf("set exactly one of %s and %s_file", name, name)

@@ -16,7 +16,7 @@ var (
 	quotedURL    = regexp.MustCompile(`parse "(?:[^"\\]|\\.)*"|\w+://\S+`)
 )
 
-// fixes go with the faults that a new alertmanager.yml most often has.
+// fixes pairs common errors in a new alertmanager.yml with what to do about them.
 var fixes = [][2]string{
 	{"undefined receiver", "add it under receivers, or correct the name"},
 	{"no route", "add a route with a receiver; qualm init writes an example"},
@@ -26,8 +26,8 @@ var fixes = [][2]string{
 	{"no Slack API URL", "set api_url to the URL of a Slack incoming webhook"},
 }
 
-// explain gives one of Alertmanager's errors its file, line and fix.
-func explain(path string, err error) error {
+// explainConfigError adds the file, line and fix to one of Alertmanager's errors.
+func explainConfigError(path string, err error) error {
 	content, readErr := os.ReadFile(path)
 	if errors.Is(readErr, fs.ErrNotExist) {
 		return fmt.Errorf("alerting.config_file: %s does not exist; correct the path, or let qualm init write the file", path)

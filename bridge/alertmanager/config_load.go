@@ -28,11 +28,11 @@ import (
 // Alertmanager's matcher syntax is a global, which its own main sets like this.
 func init() { compat.InitFromFlags(promslog.NewNopLogger(), featurecontrol.NoopFlags{}) }
 
-// setup is a loaded Config. Making one does all that can fail and starts nothing.
-type setup struct {
-	lanes       map[string][]*lane // by receiver
-	ticketLanes []*lane
-	endpoints   []endpoint
+// loadedConfig is a Config with its files read. Loading does everything that can fail, and starts nothing.
+type loadedConfig struct {
+	integrations       map[string][]*integration // by receiver
+	ticketIntegrations []*integration
+	clients            []client
 
 	// These are nil unless Alertmanager is embedded.
 	file      *config.Config
@@ -41,73 +41,74 @@ type setup struct {
 	intervals *timeinterval.Intervener
 }
 
-func load(c Config, o Options) (*setup, error) {
+func loadConfig(c Config, o Options) (*loadedConfig, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	s := &setup{lanes: map[string][]*lane{}}
+	loaded := &loadedConfig{integrations: map[string][]*integration{}}
 	if c.ConfigFile != "" {
-		if err := s.loadFile(c.ConfigFile, o); err != nil {
-			return nil, explain(c.ConfigFile, err)
+		if err := loaded.loadFile(c.ConfigFile, o); err != nil {
+			return nil, explainConfigError(c.ConfigFile, err)
 		}
 	}
 	for i, external := range c.Alertmanagers {
-		e, err := newEndpoint(external, o)
+		c, err := newClient(external, o)
 		if err != nil {
 			return nil, fmt.Errorf("alerting.alertmanagers[%d]: %w", i, err)
 		}
-		s.endpoints = append(s.endpoints, e)
+		loaded.clients = append(loaded.clients, c)
 	}
 	for i, webhook := range c.Webhooks {
-		if err := s.addSigned(webhook, o); err != nil {
+		if err := loaded.addSigned(webhook, o); err != nil {
 			return nil, fmt.Errorf("alerting.webhooks[%d]: %w", i, err)
 		}
 	}
-	for _, lanes := range s.lanes {
-		for _, l := range lanes {
-			l.disabled = slices.Contains(c.DisabledChannels, l.channel)
-			if l.opensTickets() {
-				s.ticketLanes = append(s.ticketLanes, l)
+	for _, integrations := range loaded.integrations {
+		for _, in := range integrations {
+			in.disabled = slices.Contains(c.DisabledChannels, in.channel)
+			if in.opensTickets() {
+				loaded.ticketIntegrations = append(loaded.ticketIntegrations, in)
 			}
 		}
 	}
-	return s, nil
+	return loaded, nil
 }
 
-func (s *setup) loadFile(path string, o Options) (err error) {
-	if s.file, err = config.LoadFile(path); err != nil {
+func (loaded *loadedConfig) loadFile(path string, o Options) (err error) {
+	if loaded.file, err = config.LoadFile(path); err != nil {
 		return err
 	}
-	if s.templates, err = loadTemplates(s.file.Templates); err != nil {
+	if loaded.templates, err = loadTemplates(loaded.file.Templates); err != nil {
 		return err
 	}
-	if s.templates.ExternalURL, err = url.Parse(strings.TrimSuffix(o.ExternalURL, "/")); err != nil {
+	if loaded.templates.ExternalURL, err = url.Parse(strings.TrimSuffix(o.ExternalURL, "/")); err != nil {
 		return err
 	}
-	if err := checkTemplateNames(s.file, s.templates); err != nil {
+	if err := checkTemplateNames(loaded.file, loaded.templates); err != nil {
 		return err
 	}
-	for _, r := range s.file.Receivers {
-		if s.lanes[r.Name], err = buildLanes(r, s.templates, o); err != nil {
+	for _, r := range loaded.file.Receivers {
+		loaded.integrations[r.Name], err = buildIntegrations(r, loaded.templates, o)
+		if err != nil {
 			return fmt.Errorf("receiver %q: %w", r.Name, err)
 		}
 	}
 	intervals := map[string][]timeinterval.TimeInterval{}
-	for _, named := range s.file.MuteTimeIntervals {
+	for _, named := range loaded.file.MuteTimeIntervals {
 		intervals[named.Name] = named.TimeIntervals
 	}
-	for _, named := range s.file.TimeIntervals {
+	for _, named := range loaded.file.TimeIntervals {
 		intervals[named.Name] = named.TimeIntervals
 	}
-	s.intervals = timeinterval.NewIntervener(intervals)
+	loaded.intervals = timeinterval.NewIntervener(intervals)
 
-	root := *s.file.Route
-	root.Routes = append(digestRoutes(s.file), root.Routes...)
-	s.routing = newRouting(&root)
+	root := *loaded.file.Route
+	root.Routes = append(digestRoutes(loaded.file), root.Routes...)
+	loaded.routing = newRouting(&root)
 	return nil
 }
 
-// digestRoutes lead a digest to the receiver that its label names.
+// digestRoutes route a digest to the receiver that its label names.
 func digestRoutes(file *config.Config) (routes []*config.Route) {
 	for _, r := range file.Receivers {
 		routes = append(routes, &config.Route{Receiver: r.Name, GroupByAll: true, Matchers: amcommoncfg.Matchers{
@@ -118,53 +119,56 @@ func digestRoutes(file *config.Config) (routes []*config.Route) {
 	return routes
 }
 
-func buildLanes(r config.Receiver, templates *template.Template, o Options) ([]*lane, error) {
+func buildIntegrations(r config.Receiver, templates *template.Template, o Options) ([]*integration, error) {
 	for _, mail := range r.EmailConfigs {
 		addTextPart(mail)
 	}
 	for _, telegram := range r.TelegramConfigs {
-		telegram.Timeout = cmp.Or(telegram.Timeout, longestAttempt) // Its notifier ignores the context.
+		telegram.Timeout = cmp.Or(telegram.Timeout, maxSendTimeout) // Its notifier ignores the context.
 	}
-	integrations, err := receiver.BuildReceiverIntegrations(r, templates, o.Logger, o.httpOptions...)
+	upstream, err := receiver.BuildReceiverIntegrations(r, templates, o.Logger, o.httpOptions...)
 	if err != nil {
 		return nil, err
 	}
-	var lanes []*lane
-	for _, in := range integrations {
-		var notifier notify.Notifier = &in
+	var integrations []*integration
+	for _, built := range upstream {
+		var notifier notify.Notifier = &built
 		switch {
-		case in.Name() == channelSlack && fitsBlocks(r.SlackConfigs[in.Index()]):
-			if notifier, err = newSlackBlocks(r.SlackConfigs[in.Index()], templates, o); err != nil {
+		case built.Name() == channelSlack && fitsBlocks(r.SlackConfigs[built.Index()]):
+			if notifier, err = newSlackBlocks(r.SlackConfigs[built.Index()], templates, o); err != nil {
 				return nil, err
 			}
-		case in.Name() == channelEmail:
-			notifier = mailer{r.EmailConfigs[in.Index()], templates, o.Logger}
+		case built.Name() == channelEmail:
+			notifier = mailer{r.EmailConfigs[built.Index()], templates, o.Logger}
 		}
-		lanes = append(lanes, &lane{receiver: r.Name, channel: in.Name(), name: in.String(), sendResolved: in.SendResolved(), send: sendThrough(notifier, in.Name())})
+		integrations = append(integrations, &integration{
+			receiver: r.Name, channel: built.Name(), name: built.String(),
+			sendResolved: built.SendResolved(), send: sendWith(notifier, built.Name()),
+		})
 	}
-	return lanes, nil
+	return integrations, nil
 }
 
-func (s *setup) addSigned(w Webhook, o Options) error {
-	_, known := s.lanes[w.Receiver]
+func (loaded *loadedConfig) addSigned(w Webhook, o Options) error {
+	_, known := loaded.integrations[w.Receiver]
 	switch {
 	case w.Receiver == "":
 		return errors.New("receiver is missing; name the Alertmanager receiver that this webhook joins")
-	case s.file != nil && !known:
+	case loaded.file != nil && !known:
 		return fmt.Errorf("config_file has no receiver %s; add it there, or did you mean %q?",
-			usertext.Quote(w.Receiver), usertext.Nearest(w.Receiver, slices.Sorted(maps.Keys(s.lanes))))
+			usertext.Quote(w.Receiver), usertext.Nearest(w.Receiver, slices.Sorted(maps.Keys(loaded.integrations))))
 	}
 	signer, err := newSigner(w, o)
 	if err != nil {
 		return err
 	}
 	joins := []string{w.Receiver}
-	if _, ok := s.lanes[w.Receiver+onceSuffix]; ok {
+	if _, ok := loaded.integrations[w.Receiver+onceSuffix]; ok {
 		joins = append(joins, w.Receiver+onceSuffix) // Otherwise it would miss tests and repeats.
 	}
 	for _, name := range joins {
-		s.lanes[name] = append(s.lanes[name], &lane{
-			receiver: name, channel: channelWebhook, name: fmt.Sprintf("signed[%d]", len(signedOf(s.lanes[name]))),
+		loaded.integrations[name] = append(loaded.integrations[name], &integration{
+			receiver: name, channel: channelWebhook, name: fmt.Sprintf("signed[%d]", len(signedOnly(loaded.integrations[name]))),
 			signed: true, sendResolved: true, send: signer.send,
 		})
 	}

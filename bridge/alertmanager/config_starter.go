@@ -26,7 +26,7 @@ type Starter struct {
 	GroupWait, GroupInterval model.Duration
 }
 
-// onceSuffix names the twin of a receiver that sends no recoveries.
+// onceSuffix ends the name of a receiver's copy that has send_resolved off.
 const onceSuffix = "-once"
 
 //go:embed starter.yml.tmpl

@@ -105,7 +105,8 @@ func TestTheStarterQuotesItsValues(t *testing.T) {
 	}
 	team := loaded.Receivers[0]
 	got := Starter{Slack: team.SlackConfigs[0].APIURL.String(), Webhook: string(team.WebhookConfigs[0].URL), Email: team.EmailConfigs[0].To}
-	if s.Webhook = "https://example.org/?%7B%7Bx%7D%7D: #a"; got != s {
+	s.Webhook = "https://example.org/?%7B%7Bx%7D%7D: #a"
+	if got != s {
 		t.Errorf("got %+v", got)
 	}
 	for _, bad := range []Starter{{Slack: "hooks.slack.com/x"}, {Webhook: "http://a\nroute: x"}, {Email: "nobody"}, {Email: "{{.x}}@example.org"}} {
@@ -130,7 +131,7 @@ func TestMetricsExistAtZeroAndAreClean(t *testing.T) {
 
 func TestANewerJournalIsRefused(t *testing.T) {
 	r := newRig(t)
-	data, _ := cbor.Marshal(change{Version: formatVersion + 1})
+	data, _ := cbor.Marshal(storeRecord{Version: formatVersion + 1})
 	r.records = []journal.Record{{Seq: 1, Data: data}}
 	if _, err := New(context.Background(), Options{Journal: r}); err == nil || !strings.Contains(err.Error(), "run a newer qualm") {
 		t.Errorf("got %v", err)

@@ -21,55 +21,55 @@ import (
 // embedded is Alertmanager running one version of its configuration.
 type embedded struct {
 	n *Notifier
-	*setup
-	host       *host
-	inhibitor  *inhibit.Inhibitor
-	dispatcher *dispatch.Dispatcher
-	loaded     chan struct{} // closed once the inhibitor knows every alert
+	*loadedConfig
+	provider       *alertProvider
+	inhibitor      *inhibit.Inhibitor
+	dispatcher     *dispatch.Dispatcher
+	inhibitorReady chan struct{} // closed once the inhibitor knows every alert
 
-	// The dispatcher takes alerts one by one and may flush a group in between.
-	// So it only gives the time, and a flush finds the whole group here.
+	// The dispatcher receives alerts one by one, and may flush a group before it has all of them.
+	// So it is used only as a timer, and a flush reads the whole group from here.
 	groups   map[groupID]*group
-	groupsOf map[*entry][]*group
-	streaks  map[streakID]*retryState
+	groupsOf map[*wantedAlert][]*group
+	retries  map[retryID]*retryState
 }
 
-type streakID struct {
-	group  groupID
-	lane   *lane
-	ticket string
+type retryID struct {
+	group       groupID
+	integration *integration
+	ticket      string
 }
 
-// retryState holds back the next attempt at a message that has failed.
+// retryState delays the next attempt at a message that has failed.
 type retryState struct {
-	streak
+	failureStreak
 	pauses    *backoff.ExponentialBackOff
 	notBefore time.Time
 }
 
 func newEmbedded(n *Notifier, previous backend) *embedded {
 	b := &embedded{
-		n: n, setup: n.setup, loaded: make(chan struct{}),
-		groups: map[groupID]*group{}, groupsOf: map[*entry][]*group{}, streaks: map[streakID]*retryState{},
+		n: n, loadedConfig: n.loaded, inhibitorReady: make(chan struct{}),
+		groups: map[groupID]*group{}, groupsOf: map[*wantedAlert][]*group{}, retries: map[retryID]*retryState{},
 	}
 	if old, ok := previous.(*embedded); ok {
-		b.host = old.host
+		b.provider = old.provider
 	} else {
-		b.host = newHost(n)
+		b.provider = newAlertProvider(n)
 	}
-	b.inhibitor = inhibit.NewInhibitor(b.host.alerts, b.file.InhibitRules, n.options.Logger, eventrecorder.NopRecorder())
-	// The dispatcher would log each flush that leaves something owed as an error.
+	b.inhibitor = inhibit.NewInhibitor(b.provider.alerts, b.file.InhibitRules, n.options.Logger, eventrecorder.NopRecorder())
+	// The dispatcher would log an error for each flush that returns errUnsent.
 	quiet := slog.New(slog.DiscardHandler)
-	b.dispatcher = dispatch.NewDispatcher(b.host.alerts, b.routing.timers, notify.StageFunc(b.flush), b.intervals,
+	b.dispatcher = dispatch.NewDispatcher(b.provider.alerts, b.routing.timers, notify.StageFunc(b.flush), b.intervals,
 		nil, 30*time.Second, nil, quiet, eventrecorder.NopRecorder(), nil, b.templates)
 	return b
 }
 
 func (b *embedded) start() {
-	b.host.post()
+	b.provider.publish()
 	go b.inhibitor.Run()
 	b.inhibitor.WaitForLoading()
-	close(b.loaded)
+	close(b.inhibitorReady)
 	go b.dispatcher.Run(time.Now())
 	b.dispatcher.WaitForLoading()
 }
@@ -81,116 +81,117 @@ func (b *embedded) stop(next backend) {
 	}
 	b.inhibitor.Stop()
 	if _, reload := next.(*embedded); !reload {
-		b.host.close()
+		b.provider.close()
 	}
 }
 
-func (b *embedded) update(e *entry, urgent bool) {
-	if b.groupsOf[e] == nil {
-		b.join(e)
+func (b *embedded) update(w *wantedAlert, urgent bool) {
+	if b.groupsOf[w] == nil {
+		b.join(w)
 	}
-	b.host.queue(e, urgent)
-	b.settle(e)
+	b.provider.queue(w, urgent)
+	b.issueReceipts(w)
 }
 
-func (b *embedded) join(e *entry) {
-	for _, g := range b.routing.match(e.labels) {
+func (b *embedded) join(w *wantedAlert) {
+	for _, g := range b.routing.match(w.labels) {
 		if b.groups[g.groupID] == nil {
-			g.members = map[*entry]struct{}{}
+			g.members = map[*wantedAlert]struct{}{}
 			b.groups[g.groupID] = g
 		}
 		g = b.groups[g.groupID]
-		g.members[e] = struct{}{}
-		b.groupsOf[e] = append(b.groupsOf[e], g)
+		g.members[w] = struct{}{}
+		b.groupsOf[w] = append(b.groupsOf[w], g)
 	}
-	// A page that has its receipt but is not in the log went out another way.
-	if lanes := b.lanesOf(e); e.Paged && len(lanes) > 0 && e.sends() {
-		if _, known := b.n.store.get(e.id, lanes[0]); !known {
-			for _, l := range lanes {
-				b.n.store.set(l, thread{}, map[state][]model.Fingerprint{toldFiring: {e.id}})
+	// An alert with a receipt but no log entry was paged by another backend. Do not page it again.
+	if integrations := b.integrationsOf(w); w.Paged && len(integrations) > 0 && w.maySend() {
+		if _, known := b.n.store.get(w.id, integrations[0]); !known {
+			for _, in := range integrations {
+				b.n.store.set(in, thread{}, map[logState][]model.Fingerprint{sentFiring: {w.id}})
 			}
 		}
 	}
 }
 
-func (b *embedded) forget(e *entry) {
-	for _, g := range b.groupsOf[e] {
-		if delete(g.members, e); len(g.members) == 0 {
+func (b *embedded) forget(w *wantedAlert) {
+	for _, g := range b.groupsOf[w] {
+		delete(g.members, w)
+		if len(g.members) == 0 {
 			delete(b.groups, g.groupID)
 		}
 	}
-	delete(b.groupsOf, e)
-	if e.Short {
-		b.host.queue(e, true)
+	delete(b.groupsOf, w)
+	if w.Short {
+		b.provider.queue(w, true)
 	}
 }
 
-func (b *embedded) lanesOf(e *entry) (lanes []*lane) {
-	for _, g := range b.groupsOf[e] {
-		lanes = append(lanes, b.lanes[g.receiver]...)
+func (b *embedded) integrationsOf(w *wantedAlert) (integrations []*integration) {
+	for _, g := range b.groupsOf[w] {
+		integrations = append(integrations, b.integrations[g.receiver]...)
 	}
-	return lanes
+	return integrations
 }
 
-// settle gives the receipts that the notification log now warrants.
-func (b *embedded) settle(e *entry) {
-	lanes := append(b.lanesOf(e), b.strayTickets(e)...)
-	if len(lanes) == 0 {
-		e.tellNobody()
+// issueReceipts issues the receipts that the notification log supports.
+func (b *embedded) issueReceipts(w *wantedAlert) {
+	integrations := append(b.integrationsOf(w), b.unroutedTickets(w)...)
+	if len(integrations) == 0 {
+		w.markUnrouted()
 		return
 	}
 	stage := incident.Closed
-	for _, l := range lanes {
-		switch note, _ := b.n.store.get(e.id, l); {
-		case note.State == untold:
+	for _, in := range integrations {
+		switch logged, _ := b.n.store.get(w.id, in); {
+		case logged.State == notSent:
 			return
-		case e.Short && e.repeats == nil && note.openTicket(l) != "":
+		case w.Short && w.repeatOf == nil && logged.openTicket(in) != "":
 			return // It must stay wanted until its ticket is closed.
-		case !e.ended() || (note.State == toldFiring && note.wantsEnd(l)):
+		case !w.ended() || (logged.State == sentFiring && logged.wantsResolved(in)):
 			stage = incident.Paged
 		}
 	}
-	e.reach(stage)
+	w.issueReceiptsTo(stage)
 }
 
-// mutes asks both the inhibitor and the silencer, so that a marker in ctx hears from both.
+// mutes calls both the inhibitor and the silencer, so that a marker in ctx records both results.
 func (b *embedded) mutes(ctx context.Context, labels labelset.LabelSet) bool {
 	inhibited := b.inhibitor.Mutes(ctx, labels)
-	return b.host.silencer.Mutes(ctx, labels) || inhibited
+	return b.provider.silencer.Mutes(ctx, labels) || inhibited
 }
 
 // mutingIntervals names the time intervals that mute a route now.
 func (b *embedded) mutingIntervals(route *dispatch.RouteOpts) []string {
-	// It fails only for a name that loading the file has already refused.
+	// It fails only for an unknown name, which loading the file has already rejected.
 	inactive, muted, _ := notify.MutedByTimeIntervals(b.intervals, route.ActiveTimeIntervals, route.MuteTimeIntervals, time.Now())
 	return append(muted, inactive...)
 }
 
-// inHours reports whether any route that is not muted now leads an alert to a receiver.
-func (b *embedded) inHours(e *entry, receiver string) bool {
-	return slices.ContainsFunc(b.groupsOf[e], func(g *group) bool {
+// hasActiveRoute reports whether a route that is not muted now sends an alert to a receiver.
+func (b *embedded) hasActiveRoute(w *wantedAlert, receiver string) bool {
+	return slices.ContainsFunc(b.groupsOf[w], func(g *group) bool {
 		return g.receiver == receiver && len(b.mutingIntervals(g.route)) == 0
 	})
 }
 
-func (b *embedded) status(e *entry) Status {
+func (b *embedded) status(w *wantedAlert) Status {
 	marks := marker.NewAlertMarker()
-	b.mutes(marker.WithContext(b.n.ctx, marks), labelset.New(e.labels, e.id))
-	muted := marks.Status(e.id)
-	s := Status{Mode: ModeEmbedded, SilencedBy: muted.SilencedBy, InhibitedBy: e.nameAlerts(muted.InhibitedBy), NoIntegration: true}
-	for _, g := range b.groupsOf[e] {
+	b.mutes(marker.WithContext(b.n.ctx, marks), labelset.New(w.labels, w.id))
+	muted := marks.Status(w.id)
+	s := Status{Mode: ModeEmbedded, SilencedBy: muted.SilencedBy, InhibitedBy: w.alertNames(muted.InhibitedBy), NoIntegration: true}
+	for _, g := range b.groupsOf[w] {
 		s.Receivers = append(s.Receivers, g.receiver)
-		if !b.inHours(e, g.receiver) {
+		if !b.hasActiveRoute(w, g.receiver) {
 			s.MutedBy = append(s.MutedBy, b.mutingIntervals(g.route)...)
 		}
-		if !e.Acknowledged && len(b.lanes[g.receiver]) > 0 {
-			s.noteRepeatInterval(g.route.RepeatInterval)
+		if !w.Acknowledged && len(b.integrations[g.receiver]) > 0 {
+			s.addRepeatInterval(g.route.RepeatInterval)
 		}
 	}
-	for _, l := range b.lanesOf(e) {
+	for _, in := range b.integrationsOf(w) {
 		s.NoIntegration = false
-		if l.disabled {
-			s.DisabledChannels = append(s.DisabledChannels, l.channel)
+		if in.disabled {
+			s.DisabledChannels = append(s.DisabledChannels, in.channel)
 		}
 	}
 	return s

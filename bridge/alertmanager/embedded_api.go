@@ -2,7 +2,6 @@ package alertmanager
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"strings"
 	"sync"
@@ -23,7 +22,7 @@ func (n *Notifier) Handler() http.Handler {
 type api struct {
 	n *Notifier
 
-	// The handler is slow to make, so it waits for the first request after each reload.
+	// Building the handler is slow, so it is done at the first request after each reload.
 	mu      sync.Mutex
 	madeFor *embedded
 	handler http.Handler
@@ -32,7 +31,7 @@ type api struct {
 func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.n.mu.Lock()
 	b, running := a.n.backend.(*embedded)
-	configured := a.n.setup.file != nil
+	configured := a.n.loaded.file != nil
 	a.n.mu.Unlock()
 	switch {
 	case !running && configured:
@@ -52,7 +51,7 @@ func (a *api) serve(b *embedded, w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusInternalServerError, err.Error())
 		return
 	}
-	b.host.post()
+	b.provider.publish()
 	if r.Method != http.MethodGet && strings.HasPrefix(r.URL.Path, "/api/v2/silence") {
 		w = &durableWriter{ResponseWriter: w, commit: func() error { return a.n.store.commit(r.Context()) }}
 	}
@@ -63,18 +62,18 @@ func (a *api) handlerFor(b *embedded) (http.Handler, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.madeFor != b {
-		<-b.loaded
-		stock, err := v2.NewAPI(b.host.alerts, b.dispatcher.Groups, a.n.store.silences, nil, a.n.options.Logger, prometheus.NewRegistry())
+		<-b.inhibitorReady
+		upstream, err := v2.NewAPI(b.provider.alerts, b.dispatcher.Groups, a.n.store.silences, nil, a.n.options.Logger, prometheus.NewRegistry())
 		if err != nil {
 			return nil, err
 		}
-		stock.Update(b.file, func(ctx context.Context, labels labelset.LabelSet) { b.mutes(ctx, labels) })
-		a.madeFor, a.handler = b, withOwnVersion(stock.Handler)
+		upstream.Update(b.file, func(ctx context.Context, labels labelset.LabelSet) { b.mutes(ctx, labels) })
+		a.madeFor, a.handler = b, withOwnVersion(upstream.Handler)
 	}
 	return a.handler, nil
 }
 
-// durableWriter lets a 200 out only once the change behind it is durable.
+// durableWriter commits a change to the journal before it sends a 200.
 type durableWriter struct {
 	http.ResponseWriter
 	commit func() error
@@ -86,7 +85,8 @@ func (w *durableWriter) WriteHeader(status int) {
 	if status == http.StatusOK {
 		err = w.commit()
 	}
-	if w.failed = err != nil; w.failed {
+	w.failed = err != nil
+	if w.failed {
 		w.Header().Set("Retry-After", "5")
 		writeError(w.ResponseWriter, http.StatusServiceUnavailable, "the change is in force, but a restart may undo it: "+err.Error())
 		return
@@ -99,10 +99,4 @@ func (w *durableWriter) Write(data []byte) (int, error) {
 		return len(data), nil
 	}
 	return w.ResponseWriter.Write(data)
-}
-
-func writeError(w http.ResponseWriter, status int, text string) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"error": text})
 }

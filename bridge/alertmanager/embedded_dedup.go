@@ -14,134 +14,135 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// member is an alert of a group, with what one lane knows of it.
+// member is an alert of a group, with its log entry at one integration.
 type member struct {
 	id           model.Fingerprint
 	labels       model.LabelSet
-	entry        *entry       // if a project wants it
+	wanted       *wantedAlert // if a project wants it
 	foreign      *alert.Alert // otherwise
 	ended, muted bool
 	otherRoute   bool // This route is muted, but another to the same receiver is not.
-	note         note
+	logged       logEntry
 }
 
-// step is what a flush does about a member.
-type step int
+// action is what a flush does about a member.
+type action int
 
 const (
-	skip         step = iota
-	page              // say that it fires, even if it has ended since
-	mention           // list it as still firing, if there is a message
-	announceEnd       // say that it ended
-	withhold          // its page is muted, and is not owed after its end
-	leavePage         // its page is for another route to send
-	holdRecovery      // its recovery waits until it is no longer muted
-	endQuietly        // the lane wants no recoveries
+	skip              action = iota
+	sendFiring               // send it as firing, even if it has ended since
+	listFiring               // list it as still firing, if there is a message
+	sendResolved             // send it as resolved
+	mutePage                 // its page is muted, and is dropped if the alert ends first
+	deferToOtherRoute        // another route will send its page
+	delayRecovery            // its recovery waits until it is no longer muted
+	dropRecovery             // the integration has send_resolved off
 )
 
 func (m member) labelSet() labelset.LabelSet { return labelset.New(m.labels, m.id) }
 
-func (m member) acknowledged() bool { return m.entry != nil && m.entry.Acknowledged }
+func (m member) acknowledged() bool { return m.wanted != nil && m.wanted.Acknowledged }
 
-func (m member) next(l *lane) step {
-	known := m.note.State
+func (m member) next(in *integration) action {
+	known := m.logged.State
 	switch {
-	case m.entry != nil && m.entry.Short && m.shortTicketIsDue(l):
-		return announceEnd
-	case m.entry != nil && m.entry.Short && known != untold:
+	case m.wanted != nil && m.wanted.Short && m.shortTicketIsDue(in):
+		return sendResolved
+	case m.wanted != nil && m.wanted.Short && known != notSent:
 		return skip
-	case m.entry != nil && m.entry.pointless():
-		return withhold
-	case m.entry != nil && known == untold && m.otherRoute:
-		return leavePage
-	case m.entry != nil && known == untold && m.muted:
-		return withhold
-	case m.entry != nil && known == untold:
-		return page
-	case m.ended && known != toldFiring:
+	case m.wanted != nil && m.wanted.isObsoleteRepeat():
+		return mutePage
+	case m.wanted != nil && known == notSent && m.otherRoute:
+		return deferToOtherRoute
+	case m.wanted != nil && known == notSent && m.muted:
+		return mutePage
+	case m.wanted != nil && known == notSent:
+		return sendFiring
+	case m.ended && known != sentFiring:
 		return skip
-	case m.ended && !m.note.wantsEnd(l):
-		return endQuietly
+	case m.ended && !m.logged.wantsResolved(in):
+		return dropRecovery
 	case m.ended && m.muted:
-		return holdRecovery
+		return delayRecovery
 	case m.ended:
-		return announceEnd
+		return sendResolved
 	case m.muted:
 		return skip
-	case known == toldFiring:
-		return mention
+	case known == sentFiring:
+		return listFiring
 	}
-	return page
+	return sendFiring
 }
 
-func (m member) item(resolved bool, now time.Time) item {
-	if m.entry != nil {
-		return item{alert: m.entry.render(resolved, now), resolved: resolved, entry: m.entry}
+func (m member) item(resolved bool, now time.Time) messageAlert {
+	if m.wanted != nil {
+		return messageAlert{alert: m.wanted.render(resolved, now), resolved: resolved, wanted: m.wanted}
 	}
 	a := *m.foreign
 	if !resolved {
 		a.EndsAt = time.Time{} // It must not end while the message is being written.
 	}
-	return item{alert: &a, resolved: resolved}
+	return messageAlert{alert: &a, resolved: resolved}
 }
 
-// draft is what a lane is due. There is a message unless its reason says otherwise.
+// draft is what is due to an integration. If its reason is ReasonDoNotNotify, nothing is sent.
 type draft struct {
 	message
-	unsaid   map[state][]model.Fingerprint // notes that need no message
-	late     bool                          // it pages an alert that has ended
-	heldBack bool                          // something is owed that this route must not send now
+	logOnly  map[logState][]model.Fingerprint // log changes that need no message
+	late     bool                             // it pages an alert that has ended
+	heldBack bool                             // a page or recovery is due, but this route must not send it now
 	release  func()
 }
 
-// compose decides what to tell a lane about a group.
-func compose(l *lane, members []member, repeat time.Duration) *draft {
-	d := &draft{unsaid: map[state][]model.Fingerprint{}}
-	steps := map[step][]member{}
-	var last note // of the latest message that listed any of them as firing
+// compose decides what to send an integration about a group.
+func compose(in *integration, members []member, repeat time.Duration) *draft {
+	d := &draft{logOnly: map[logState][]model.Fingerprint{}}
+	actions := map[action][]member{}
+	var last logEntry // of the latest message that listed any of them as firing
 	for _, m := range members {
-		next := m.next(l)
-		steps[next] = append(steps[next], m)
+		next := m.next(in)
+		actions[next] = append(actions[next], m)
 		switch {
-		case next == withhold:
-			d.unsaid[withheld] = append(d.unsaid[withheld], m.id)
-		case next == endQuietly:
-			d.unsaid[toldEnded] = append(d.unsaid[toldEnded], m.id)
-		case next == page && m.note.State == withheld:
-			d.unsaid[untold] = append(d.unsaid[untold], m.id) // It is owed from now on.
-		case (next == mention || next == announceEnd) && m.note.Time > last.Time:
-			last = m.note
+		case next == mutePage:
+			d.logOnly[mutedPage] = append(d.logOnly[mutedPage], m.id)
+		case next == dropRecovery:
+			d.logOnly[sentResolved] = append(d.logOnly[sentResolved], m.id)
+		case next == sendFiring && m.logged.State == mutedPage:
+			d.logOnly[notSent] = append(d.logOnly[notSent], m.id) // It is no longer muted, so its page is due.
+		case (next == listFiring || next == sendResolved) && m.logged.Time > last.Time:
+			last = m.logged
 		}
-		d.late = d.late || (next == page && m.ended)
+		d.late = d.late || (next == sendFiring && m.ended)
 	}
-	d.heldBack, d.thread = len(steps[holdRecovery])+len(steps[leavePage]) > 0, last.Thread
+	d.heldBack = len(actions[delayRecovery])+len(actions[deferToOtherRoute]) > 0
+	d.thread = last.Thread
 	now := time.Now()
-	d.reason = reasonFor(steps, result.At(now).Sub(last.Time) >= repeat)
+	d.reason = reasonFor(actions, result.At(now).Sub(last.Time) >= repeat)
 	if d.reason == notify.ReasonRepeatIntervalElapsed {
-		steps[mention] = slices.DeleteFunc(steps[mention], member.acknowledged)
-		d.reason = reasonFor(steps, true)
+		actions[listFiring] = slices.DeleteFunc(actions[listFiring], member.acknowledged)
+		d.reason = reasonFor(actions, true)
 	}
 	if d.reason == notify.ReasonDoNotNotify {
 		return d
 	}
 
-	// News comes first, since a template may show only the first few alerts.
-	for _, shown := range []step{page, announceEnd, mention} {
-		slices.SortFunc(steps[shown], member.compare)
-		for _, m := range steps[shown] {
-			d.items = append(d.items, m.item(shown == announceEnd, now))
+	// Changed alerts come first, because a template may show only the first few.
+	for _, shown := range []action{sendFiring, sendResolved, listFiring} {
+		slices.SortFunc(actions[shown], member.compare)
+		for _, m := range actions[shown] {
+			d.alerts = append(d.alerts, m.item(shown == sendResolved, now))
 		}
 	}
 	if d.reason == notify.ReasonRepeatIntervalElapsed {
-		d.id = messageID(fmt.Sprint(l.key(), int64(last.Time)), d.items)
+		d.id = messageID(fmt.Sprint(in.key(), int64(last.Time)), d.alerts)
 	} else {
-		d.id = messageID(l.key(), d.items[:len(d.items)-len(steps[mention])])
+		d.id = messageID(in.key(), d.alerts[:len(d.alerts)-len(actions[listFiring])])
 	}
 	return d
 }
 
-func reasonFor(steps map[step][]member, reminderDue bool) notify.NotifyReason {
-	pages, ends, mentions := len(steps[page]) > 0, len(steps[announceEnd]) > 0, len(steps[mention]) > 0
+func reasonFor(actions map[action][]member, reminderDue bool) notify.NotifyReason {
+	pages, ends, mentions := len(actions[sendFiring]) > 0, len(actions[sendResolved]) > 0, len(actions[listFiring]) > 0
 	switch {
 	case pages && (mentions || ends):
 		return notify.ReasonNewAlertsInGroup
@@ -159,7 +160,7 @@ func reasonFor(steps map[step][]member, reminderDue bool) notify.NotifyReason {
 
 var severityRank = map[model.LabelValue]int{"critical": 2, "warning": 1}
 
-// compare orders alerts for a reader, and is much cheaper than comparing all labels.
+// compare orders alerts for display. It is much cheaper than comparing all labels.
 func (m member) compare(other member) int {
 	if order := cmp.Compare(severityRank[other.labels["severity"]], severityRank[m.labels["severity"]]); order != 0 {
 		return order

@@ -13,109 +13,109 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// errOwed makes the dispatcher keep a group's resolved alerts, and flush it again.
-var errOwed = errors.New("a message is still owed")
+// errUnsent makes the dispatcher keep a group's resolved alerts and flush it again.
+var errUnsent = errors.New("a message is still unsent")
 
-// turn is one flush of a group. Its context ends when the next one is due, or
-// at a reload.
-type turn struct {
+// groupFlush is one flush of a group. Its context ends when the next flush is due, or at a reload.
+type groupFlush struct {
 	*embedded
 	*group
 	routeLabels model.LabelSet
 	foreign     []*alert.Alert // posted to the API
-	ticket      string         // the one that it is at, in a lane that opens tickets
+	ticket      string         // the ticket being updated, if the integration opens tickets
 }
 
 // flush is the dispatcher's only stage.
 func (b *embedded) flush(ctx context.Context, _ *slog.Logger, alerts ...*alert.Alert) (context.Context, []*alert.Alert, error) {
-	t := turn{embedded: b, group: newGroup(b.routing.flushing(ctx), alerts[0].Labels), foreign: b.sortOut(alerts)}
-	t.routeLabels, _ = notify.RouteLabels(ctx)
+	f := groupFlush{embedded: b, group: newGroup(b.routing.routeOfFlush(ctx), alerts[0].Labels), foreign: b.reconcile(alerts)}
+	f.routeLabels, _ = notify.RouteLabels(ctx)
 
 	b.n.mu.Lock()
-	lanes := t.lanesToTell()
+	integrations := f.integrationsToNotify()
 	b.n.mu.Unlock()
-	done := make(chan bool, len(lanes))
-	for _, l := range lanes {
-		go func() { done <- t.deliver(ctx, l) }()
+	done := make(chan bool, len(integrations))
+	for _, in := range integrations {
+		go func() { done <- f.deliver(ctx, in) }()
 	}
 	var err error
-	for range lanes {
+	for range integrations {
 		select {
 		case finished := <-done:
 			if !finished {
-				err = errOwed
+				err = errUnsent
 			}
-		case <-ctx.Done(): // A lane that hangs must not hold up the others' next flush.
-			return ctx, nil, errOwed
+		case <-ctx.Done(): // An integration that hangs must not delay the others' next flush.
+			return ctx, nil, errUnsent
 		}
 	}
 	return ctx, nil, err
 }
 
-// lanesToTell lists the receiver's lanes, and those in which a member has a stray ticket, under Notifier.mu.
-func (t turn) lanesToTell() []*lane {
-	lanes := slices.Clone(t.lanes[t.receiver])
-	for e := range t.wanted() {
-		for _, l := range t.strayTickets(e) {
-			if !slices.Contains(lanes, l) {
-				lanes = append(lanes, l)
+// integrationsToNotify lists the receiver's integrations, and any others in which a member has an
+// unrouted ticket. It runs under Notifier.mu.
+func (f groupFlush) integrationsToNotify() []*integration {
+	integrations := slices.Clone(f.integrations[f.receiver])
+	for w := range f.wanted() {
+		for _, in := range f.unroutedTickets(w) {
+			if !slices.Contains(integrations, in) {
+				integrations = append(integrations, in)
 			}
 		}
 	}
-	return lanes
+	return integrations
 }
 
 // wanted returns the group's wanted alerts, under Notifier.mu.
-func (t turn) wanted() map[*entry]struct{} {
-	if g := t.groups[t.groupID]; g != nil {
+func (f groupFlush) wanted() map[*wantedAlert]struct{} {
+	if g := f.groups[f.groupID]; g != nil {
 		return g.members
 	}
 	return nil
 }
 
-// sortOut returns the alerts of a flush that came through the API. It also
-// corrects the dispatcher, whose workers may apply two updates in the wrong order.
-func (b *embedded) sortOut(alerts []*alert.Alert) (foreign []*alert.Alert) {
+// reconcile returns the alerts of a flush that were posted to the API. It also corrects the
+// dispatcher's copies, because its workers may apply two updates in the wrong order.
+func (b *embedded) reconcile(alerts []*alert.Alert) (foreign []*alert.Alert) {
 	var unwanted []*alert.Alert
 	b.n.mu.Lock()
 	for _, a := range alerts {
-		if e := b.n.entries[a.Fingerprint()]; e == nil {
+		if w := b.n.alerts[a.Fingerprint()]; w == nil {
 			unwanted = append(unwanted, a)
-		} else if e.over() != a.Resolved() {
-			b.host.queue(e, false)
+		} else if w.isResolved() != a.Resolved() {
+			b.provider.queue(w, false)
 		}
 	}
 	b.n.mu.Unlock()
-	b.host.post() // Now every alert that was forgotten is held as resolved.
+	b.provider.publish() // After this, the provider has every forgotten alert as resolved.
 	for _, a := range unwanted {
-		latest, err := b.host.alerts.Get(a.Fingerprint())
-		if err != nil { // It ended long ago, and was collected.
+		latest, err := b.provider.alerts.Get(a.Fingerprint())
+		if err != nil { // It ended long ago and was garbage-collected.
 			latest = new(*a)
 			if !a.Resolved() {
 				latest.EndsAt = time.Now()
 			}
 		}
 		if latest.Resolved() != a.Resolved() {
-			_ = b.host.alerts.Put(b.n.ctx, latest)
+			_ = b.provider.alerts.Put(b.n.ctx, latest)
 		}
 		foreign = append(foreign, latest)
 	}
 	return foreign
 }
 
-// sendRecoveries makes one attempt at each recovery that awaits its flush. An
-// external Alertmanager that takes over would not send it, having sent no page.
+// sendRecoveries makes one attempt at each recovery that is waiting for its flush. An external
+// Alertmanager that takes over did not send the page, so it would not send the recovery.
 func (b *embedded) sendRecoveries() {
 	once, cancel := context.WithTimeout(b.n.ctx, 0)
 	defer cancel()
 	var wg sync.WaitGroup
 	b.n.mu.Lock()
 	for _, g := range b.groups {
-		for e := range g.members {
-			if e.ended() && e.Paged {
-				t := turn{embedded: b, group: g}
-				for _, l := range t.lanesToTell() {
-					wg.Go(func() { t.deliver(once, l) })
+		for w := range g.members {
+			if w.ended() && w.Paged {
+				f := groupFlush{embedded: b, group: g}
+				for _, in := range f.integrationsToNotify() {
+					wg.Go(func() { f.deliver(once, in) })
 				}
 				break
 			}
@@ -125,19 +125,20 @@ func (b *embedded) sendRecoveries() {
 	wg.Wait()
 }
 
-// deliver brings a lane up to date, and reports whether nothing is left owed.
-func (t turn) deliver(ctx context.Context, l *lane) bool {
+// deliver sends an integration all that is due, and reports whether nothing is left to send.
+func (f groupFlush) deliver(ctx context.Context, in *integration) bool {
 	done := true
-	for _, t.ticket = range t.tickets(l) {
-		done = t.converse(ctx, l) && done
+	for _, ticket := range f.tickets(in) {
+		f.ticket = ticket
+		done = f.deliverThread(ctx, in) && done
 	}
 	return done
 }
 
-// converse is deliver for one conversation: the group's, or that of one of its tickets.
-func (t turn) converse(ctx context.Context, l *lane) bool {
+// deliverThread is deliver for one thread of messages: the group's, or one ticket's.
+func (f groupFlush) deliverThread(ctx context.Context, in *integration) bool {
 	for {
-		d, wait := t.prepare(ctx, l)
+		d, wait := f.prepare(ctx, in)
 		switch {
 		case d == nil && wait == nil:
 			return false
@@ -149,151 +150,97 @@ func (t turn) converse(ctx context.Context, l *lane) bool {
 		case d.reason == notify.ReasonDoNotNotify:
 			return !d.heldBack
 		}
-		o := t.n.attempt(l, d.message, min(max(t.route.GroupInterval, notify.MinTimeout), longestAttempt))
-		over := t.finish(l, d, o)
+		o := f.n.send(in, d.message, min(max(f.route.GroupInterval, notify.MinTimeout), maxSendTimeout))
+		allEnded := f.finish(in, d, o)
 		switch {
 		case !o.status.Settled() && (!o.retry || ctx.Err() != nil):
 			return false
-		case o.status.Settled() && !over:
+		case o.status.Settled() && !allEnded:
 			return !d.heldBack && !d.late
 		}
-		// Either try again, or follow a late page with its recovery at once.
+		// Retry, or send the recovery right after a late page.
 	}
 }
 
-// prepare drafts a lane's message and claims its alerts. If the lane is busy or
-// backing off it returns a way to wait instead, and when stopped neither.
-func (t turn) prepare(ctx context.Context, l *lane) (d *draft, wait func(context.Context) bool) {
-	n := t.n
+// prepare drafts an integration's message and marks its alerts as in flight. If another attempt is
+// in flight or a retry is not due yet, it returns a function that waits instead. After a stop it
+// returns neither.
+func (f groupFlush) prepare(ctx context.Context, in *integration) (d *draft, wait func(context.Context) bool) {
+	n := f.n
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.closed || errors.Is(ctx.Err(), context.Canceled) {
 		return nil, nil
 	}
-	members := slices.DeleteFunc(t.members(l), func(m member) bool { return t.ticketOf(m, l) != t.ticket })
-	key := l.key()
+	members := slices.DeleteFunc(f.members(in), func(m member) bool { return f.ticketOf(m, in) != f.ticket })
+	key := in.key()
 	for _, m := range members {
-		if busy := n.sending[slot{key, l.slotOf(m.entry, m.id)}]; busy != nil {
+		if busy := n.inFlight[inFlightKey{key, in.inFlightID(m.wanted, m.id)}]; busy != nil {
 			return nil, func(ctx context.Context) bool { return await(ctx, busy) }
 		}
 	}
-	id := streakID{t.groupID, l, t.ticket}
-	if s := t.streaks[id]; s != nil && time.Now().Before(s.notBefore) {
+	id := retryID{f.groupID, in, f.ticket}
+	if s := f.retries[id]; s != nil && time.Now().Before(s.notBefore) {
 		pause := time.After(time.Until(s.notBefore))
 		return nil, func(ctx context.Context) bool { return await(ctx, pause) }
 	}
 
-	d = compose(l, members, t.route.RepeatInterval)
-	n.note(l, thread{}, d.unsaid)
-	d.groupKey, d.groupLabels, d.routeLabels = t.key, t.labels, t.routeLabels
-	if l.opensTickets() {
-		t.addressToTicket(l, d)
+	d = compose(in, members, f.route.RepeatInterval)
+	n.logStates(in, thread{}, d.logOnly)
+	d.groupKey, d.groupLabels, d.routeLabels = f.key, f.labels, f.routeLabels
+	if in.opensTickets() {
+		f.addressToTicket(in, d)
 	}
 	if d.reason == notify.ReasonDoNotNotify {
-		delete(t.streaks, id)
+		delete(f.retries, id)
 		return d, nil
 	}
-	d.release = n.claim(l, d.items)
+	d.release = n.markInFlight(in, d.alerts)
 	return d, nil
 }
 
-func await[T any](ctx context.Context, event <-chan T) bool {
-	select {
-	case <-event:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// members lists the group's alerts as they stand for a lane, under Notifier.mu.
-func (t turn) members(l *lane) (members []member) {
-	routed := l.receiver == t.receiver
-	for e := range t.wanted() {
-		if e.sends() && (routed || ((e.ended() || e.Short) && t.hasStrayTicket(e, l))) {
-			members = append(members, member{id: e.id, labels: e.labels, entry: e, ended: e.ended()})
+// members lists the group's alerts with their state at an integration. It runs under Notifier.mu.
+func (f groupFlush) members(in *integration) (members []member) {
+	routed := in.receiver == f.receiver
+	for w := range f.wanted() {
+		if w.maySend() && (routed || ((w.ended() || w.Short) && f.hasUnroutedTicket(w, in))) {
+			members = append(members, member{id: w.id, labels: w.labels, wanted: w, ended: w.ended()})
 		}
 	}
-	for _, a := range t.foreign {
-		if routed && !l.signed && t.n.entries[a.Fingerprint()] == nil && !t.n.owns(a.Labels) { // Only incidents are signed.
+	for _, a := range f.foreign {
+		if routed && !in.signed && f.n.alerts[a.Fingerprint()] == nil && !f.n.isProjectAlert(a.Labels) { // Only incidents are signed.
 			members = append(members, member{id: a.Fingerprint(), labels: a.Labels, foreign: a, ended: a.Resolved()})
 		}
 	}
-	offHours := len(t.mutingIntervals(t.route)) > 0
+	routeMuted := len(f.mutingIntervals(f.route)) > 0
 	for i := range members {
 		m := &members[i]
-		m.note, _ = t.n.store.get(m.id, l)
-		silenced := t.mutes(t.n.ctx, m.labelSet())
-		m.muted = offHours || silenced
-		m.otherRoute = offHours && !silenced && t.inHours(m.entry, l.receiver)
+		m.logged, _ = f.n.store.get(m.id, in)
+		silenced := f.mutes(f.n.ctx, m.labelSet())
+		m.muted = routeMuted || silenced
+		m.otherRoute = routeMuted && !silenced && f.hasActiveRoute(m.wanted, in.receiver)
 	}
 	return members
 }
 
-// finish records an attempt, and reports whether all that it listed has ended.
-func (t turn) finish(l *lane, d *draft, o outcome) (over bool) {
-	n := t.n
+// finish records an attempt, and reports whether all alerts in the message have ended.
+func (f groupFlush) finish(in *integration, d *draft, o outcome) (allEnded bool) {
+	n := f.n
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	defer d.release()
-	id := streakID{t.groupID, l, t.ticket}
-	if t.streaks[id] == nil {
-		longest := min(max(t.route.GroupInterval, 5*time.Second), 30*time.Second)
-		t.streaks[id] = &retryState{pauses: newBackoff(longest)}
+	id := retryID{f.groupID, in, f.ticket}
+	if f.retries[id] == nil {
+		longest := min(max(f.route.GroupInterval, 5*time.Second), 30*time.Second)
+		f.retries[id] = &retryState{pauses: newBackoff(longest)}
 	}
-	s := t.streaks[id]
-	n.logAttempt(l, d.message, o, &s.streak)
+	s := f.retries[id]
+	n.logAttempt(in, d.message, o, &s.failureStreak)
 	if !o.status.Settled() {
 		s.notBefore = time.Now().Add(max(s.pauses.NextBackOff(), min(o.delay, time.Hour)))
 		return false
 	}
-	delete(t.streaks, id)
-	n.noteSent(l, o.thread, d.items)
-	return !slices.ContainsFunc(d.items, func(it item) bool { return !it.resolved && (it.entry == nil || !it.entry.ended()) })
-}
-
-// claim marks alerts as being sent in a lane. It and release run under Notifier.mu.
-func (n *Notifier) claim(l *lane, items []item) (release func()) {
-	key, over := l.key(), make(chan struct{})
-	for _, it := range items {
-		n.sending[slot{key, l.slotOf(it.entry, it.alert.Fingerprint())}] = over
-	}
-	n.attempts.Add(1)
-	return func() {
-		for _, it := range items {
-			delete(n.sending, slot{key, l.slotOf(it.entry, it.alert.Fingerprint())})
-		}
-		close(over)
-		n.attempts.Done()
-	}
-}
-
-// noteSent writes a message to the notification log, under Notifier.mu.
-func (n *Notifier) noteSent(l *lane, t thread, items []item) {
-	states := map[state][]model.Fingerprint{}
-	for _, it := range items {
-		told := toldFiring
-		if it.resolved {
-			told = toldEnded
-		}
-		if id := it.alert.Fingerprint(); it.entry == nil || n.entries[id] != nil {
-			states[told] = append(states[told], id)
-		}
-	}
-	n.note(l, t, states)
-}
-
-// note writes to the notification log and gives the receipts that follow from it.
-func (n *Notifier) note(l *lane, t thread, states map[state][]model.Fingerprint) {
-	n.store.set(l, t, states)
-	// A reload may have changed the routes since the attempt began.
-	if b, ok := n.backend.(*embedded); ok {
-		for _, ids := range states {
-			for _, id := range ids {
-				if e := n.entries[id]; e != nil {
-					b.settle(e)
-				}
-			}
-		}
-	}
+	delete(f.retries, id)
+	n.logSent(in, o.thread, d.alerts)
+	return !slices.ContainsFunc(d.alerts, func(it messageAlert) bool { return !it.resolved && (it.wanted == nil || !it.wanted.ended()) })
 }

@@ -12,20 +12,20 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// host holds the embedded Alertmanager's alerts, which outlive a reload.
-type host struct {
+// alertProvider holds the embedded Alertmanager's alerts. It is kept across reloads.
+type alertProvider struct {
 	n        *Notifier
 	alerts   *mem.Alerts
 	silencer *silence.Silencer
 	close    context.CancelFunc
 
-	posting sync.Mutex // keeps an alert's versions in order
-	urgent  signal
-	changed map[*entry]struct{} // under Notifier.mu
+	publishMu sync.Mutex // keeps an alert's versions in order
+	urgent    signal
+	changed   map[*wantedAlert]struct{} // under Notifier.mu
 }
 
-func newHost(n *Notifier) *host {
-	h := &host{n: n, urgent: newSignal(), changed: map[*entry]struct{}{}}
+func newAlertProvider(n *Notifier) *alertProvider {
+	h := &alertProvider{n: n, urgent: newSignal(), changed: map[*wantedAlert]struct{}{}}
 	var ctx context.Context
 	ctx, h.close = context.WithCancel(n.ctx)
 	h.silencer = silence.NewSilencer(n.store.silences, n.options.Logger, eventrecorder.NopRecorder())
@@ -37,33 +37,33 @@ func newHost(n *Notifier) *host {
 			case <-ctx.Done():
 				return
 			case <-h.urgent:
-				h.post()
+				h.publish()
 			}
 		}
 	})
 	return h
 }
 
-// queue marks an alert as changed. New annotations wait until a flush or the API looks.
-func (h *host) queue(e *entry, urgent bool) {
-	h.changed[e] = struct{}{}
+// queue marks an alert as changed. A change that is not urgent waits for the next flush or API call.
+func (h *alertProvider) queue(w *wantedAlert, urgent bool) {
+	h.changed[w] = struct{}{}
 	if urgent {
 		h.urgent.raise()
 	}
 }
 
-// post gives Alertmanager the present version of each changed alert.
-func (h *host) post() {
-	h.posting.Lock()
-	defer h.posting.Unlock()
+// publish gives Alertmanager the current version of each changed alert.
+func (h *alertProvider) publish() {
+	h.publishMu.Lock()
+	defer h.publishMu.Unlock()
 	h.n.mu.Lock()
 	alerts := make([]*alert.Alert, 0, len(h.changed))
 	now := time.Now()
-	for e := range h.changed {
-		alerts = append(alerts, e.render(e.over(), now))
+	for w := range h.changed {
+		alerts = append(alerts, w.render(w.isResolved(), now))
 	}
 	if len(alerts) > 0 {
-		h.changed = map[*entry]struct{}{}
+		h.changed = map[*wantedAlert]struct{}{}
 	}
 	h.n.mu.Unlock()
 	_ = h.alerts.Put(h.n.ctx, alerts...) // Its error is always nil.

@@ -51,8 +51,8 @@ func groupsByNumber(route *dispatch.RouteOpts) bool {
 	return groupsBy(route, labelNotice) || groupsBy(route, labelIncident)
 }
 
-// flushing returns the route that the dispatcher is flushing.
-func (r *routing) flushing(ctx context.Context) *dispatch.Route {
+// routeOfFlush returns the route that the dispatcher is flushing.
+func (r *routing) routeOfFlush(ctx context.Context) *dispatch.Route {
 	index, _ := notify.RepeatInterval(ctx)
 	return r.byIndex[int(index)]
 }
@@ -65,10 +65,10 @@ func (r *routing) match(labels model.LabelSet) (groups []*group) {
 	return groups
 }
 
-// groupID tells groups apart, which their keys do not.
+// groupID identifies a group. The key alone does not, because sibling routes may share it.
 type groupID struct {
 	routeIndex int
-	// key is Alertmanager's group key, by which receivers know a conversation.
+	// key is Alertmanager's group key, by which receivers relate messages to each other.
 	key string
 }
 
@@ -78,7 +78,7 @@ type group struct {
 	receiver string
 	route    *dispatch.RouteOpts
 	labels   model.LabelSet
-	members  map[*entry]struct{}
+	members  map[*wantedAlert]struct{}
 }
 
 func newGroup(route *dispatch.Route, labels model.LabelSet) *group {

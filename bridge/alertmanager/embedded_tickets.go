@@ -22,131 +22,135 @@ import (
 //   - a ticket is closed under the key that opened it, though the routes change;
 //   - no ticket is closed while one of its incidents is open.
 //
-// All that reads entries or groups here runs under Notifier.mu.
+// Everything here that reads alerts or groups runs under Notifier.mu.
 
 // ticketChannels are the integrations that open tickets.
 var ticketChannels = []string{"incidentio", "jira", "opsgenie", "pagerduty", "victorops"}
 
-// shortTicketLife is how long the ticket of a test or a digest stays open, so that a phone has time to ring.
+// shortTicketLife is how long the ticket of a test or a digest stays open, so that it has time to
+// page someone.
 const shortTicketLife = time.Minute
 
-func (l *lane) opensTickets() bool { return slices.Contains(ticketChannels, l.channel) }
+func (in *integration) opensTickets() bool { return slices.Contains(ticketChannels, in.channel) }
 
-// openTicket returns the key of the ticket that qualm has opened for an alert
-// and is to close, or "".
-func (n note) openTicket(l *lane) string {
-	if n.State != toldFiring || !l.opensTickets() {
+// openTicket returns the key of the ticket that qualm has opened for an alert and must close, or "".
+func (entry logEntry) openTicket(in *integration) string {
+	if entry.State != sentFiring || !in.opensTickets() {
 		return ""
 	}
-	return n.Thread.Channel
+	return entry.Thread.Channel
 }
 
-// wantsEnd reports whether a lane that has heard of an alert is to hear of its end.
-func (n note) wantsEnd(l *lane) bool { return l.sendResolved || n.openTicket(l) != "" }
-
-func (b *embedded) openTicket(e *entry, l *lane) string {
-	note, _ := b.n.store.get(e.id, l)
-	return note.openTicket(l)
+// wantsResolved reports whether an integration that got an alert's page should get its recovery.
+func (entry logEntry) wantsResolved(in *integration) bool {
+	return in.sendResolved || entry.openTicket(in) != ""
 }
 
-// ticketOf returns the key of an alert's ticket in a lane that its group leads to.
-func (b *embedded) ticketOf(e *entry, g *group, l *lane) string {
-	if e.repeats != nil {
-		return b.incidentTicket(e.repeats, l)
+func (b *embedded) openTicket(w *wantedAlert, in *integration) string {
+	logged, _ := b.n.store.get(w.id, in)
+	return logged.openTicket(in)
+}
+
+// ticketOf returns the key of an alert's ticket at an integration that its group is routed to.
+func (b *embedded) ticketOf(w *wantedAlert, g *group, in *integration) string {
+	if w.repeatOf != nil {
+		return b.incidentTicket(w.repeatOf, in)
 	}
-	if key := b.openTicket(e, l); key != "" {
+	if key := b.openTicket(w, in); key != "" {
 		return key
 	}
-	if e.Short {
-		return g.key + ":" + e.id.String()
+	if w.Short {
+		return g.key + ":" + w.id.String()
 	}
-	if origin := e.labels[labelOrigin]; origin != g.labels[labelOrigin] {
+	if origin := w.labels[labelOrigin]; origin != g.labels[labelOrigin] {
 		return g.key + ":" + string(origin) // Another installation may have the same routes and the same service.
 	}
 	return g.key
 }
 
-// incidentTicket returns the key of an incident's ticket in any lane. If its
-// routes do not lead there, it borrows the key from a lane of the same kind,
-// which is most often the same service under another receiver's name.
-func (b *embedded) incidentTicket(e *entry, l *lane) string {
-	if key := b.openTicket(e, l); key != "" {
+// incidentTicket returns the key of an incident's ticket at any integration. If the incident is
+// not routed there, it uses the key from an integration of the same channel, which is usually the
+// same service under another receiver.
+func (b *embedded) incidentTicket(w *wantedAlert, in *integration) string {
+	if key := b.openTicket(w, in); key != "" {
 		return key
 	}
 	borrowed := ""
-	for _, g := range b.routing.match(e.labels) {
-		for _, own := range b.lanes[g.receiver] {
-			if own == l {
-				return b.ticketOf(e, g, own)
+	for _, g := range b.routing.match(w.labels) {
+		for _, own := range b.integrations[g.receiver] {
+			if own == in {
+				return b.ticketOf(w, g, own)
 			}
-			if own.channel == l.channel && borrowed == "" {
-				borrowed = b.ticketOf(e, g, own)
+			if own.channel == in.channel && borrowed == "" {
+				borrowed = b.ticketOf(w, g, own)
 			}
 		}
 	}
 	if borrowed != "" {
 		return borrowed
 	}
-	return "incident:" + e.id.String()
+	return "incident:" + w.id.String()
 }
 
-// strayTickets lists the lanes in which an alert has an open ticket though its routes do not lead there.
-func (b *embedded) strayTickets(e *entry) (lanes []*lane) {
-	for _, l := range b.ticketLanes {
-		if b.hasStrayTicket(e, l) {
-			lanes = append(lanes, l)
+// unroutedTickets lists the integrations at which an alert has an open ticket but to which it is
+// not routed.
+func (b *embedded) unroutedTickets(w *wantedAlert) (integrations []*integration) {
+	for _, in := range b.ticketIntegrations {
+		if b.hasUnroutedTicket(w, in) {
+			integrations = append(integrations, in)
 		}
 	}
-	return lanes
+	return integrations
 }
 
-func (b *embedded) hasStrayTicket(e *entry, l *lane) bool {
-	return e.repeats == nil && b.openTicket(e, l) != "" && !slices.Contains(b.lanesOf(e), l)
+func (b *embedded) hasUnroutedTicket(w *wantedAlert, in *integration) bool {
+	return w.repeatOf == nil && b.openTicket(w, in) != "" && !slices.Contains(b.integrationsOf(w), in)
 }
 
-// adoptTicket notes that an incident's end is to close a ticket which was not opened by its page.
-func (b *embedded) adoptTicket(e *entry, l *lane, key string) {
-	note, _ := b.n.store.get(e.id, l)
-	if note.State == toldFiring || (note.State == untold && slices.Contains(b.lanesOf(e), l)) {
-		return // Its page has noted the ticket, or will.
+// adoptTicket records that an incident's recovery must close a ticket that its page did not open.
+func (b *embedded) adoptTicket(w *wantedAlert, in *integration, key string) {
+	logged, _ := b.n.store.get(w.id, in)
+	if logged.State == sentFiring || (logged.State == notSent && slices.Contains(b.integrationsOf(w), in)) {
+		return // Its page has logged the ticket, or will.
 	}
-	if b.closesTicket(e, l) {
-		b.n.note(l, thread{Channel: key}, map[state][]model.Fingerprint{toldFiring: {e.id}})
+	if b.closesTicket(w, in) {
+		b.n.logStates(in, thread{Channel: key}, map[logState][]model.Fingerprint{sentFiring: {w.id}})
 	}
 }
 
-// closesTicket reports whether an incident's end is to close its ticket in a lane.
-// That is for send_resolved on the incident's own routes to say, not on its repeats'.
-func (b *embedded) closesTicket(e *entry, l *lane) bool {
-	own := b.lanesOf(e)
-	if slices.Contains(own, l) {
-		return l.sendResolved
+// closesTicket reports whether an incident's recovery closes its ticket at an integration.
+// send_resolved on the incident's own routes decides that, not on the routes of its repeats.
+func (b *embedded) closesTicket(w *wantedAlert, in *integration) bool {
+	own := b.integrationsOf(w)
+	if slices.Contains(own, in) {
+		return in.sendResolved
 	}
-	alike := slices.DeleteFunc(own, func(other *lane) bool { return other.channel != l.channel })
-	return len(alike) == 0 || slices.ContainsFunc(alike, func(other *lane) bool { return other.sendResolved })
+	alike := slices.DeleteFunc(own, func(other *integration) bool { return other.channel != in.channel })
+	return len(alike) == 0 || slices.ContainsFunc(alike, func(other *integration) bool { return other.sendResolved })
 }
 
 // openIncidentsOn lists the open incidents that share a ticket.
-func (b *embedded) openIncidentsOn(l *lane, key string) (open []*entry) {
-	for e := range b.groupsOf {
-		if !e.Short && !e.ended() && b.isOnTicket(e, l, key) {
-			open = append(open, e)
+func (b *embedded) openIncidentsOn(in *integration, key string) (open []*wantedAlert) {
+	for w := range b.groupsOf {
+		if !w.Short && !w.ended() && b.isOnTicket(w, in, key) {
+			open = append(open, w)
 		}
 	}
 	return open
 }
 
-func (b *embedded) isOnTicket(e *entry, l *lane, key string) bool {
-	if b.openTicket(e, l) == key {
+func (b *embedded) isOnTicket(w *wantedAlert, in *integration, key string) bool {
+	if b.openTicket(w, in) == key {
 		return true
 	}
-	for _, g := range b.groupsOf[e] {
-		for _, own := range b.lanes[g.receiver] {
-			if own.channel != l.channel || b.ticketOf(e, g, own) != key {
+	for _, g := range b.groupsOf[w] {
+		for _, own := range b.integrations[g.receiver] {
+			if own.channel != in.channel || b.ticketOf(w, g, own) != key {
 				continue
 			}
-			// Another lane's page may be on its way. One in this lane would open the ticket anew.
-			if note, _ := b.n.store.get(e.id, own); note.State == toldFiring || (note.State == untold && own != l) {
+			// A page to another integration may be in flight. An unsent page to this one would
+			// reopen the ticket.
+			if logged, _ := b.n.store.get(w.id, own); logged.State == sentFiring || (logged.State == notSent && own != in) {
 				return true
 			}
 		}
@@ -154,71 +158,71 @@ func (b *embedded) isOnTicket(e *entry, l *lane, key string) bool {
 	return false
 }
 
-// ticketOf returns the key of the ticket that a member belongs on, or "" if the lane opens none.
-func (t turn) ticketOf(m member, l *lane) string {
+// ticketOf returns the key of a member's ticket, or "" if the integration opens no tickets.
+func (f groupFlush) ticketOf(m member, in *integration) string {
 	switch {
-	case !l.opensTickets():
+	case !in.opensTickets():
 		return ""
-	case m.entry == nil:
-		return t.key
+	case m.wanted == nil:
+		return f.key
 	}
-	return t.embedded.ticketOf(m.entry, t.group, l)
+	return f.embedded.ticketOf(m.wanted, f.group, in)
 }
 
-// tickets lists the keys of the group's tickets in a lane. Each gets messages of its own.
-func (t turn) tickets(l *lane) []string {
-	if !l.opensTickets() {
+// tickets lists the keys of the group's tickets at an integration. Each ticket gets its own messages.
+func (f groupFlush) tickets(in *integration) []string {
+	if !in.opensTickets() {
 		return []string{""}
 	}
-	t.n.mu.Lock()
-	defer t.n.mu.Unlock()
+	f.n.mu.Lock()
+	defer f.n.mu.Unlock()
 	keys := map[string]bool{}
-	for _, m := range t.members(l) {
-		keys[t.ticketOf(m, l)] = true
+	for _, m := range f.members(in) {
+		keys[f.ticketOf(m, in)] = true
 	}
 	return slices.Sorted(maps.Keys(keys))
 }
 
-// addressToTicket makes a draft a message about the turn's ticket, or no message
-// if it would close the ticket too early.
-func (t turn) addressToTicket(l *lane, d *draft) {
-	d.groupKey, d.thread = t.ticket, thread{}
+// addressToTicket addresses a draft to the current ticket. It drops the message if that would
+// close a ticket that still has open incidents.
+func (f groupFlush) addressToTicket(in *integration, d *draft) {
+	d.groupKey, d.thread = f.ticket, thread{}
 	var ids []model.Fingerprint
-	for _, it := range d.items {
+	for _, it := range d.alerts {
 		ids = append(ids, it.alert.Fingerprint())
-		switch e := it.entry; {
-		case e != nil && e.repeats != nil:
-			t.adoptTicket(e.repeats, l, t.ticket) // before the attempt, which may open it and get no answer
-		case e != nil && (e.Short || l.sendResolved):
-			d.thread.Channel = t.ticket
+		switch w := it.wanted; {
+		case w != nil && w.repeatOf != nil:
+			f.adoptTicket(w.repeatOf, in, f.ticket) // before the attempt, which may open the ticket and then time out
+		case w != nil && (w.Short || in.sendResolved):
+			d.thread.Channel = f.ticket
 		}
 	}
 	if d.reason != notify.ReasonAllAlertsResolved {
 		return
 	}
-	open := t.openIncidentsOn(l, t.ticket)
-	for _, e := range open {
-		t.adoptTicket(e, l, t.ticket)
+	open := f.openIncidentsOn(in, f.ticket)
+	for _, w := range open {
+		f.adoptTicket(w, in, f.ticket)
 	}
 	if len(open) > 0 {
 		d.reason = notify.ReasonDoNotNotify
-		t.n.note(l, thread{}, map[state][]model.Fingerprint{toldEnded: ids})
+		f.n.logStates(in, thread{}, map[logState][]model.Fingerprint{sentResolved: ids})
 	}
 }
 
 // shortTicketIsDue reports whether the ticket of a test or a digest is to be closed now.
-func (m member) shortTicketIsDue(l *lane) bool {
-	return m.entry.repeats == nil && m.note.openTicket(l) != "" && result.At(time.Now()).Sub(m.note.Time) >= shortTicketLife
+func (m member) shortTicketIsDue(in *integration) bool {
+	return m.wanted.repeatOf == nil && m.logged.openTicket(in) != "" && result.At(time.Now()).Sub(m.logged.Time) >= shortTicketLife
 }
 
 // repeatsAsIncidents shows each repeat as its incident's alert, since a service
 // may tell tickets apart by an alert's labels rather than by the group key.
-func repeatsAsIncidents(items []item) (shown []item) {
+func repeatsAsIncidents(items []messageAlert) (shown []messageAlert) {
 	seen := map[model.Fingerprint]bool{}
 	for _, it := range items {
-		if it.entry != nil && it.entry.repeats != nil {
+		if it.wanted != nil && it.wanted.repeatOf != nil {
 			a := it.alert.Alert
-			a.Labels = it.entry.repeats.labels
+			a.Labels = it.wanted.repeatOf.labels
 			it.alert = alert.New(a, it.alert.UpdatedAt, false)
 		}
 		if id := it.alert.Fingerprint(); !seen[id] {

@@ -218,7 +218,7 @@ func TestATicketFromBeforeTheUpgradeIsClosedAndNotOpenedAgain(t *testing.T) {
 		pagerDuty := r.hosts.receiver("pagerduty")
 		r.apply()
 		r.open("a")
-		r.store.set(&lane{receiver: "team", name: "pagerduty[0]"}, thread{}, map[state][]model.Fingerprint{toldFiring: {r.project("default").entries["a"].id}})
+		r.store.set(&integration{receiver: "team", name: "pagerduty[0]"}, thread{}, map[logState][]model.Fingerprint{sentFiring: {r.project("default").alerts["a"].id}})
 		r.embed(withPagerDuty(withoutOrigin(starter(r, Starter{})), "http://pagerduty/"))
 		r.pass(time.Hour)
 		r.end("a")

@@ -11,8 +11,8 @@ import (
 	"github.com/prometheus/alertmanager/notify"
 )
 
-// embeddedVersion is that of the Alertmanager which is linked in. Its code reads
-// the version of the whole program, and so would claim qualm's for its own.
+// embeddedVersion is the version of the linked Alertmanager. Its code reads the version of the
+// whole program, and so would report qualm's.
 var embeddedVersion = moduleVersion("github.com/prometheus/alertmanager")
 
 func init() { notify.UserAgentHeader = "Alertmanager/" + embeddedVersion }
@@ -29,17 +29,17 @@ func moduleVersion(path string) string {
 }
 
 // withOwnVersion corrects the version in the API's status, which amtool compares with its own.
-func withOwnVersion(stock http.Handler) http.Handler {
+func withOwnVersion(upstream http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/api/v2/status" {
-			stock.ServeHTTP(w, r)
+			upstream.ServeHTTP(w, r)
 			return
 		}
-		held := &heldBody{ResponseWriter: w}
-		stock.ServeHTTP(held, r)
+		buffered := &bufferedBody{ResponseWriter: w}
+		upstream.ServeHTTP(buffered, r)
 		var status models.AlertmanagerStatus
-		if json.Unmarshal(held.body.Bytes(), &status) != nil || status.VersionInfo == nil { // a refusal
-			_, _ = held.body.WriteTo(w)
+		if json.Unmarshal(buffered.body.Bytes(), &status) != nil || status.VersionInfo == nil { // a refusal
+			_, _ = buffered.body.WriteTo(w)
 			return
 		}
 		status.VersionInfo.Version = &embeddedVersion
@@ -47,10 +47,10 @@ func withOwnVersion(stock http.Handler) http.Handler {
 	})
 }
 
-// heldBody lets the status line and the headers through.
-type heldBody struct {
+// bufferedBody buffers the body, and passes the status and headers through.
+type bufferedBody struct {
 	http.ResponseWriter
 	body bytes.Buffer
 }
 
-func (h *heldBody) Write(data []byte) (int, error) { return h.body.Write(data) }
+func (h *bufferedBody) Write(data []byte) (int, error) { return h.body.Write(data) }

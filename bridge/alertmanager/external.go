@@ -8,8 +8,8 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 )
 
-// giveUpAfter is how long a recovery that one Alertmanager has taken is still
-// offered to another, which would otherwise show the alert until its lease ends.
+// giveUpAfter is how long a recovery is retried at an Alertmanager that does not accept it.
+// Without the recovery, that one shows the alert as firing for alertLifetime.
 const giveUpAfter = 24 * time.Hour
 
 // external posts every alert to each of several Alertmanagers.
@@ -22,8 +22,8 @@ type external struct {
 
 func newExternal(n *Notifier, previous backend) *external {
 	b := &external{n: n}
-	for _, e := range n.setup.endpoints {
-		s := &sender{endpoint: e, backend: b, wake: newSignal(), peek: newSignal(), posted: map[*entry]*posted{}}
+	for _, c := range n.loaded.clients {
+		s := &sender{client: c, backend: b, wake: newSignal(), pollNow: newSignal(), posted: map[*wantedAlert]*postState{}}
 		if old, ok := previous.(*external); ok {
 			s.inherit(old.senders)
 		}
@@ -37,8 +37,8 @@ func (b *external) start() {
 	ctx, b.cancel = context.WithCancel(b.n.ctx)
 	for _, s := range b.senders {
 		b.loops.Go(func() { s.run(ctx) })
-		b.loops.Go(func() { s.watch(ctx) })
-		b.loops.Go(func() { s.keepSweeping(ctx) })
+		b.loops.Go(func() { s.poll(ctx) })
+		b.loops.Go(func() { s.sweepLoop(ctx) })
 	}
 }
 
@@ -48,44 +48,44 @@ func (b *external) stop(backend) {
 	b.loops.Wait()
 }
 
-func (b *external) update(e *entry, urgent bool) {
+func (b *external) update(w *wantedAlert, urgent bool) {
 	for _, s := range b.senders {
-		if s.posted[e] == nil {
-			s.posted[e] = &posted{}
+		if s.posted[w] == nil {
+			s.posted[w] = &postState{}
 		}
-		s.posted[e].stale = true
+		s.posted[w].stale = true
 		if urgent {
 			s.wake.raise()
 		}
 	}
 }
 
-func (b *external) forget(e *entry) {
+func (b *external) forget(w *wantedAlert) {
 	for _, s := range b.senders {
-		delete(s.posted, e)
+		delete(s.posted, w)
 	}
 }
 
-// settle gives the last receipt when every Alertmanager has had time to send the recovery.
-func (b *external) settle(e *entry) {
+// issueReceipts issues the last receipt when every Alertmanager has had time to send the recovery.
+func (b *external) issueReceipts(w *wantedAlert) {
 	for _, s := range b.senders {
-		if !s.posted[e].done && time.Since(e.EndedAt.Std()) < giveUpAfter {
+		if !s.posted[w].done && time.Since(w.EndedAt.Std()) < giveUpAfter {
 			return
 		}
 	}
-	e.reach(incident.Closed)
+	w.issueReceiptsTo(incident.Closed)
 }
 
-func (b *external) status(e *entry) Status {
+func (b *external) status(w *wantedAlert) Status {
 	status := Status{Mode: ModeExternal}
 	for _, s := range b.senders {
-		silences, _ := s.view.silencedBy(e)
+		silences, _ := s.remote.silencedBy(w)
 		status.SilencedBy = append(status.SilencedBy, silences...)
-		status.Receivers = append(status.Receivers, s.view.timing(e).receivers...)
-		for _, route := range s.view.routes(e.labels) {
-			status.noteRepeatInterval(route.RouteOpts.RepeatInterval)
+		status.Receivers = append(status.Receivers, s.remote.timing(w).receivers...)
+		for _, route := range s.remote.routes(w.labels) {
+			status.addRepeatInterval(route.RouteOpts.RepeatInterval)
 		}
-		status.InhibitedBy = append(status.InhibitedBy, e.nameAlerts(s.view.inhibitedBy[e.id.String()])...)
+		status.InhibitedBy = append(status.InhibitedBy, w.alertNames(s.remote.inhibitedBy[w.id.String()])...)
 	}
 	return status
 }

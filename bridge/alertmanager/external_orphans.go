@@ -16,19 +16,20 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 )
 
-// An external Alertmanager may hold alerts of this installation that the store
-// does not know: those opened after the backup that was restored. They would
-// fire until their lease ends, so each sender ends them.
+// An orphan is an alert of this installation that fires in an external Alertmanager but that the
+// store does not know: one opened after the backup that was restored. It would fire for
+// alertLifetime, so each sender resolves it.
 //
-// The store may also be a copy that runs beside its original. So nothing is ended
-// that another qualm still posts: neither an alert that only the other knows, nor
-// one that both have inherited from before the copy was made.
+// The store may also be a copy that runs beside its original. So an alert is never resolved while
+// another qualm still posts it, whether only the other knows it or both inherited it from before
+// the copy was made.
 
 const (
 	// sweepInterval is how often alerts are listed while some are inherited.
 	// Otherwise they are listed each resendInterval.
 	sweepInterval = 20 * time.Second
-	// abandonedAfter is how long nobody must have posted an alert. A running qualm posts it at least twice in that time.
+	// abandonedAfter is how long an alert must go unposted to count as abandoned. A running qualm
+	// posts it at least twice in that time.
 	abandonedAfter = 3*resendInterval + sweepInterval
 	// annotationSender holds the origin of the qualm that last posted an inherited alert.
 	annotationSender = "qualm_sender"
@@ -44,55 +45,47 @@ type remoteAlert struct {
 }
 
 // incidentAlerts lists the alerts of a project's incidents, from any origin.
-func (e endpoint) incidentAlerts(ctx context.Context, project string) (alerts []remoteAlert, err error) {
+func (c client) incidentAlerts(ctx context.Context, project string) (alerts []remoteAlert, err error) {
 	filter := []string{labelProject + "=" + strconv.Quote(project), labelIncident + `!=""`}
-	err = e.get(ctx, "alerts", url.Values{"filter": filter}, &alerts)
+	err = c.get(ctx, "alerts", url.Values{"filter": filter}, &alerts)
 	return slices.DeleteFunc(alerts, func(a remoteAlert) bool {
 		return string(a.Labels[labelProject]) != project || a.Labels[labelOccurrence] != "" // Short alerts end by themselves.
 	}), err
 }
 
-// abandoned reports whether nobody has posted an alert for long, though they could have.
-// While this process could not list alerts, another may not have been able to post them.
+// abandoned reports whether nobody has posted an alert for abandonedAfter. Time in which this
+// process could not list alerts does not count, because another may have been unable to post too.
 func (s *sender) abandoned(a remoteAlert, listingSince time.Time) bool {
 	past, _ := s.clock()
 	return min(past.Sub(a.UpdatedAt), time.Since(listingSince)) >= cmp.Or(s.backend.n.options.abandonedAfter, abandonedAfter)
 }
 
-// inherited reports whether the alert was opened before this qualm began to act, so that a copy may want it too.
-func (e *entry) inherited() bool {
-	own := e.project.origin.String()
-	return own != "" && !e.Short && string(e.labels[labelOrigin]) != own
+// inherited reports whether the alert was opened under an earlier origin. If so, a copy of the
+// store may want it too.
+func (w *wantedAlert) inherited() bool {
+	own := w.project.origin.String()
+	return own != "" && !w.Short && string(w.labels[labelOrigin]) != own
 }
 
-// leads reports whether this process acts for the project, under Notifier.mu.
-// A replica does not before it has taken the lease.
-func (p *project) leads() bool {
-	if p.held == nil {
-		return p.n.store.replica == nil
-	}
-	return p.held()
-}
-
-// keepSweeping sweeps each project at once and then from time to time.
-func (s *sender) keepSweeping(ctx context.Context) {
+// sweepLoop sweeps each project at once and then periodically.
+func (s *sender) sweepLoop(ctx context.Context) {
 	n := s.backend.n
 	type sweeps struct{ first, last time.Time } // with no failure between them
 	swept := map[*project]sweeps{}
 	for {
 		n.mu.Lock()
 		projects := slices.Collect(maps.Values(n.projects))
-		// Two that post at the same steady pace might each overwrite the other's posts unseen.
+		// Without jitter, two qualms that post in step might never see each other's posts.
 		s.jitter = rand.N(resendInterval / 2)
 		n.mu.Unlock()
 		for _, p := range projects {
 			origin := p.owner.Origin()
-			leads, inherits := s.learnOrigin(p, origin)
-			if !leads || origin.Installation == "" || (!inherits && time.Since(swept[p].last) < resendInterval) {
+			isLeader, inherits := s.setOrigin(p, origin)
+			if !isLeader || origin.Installation == "" || (!inherits && time.Since(swept[p].last) < resendInterval) {
 				continue
 			}
 			first := cmp.Or(swept[p].first, time.Now())
-			if err := s.sweep(ctx, p, origin, first); err != nil { // Posting reports an Alertmanager that is out of reach.
+			if err := s.sweep(ctx, p, origin, first); err != nil { // Failed posts already report an unreachable Alertmanager.
 				delete(swept, p)
 			} else {
 				swept[p] = sweeps{first, time.Now()}
@@ -104,19 +97,19 @@ func (s *sender) keepSweeping(ctx context.Context) {
 	}
 }
 
-func (s *sender) learnOrigin(p *project, origin incident.Origin) (leads, inherits bool) {
+func (s *sender) setOrigin(p *project, origin incident.Origin) (isLeader, inherits bool) {
 	p.n.mu.Lock()
 	defer p.n.mu.Unlock()
 	p.origin = origin
-	for _, e := range p.entries {
-		if e.inherited() {
-			return p.leads(), true
+	for _, w := range p.alerts {
+		if w.inherited() {
+			return p.isLeader(), true
 		}
 	}
-	return p.leads(), false
+	return p.isLeader(), false
 }
 
-// sweep ends a project's orphans, and notes which of its alerts another qualm posts.
+// sweep resolves a project's orphans, and marks the alerts that another qualm also posts.
 func (s *sender) sweep(ctx context.Context, p *project, origin incident.Origin, listingSince time.Time) error {
 	asked := time.Now()
 	listed, err := s.incidentAlerts(ctx, p.name)
@@ -127,15 +120,15 @@ func (s *sender) sweep(ctx context.Context, p *project, origin incident.Origin, 
 		listed[i].abandoned = s.abandoned(listed[i], listingSince)
 	}
 	var ends []model.Alert
-	for _, a := range s.noteWanted(p, listed, asked) {
-		// The store has the last word, since a project is attached before it wants anything.
-		var stored *entry
+	for _, a := range s.markShared(p, listed, asked) {
+		// Ask the store, because a project is attached before it wants any alert.
+		var stored *wantedAlert
 		if alert, ok := p.owner.Alert(string(a.Labels[labelIncident])); ok {
-			stored = p.newEntry(alert)
+			stored = p.newAlert(alert)
 		}
 		known := stored != nil && stored.id == a.Fingerprint()
 		if !known {
-			s.noteStranger(p, a)
+			s.checkNumberClash(p, a)
 		}
 		past, _ := s.clock()
 		switch {
@@ -143,36 +136,37 @@ func (s *sender) sweep(ctx context.Context, p *project, origin incident.Origin, 
 		case !a.abandoned:
 		case !known:
 			ends = append(ends, endOfOrphan(a.Alert, past))
-		case stored.ended(): // This Alertmanager was away for too long to get the recovery.
+		case stored.ended(): // This Alertmanager was down for too long to get the recovery.
 			ends = append(ends, stored.render(true, past).Alert)
 		}
 	}
 	return s.endOrphans(ctx, p, ends)
 }
 
-// noteWanted finds out which wanted alerts another qualm posts too, and returns the alerts that are not wanted.
-func (s *sender) noteWanted(p *project, listed []remoteAlert, asked time.Time) (unwanted []remoteAlert) {
+// markShared marks the wanted alerts that another qualm also posts, and returns the listed alerts
+// that are not wanted.
+func (s *sender) markShared(p *project, listed []remoteAlert, asked time.Time) (unwanted []remoteAlert) {
 	n := p.n
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	firing := map[*entry]remoteAlert{}
+	firing := map[*wantedAlert]remoteAlert{}
 	for _, a := range listed {
-		if e := n.entries[a.Fingerprint()]; e != nil {
-			firing[e] = a
+		if w := n.alerts[a.Fingerprint()]; w != nil {
+			firing[w] = a
 		} else {
 			unwanted = append(unwanted, a)
 		}
 	}
 	shared := 0
-	for _, e := range p.entries {
-		post := s.posted[e]
-		a, fires := firing[e]
+	for _, w := range p.alerts {
+		post := s.posted[w]
+		a, fires := firing[w]
 		sender := a.Annotations[annotationSender]
 		switch {
 		case post == nil:
 		case !fires || a.abandoned:
 			post.shared = false
-		case post.shared || post.sender == "" || !post.signed.Before(asked):
+		case post.shared || post.sender == "" || !post.senderSince.Before(asked):
 		case sender != post.sender && string(sender) != p.origin.String():
 			post.shared = true
 			shared++
@@ -186,12 +180,13 @@ func (s *sender) noteWanted(p *project, listed []remoteAlert, asked time.Time) (
 	return unwanted
 }
 
-// noteStranger learns that another store numbers incidents under the project's name.
-func (s *sender) noteStranger(p *project, a remoteAlert) {
+// checkNumberClash warns if Alertmanager may group this unknown alert with the project's incident
+// of the same number.
+func (s *sender) checkNumberClash(p *project, a remoteAlert) {
 	p.n.mu.Lock()
 	defer p.n.mu.Unlock()
-	mixes := slices.ContainsFunc(s.view.routes(a.Labels), func(r *dispatch.Route) bool {
-		return groupsByNumber(&r.RouteOpts) && !groupsBy(&r.RouteOpts, labelOrigin)
+	mixes := slices.ContainsFunc(s.remote.routes(a.Labels), func(route *dispatch.Route) bool {
+		return groupsByNumber(&route.RouteOpts) && !groupsBy(&route.RouteOpts, labelOrigin)
 	})
 	if mixes && !p.numbersClash {
 		p.numbersClash = true
@@ -203,16 +198,18 @@ func (s *sender) noteStranger(p *project, a remoteAlert) {
 func (s *sender) endOrphans(ctx context.Context, p *project, ends []model.Alert) error {
 	for batch := range slices.Chunk(ends, batchSize) {
 		p.n.mu.Lock()
-		leads := p.leads()
+		isLeader := p.isLeader()
 		p.n.mu.Unlock()
-		if !leads {
+		if !isLeader {
 			return nil
 		}
 		if err := s.postAlerts(ctx, batch); err != nil {
-			p.n.options.Logger.Warn("Cannot end alerts that no open incident stands behind", "alertmanager", s.base.Host, "project", p.name, "err", describeFailure(err))
+			p.n.options.Logger.Warn("Cannot end alerts that no open incident stands behind",
+				"alertmanager", s.base.Host, "project", p.name, "err", describeFailure(err))
 			return err
 		}
-		p.n.options.Logger.Info("Ended alerts that no open incident stands behind", "alertmanager", s.base.Host, "project", p.name, "alerts", len(batch))
+		p.n.options.Logger.Info("Ended alerts that no open incident stands behind",
+			"alertmanager", s.base.Host, "project", p.name, "alerts", len(batch))
 	}
 	return nil
 }
@@ -225,7 +222,7 @@ func endOfOrphan(a model.Alert, now time.Time) model.Alert {
 		"description": "This is not a recovery. qualm's store does not have this incident, as happens when an earlier backup is restored. " +
 			"If the problem lasts, a new incident will open.",
 	})
-	// They lead to a number that another incident may have by now.
+	// The links name an incident number that may have been reused.
 	delete(a.Annotations, "url")
 	a.GeneratorURL = ""
 	a.EndsAt = now

@@ -109,9 +109,9 @@ func TestACopyEndsNothingThatItsOriginalStillPosts(t *testing.T) {
 // keepsFiring lets time pass, and fails if the first Alertmanager ever lists another number of alerts.
 func (r *rig) keepsFiring(count int, d time.Duration) {
 	r.Helper()
-	for range d / lookInterval {
-		r.pass(lookInterval)
-		listed, err := r.setup.endpoints[0].incidentAlerts(context.Background(), "default")
+	for range d / pollInterval {
+		r.pass(pollInterval)
+		listed, err := r.loaded.clients[0].incidentAlerts(context.Background(), "default")
 		if err != nil || len(listed) != count {
 			r.Fatalf("%d alerts fire after %s, %v", len(listed), time.Since(r.began), err)
 		}

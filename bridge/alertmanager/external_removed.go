@@ -8,12 +8,12 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// removed is an Alertmanager that has left the configuration with alerts still
-// firing. To end them at once would announce false recoveries, so it gets each
-// incident's true end when that comes, and nothing else. It lasts until qualm
-// stops, since its address and credentials are not stored.
-type removed struct {
-	endpoint
+// removedAlertmanager was removed from the configuration while alerts were firing in it. Resolving
+// them at once would announce false recoveries, so it is sent each recovery when the incident
+// ends, and nothing else. This stops at a restart, because its address and credentials are not
+// stored.
+type removedAlertmanager struct {
+	client
 	firing []removedAlert
 	cancel context.CancelFunc
 }
@@ -23,12 +23,12 @@ type removedAlert struct {
 	id      string
 }
 
-// noteRemoved starts sending ends to the Alertmanagers that the new setup lacks,
+// trackRemoved starts sending recoveries to the Alertmanagers that the new configuration lacks,
 // and stops for those that are back. It runs under Notifier.mu.
-func (n *Notifier) noteRemoved(previous backend) {
+func (n *Notifier) trackRemoved(previous backend) {
 	kept := map[string]bool{}
-	for _, e := range n.setup.endpoints {
-		address := e.base.String()
+	for _, c := range n.loaded.clients {
+		address := c.base.String()
 		kept[address] = true
 		if r := n.removed[address]; r != nil {
 			r.cancel()
@@ -43,11 +43,11 @@ func (n *Notifier) noteRemoved(previous backend) {
 		if kept[s.base.String()] {
 			continue
 		}
-		r := &removed{endpoint: s.endpoint}
-		for e, p := range s.posted {
+		r := &removedAlertmanager{client: s.client}
+		for w, p := range s.posted {
 			// Another replica, or an earlier process, may have posted it.
-			if !e.Short && !p.done && (e.Paged || !p.fired.IsZero()) {
-				r.firing = append(r.firing, removedAlert{e.project, e.ID})
+			if !w.Short && !p.done && (w.Paged || !p.fired.IsZero()) {
+				r.firing = append(r.firing, removedAlert{w.project, w.ID})
 			}
 		}
 		if len(r.firing) == 0 {
@@ -62,7 +62,7 @@ func (n *Notifier) noteRemoved(previous backend) {
 	}
 }
 
-func (r *removed) run(ctx context.Context) {
+func (r *removedAlertmanager) run(ctx context.Context) {
 	for len(r.firing) > 0 && await(ctx, time.After(resendInterval)) {
 		var open, ended []removedAlert
 		var ends []model.Alert
@@ -74,11 +74,12 @@ func (r *removed) run(ctx context.Context) {
 			case stored.EndedAt == 0:
 				open = append(open, a)
 			case time.Since(stored.EndedAt.Std()) < giveUpAfter:
-				ended, ends = append(ended, a), append(ends, a.project.newEntry(stored).render(true, past).Alert)
+				ended = append(ended, a)
+				ends = append(ends, a.project.newAlert(stored).render(true, past).Alert)
 			}
 		}
 		for batch := range slices.Chunk(ends, batchSize) {
-			if r.postAlerts(ctx, batch) != nil { // It may well be gone for good, which is nothing to report.
+			if r.postAlerts(ctx, batch) != nil { // It may have been shut down, so this is not logged.
 				break
 			}
 			ended = ended[len(batch):]

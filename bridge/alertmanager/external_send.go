@@ -13,11 +13,11 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 )
 
-// postAll reports whether Alertmanager could be reached.
-func (s *sender) postAll(ctx context.Context, items []item, size int) bool {
+// postAll posts alerts in batches, and reports whether Alertmanager could be reached.
+func (s *sender) postAll(ctx context.Context, items []messageAlert, size int) bool {
 	for batch := range slices.Chunk(items, size) {
 		s.backend.n.mu.Lock()
-		batch = slices.DeleteFunc(slices.Clone(batch), func(it item) bool { return !it.entry.sends() }) // A lease may pass between batches.
+		batch = slices.DeleteFunc(slices.Clone(batch), func(it messageAlert) bool { return !it.wanted.maySend() }) // The lease may expire between batches.
 		s.backend.n.mu.Unlock()
 		if len(batch) == 0 {
 			continue
@@ -26,18 +26,19 @@ func (s *sender) postAll(ctx context.Context, items []item, size int) bool {
 		for i, it := range batch {
 			alerts[i] = it.alert.Alert
 		}
-		stop := s.backend.n.metrics.time(channelAlertmanager)
+		stop := s.backend.n.metrics.startTimer(channelAlertmanager)
 		err := s.postAlerts(ctx, alerts)
 		stop()
 		switch {
 		case ctx.Err() != nil:
 			return false
-		case refusesContent(err) && len(batch) > 1: // One bad alert must not hold up the others.
+		case isInvalidAlert(err) && len(batch) > 1: // One bad alert must not hold up the others.
 			if !s.postAll(ctx, batch, (len(batch)+1)/2) {
 				return false
 			}
 		default:
-			if s.record(batch, err); err != nil && !refusesContent(err) {
+			s.recordPost(batch, err)
+			if err != nil && !isInvalidAlert(err) {
 				return false
 			}
 		}
@@ -45,19 +46,20 @@ func (s *sender) postAll(ctx context.Context, items []item, size int) bool {
 	return true
 }
 
-// refusesContent reports whether Alertmanager found fault with the alerts, so that others may still pass.
-func refusesContent(err error) bool {
+// isInvalidAlert reports whether Alertmanager rejected the alerts themselves, so that others may
+// still be accepted.
+func isInvalidAlert(err error) bool {
 	refusal, ok := errors.AsType[*statusError](err)
 	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, refusal.status)
 }
 
-// record notes how a post ended. Only an alert's first page and first recovery
-// go into the delivery log.
-func (s *sender) record(batch []item, err error) {
+// recordPost records how a post ended. Only an alert's first page and first recovery go into the
+// delivery log.
+func (s *sender) recordPost(batch []messageAlert, err error) {
 	n := s.backend.n
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if p := s.posted[batch[0].entry]; p != nil && refusesContent(err) {
+	if p := s.posted[batch[0].wanted]; p != nil && isInvalidAlert(err) {
 		p.notBefore = time.Now().Add(resendInterval)
 	}
 	d := incident.Delivery{Channel: channelAlertmanager, Integration: s.base.Host, Status: incident.DeliveryAccepted}
@@ -65,49 +67,51 @@ func (s *sender) record(batch []item, err error) {
 		d.Status, d.Error = incident.DeliveryFailed, describeFailure(err)
 	}
 	n.metrics.attempts.WithLabelValues(d.Channel, string(d.Status)).Inc()
-	var log bool
-	if d.Attempt, log = s.streak.count(d.Status); !log {
+	attempt, log := s.failures.count(d.Status)
+	if !log {
 		return
-	} else if err != nil {
+	}
+	d.Attempt = attempt
+	if err != nil {
 		n.options.Logger.Warn("Cannot post alerts", "alertmanager", s.base.Host, "attempt", d.Attempt, "err", d.Error)
 	}
 	type kind struct {
 		receivers, detail string
 		resolved          bool
 	}
-	news := map[kind][]item{}
+	changed := map[kind][]messageAlert{}
 	for _, it := range batch {
-		if p := s.posted[it.entry]; p != nil && p.note(it, err == nil) {
-			k := kind{strings.Join(s.view.timing(it.entry).receivers, ","), s.detail(it.entry), it.resolved}
-			news[k] = append(news[k], it)
+		if p := s.posted[it.wanted]; p != nil && p.record(it, err == nil) {
+			k := kind{strings.Join(s.remote.timing(it.wanted).receivers, ","), s.detail(it.wanted), it.resolved}
+			changed[k] = append(changed[k], it)
 		}
 	}
-	for k, items := range news {
+	for k, items := range changed {
 		d.ID, d.Receiver, d.Detail = messageID(s.base.Host, items), k.receivers, k.detail
 		logDelivery(d, items)
 	}
 }
 
-func (s *sender) detail(e *entry) string {
-	if silences, _ := s.view.silencedBy(e); len(silences) > 0 {
+func (s *sender) detail(w *wantedAlert) string {
+	if silences, _ := s.remote.silencedBy(w); len(silences) > 0 {
 		return "silenced by " + strings.Join(silences, ", ")
 	}
 	return ""
 }
 
-// note records a post of the alert, and reports whether it was news.
-func (p *posted) note(it item, accepted bool) (news bool) {
+// record updates the state after a post, and reports whether the post belongs in the delivery log.
+func (p *postState) record(it messageAlert, accepted bool) (changed bool) {
 	stage := incident.Paged
 	if it.resolved {
 		stage = incident.Closed
 	}
-	news = p.logged < stage && it.entry.reached < stage
+	changed = p.logged < stage && it.wanted.lastReceipt < stage
 	if !accepted {
-		return news
+		return changed
 	}
 	p.logged, p.last = stage, time.Now()
 	if sender := it.alert.Annotations[annotationSender]; !it.resolved && sender != p.sender {
-		p.sender, p.signed = sender, p.last
+		p.sender, p.senderSince = sender, p.last
 	}
 	switch {
 	case it.resolved && p.resolves == 0:
@@ -117,5 +121,5 @@ func (p *posted) note(it item, accepted bool) (news bool) {
 	case p.fired.IsZero():
 		p.fired = p.last
 	}
-	return news
+	return changed
 }

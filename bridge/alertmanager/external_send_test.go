@@ -9,13 +9,13 @@ import (
 )
 
 func TestOneRefusedAlertHoldsUpNoOtherWhateverTheAnswerSays(t *testing.T) {
-	for _, answer := range []string{"", "bad_request", "unexpected status code 503"} {
-		t.Run(answer, func(t *testing.T) {
+	for _, reply := range []string{"", "bad_request", "unexpected status code 503"} {
+		t.Run(reply, func(t *testing.T) {
 			simulate(t, func(r *rig) {
 				r.hosts.hosts.Store("am", http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 					if body, _ := io.ReadAll(request.Body); bytes.Contains(body, []byte(`"bad"`)) {
 						w.WriteHeader(http.StatusBadRequest)
-						_, _ = io.WriteString(w, answer)
+						_, _ = io.WriteString(w, reply)
 					}
 				}))
 				r.postTo("http://am")

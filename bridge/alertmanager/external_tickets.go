@@ -9,16 +9,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// An external Alertmanager chooses a ticket's key itself, and closes no ticket
-// for an integration with send_resolved: false. The routes that qualm init writes
-// send short alerts to just such a receiver, the -once twin. Where that would
-// leave a ticket behind, a short alert is posted with labels that lead it to the
-// main receiver instead.
+// An external Alertmanager chooses a ticket's key itself, and never closes the ticket of an
+// integration with send_resolved: false. The routes that qualm init writes send short alerts to
+// such a receiver, whose name ends in -once. Where that would leave a ticket open, a short alert
+// is posted with labels that route it to the main receiver instead.
 
 // remoteTickets says what a receiver of an external Alertmanager does with tickets.
 type remoteTickets struct{ opens, leavesOpen bool }
 
-// readTickets goes through the receivers of a configuration, which may be of another version.
+// readTickets reads the receivers of a configuration, which may be for another version of Alertmanager.
 func readTickets(receivers []map[string]yaml.Node) map[string]remoteTickets {
 	byReceiver := map[string]remoteTickets{}
 	for _, receiver := range receivers {
@@ -42,30 +41,32 @@ func readTickets(receivers []map[string]yaml.Node) map[string]remoteTickets {
 }
 
 // opensTicket reports whether an alert with these labels reaches an integration that opens tickets.
-func (v view) opensTicket(labels model.LabelSet) bool {
-	return slices.ContainsFunc(v.routes(labels), func(r *dispatch.Route) bool { return v.tickets[r.RouteOpts.Receiver].opens })
+func (r remoteState) opensTicket(labels model.LabelSet) bool {
+	return slices.ContainsFunc(r.routes(labels), func(route *dispatch.Route) bool { return r.tickets[route.RouteOpts.Receiver].opens })
 }
 
 // labelsFor returns the labels to post an alert with.
-func (v view) labelsFor(e *entry) model.LabelSet {
-	if !e.Short {
-		return e.labels
+func (r remoteState) labelsFor(w *wantedAlert) model.LabelSet {
+	if !w.Short {
+		return w.labels
 	}
-	for _, r := range v.routes(e.labels) {
-		twin := r.RouteOpts.Receiver
-		main, isTwin := strings.CutSuffix(twin, onceSuffix)
-		// A repeat should open no ticket beside its incident's, even one that closes.
-		if t := v.tickets[twin]; !isTwin || !(t.leavesOpen || (t.opens && e.repeats != nil)) || !v.tickets[main].opens {
+	for _, route := range r.routes(w.labels) {
+		once := route.RouteOpts.Receiver
+		main, isOnce := strings.CutSuffix(once, onceSuffix)
+		// A repeat should not open a second ticket for its incident, even one that is closed later.
+		tickets := r.tickets[once]
+		opensExtra := tickets.leavesOpen || (tickets.opens && w.repeatOf != nil)
+		if !isOnce || !opensExtra || !r.tickets[main].opens {
 			continue
 		}
-		labels := e.labels.Clone()
+		labels := w.labels.Clone()
 		delete(labels, labelKind)
-		if e.repeats != nil {
-			labels[labelNotice] = e.repeats.labels[labelNotice] // It joins its incident's group, and so its ticket.
+		if w.repeatOf != nil {
+			labels[labelNotice] = w.repeatOf.labels[labelNotice] // It joins its incident's group, and so its ticket.
 		}
-		if slices.ContainsFunc(v.routes(labels), func(r *dispatch.Route) bool { return r.RouteOpts.Receiver == main }) {
+		if slices.ContainsFunc(r.routes(labels), func(route *dispatch.Route) bool { return route.RouteOpts.Receiver == main }) {
 			return labels
 		}
 	}
-	return e.labels
+	return w.labels
 }

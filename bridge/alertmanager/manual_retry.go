@@ -15,24 +15,24 @@ import (
 // ErrCannotRetry wraps the reasons for which a delivery is not tried again.
 var ErrCannotRetry = errors.New("cannot retry this delivery")
 
-// Retry sends a logged delivery's incidents to the same integration once more,
-// whatever silences say, and returns the new attempt, which it also logs. The
-// message shows the incidents as they are now, so it is never a stale page.
+// Retry sends a logged delivery's incidents to the same integration again, even if they are
+// silenced. It logs and returns the new attempt. The message shows the incidents as they are now,
+// so it is never a stale page.
 func (n *Notifier) Retry(ctx context.Context, project string, d incident.Delivery) (incident.Delivery, error) {
 	p := n.project(project)
 	if p == nil || d.Channel == channelAlertmanager {
 		return d, fmt.Errorf("%w: qualm posts to an external Alertmanager by itself until it is accepted", ErrCannotRetry)
 	}
-	var entries []*entry
+	var wanted []*wantedAlert
 	for _, id := range d.Incidents {
-		if e, _ := p.lookUp(id); e != nil && d.Event != incident.DeliveryOfTest {
-			entries = append(entries, e)
+		if w, _ := p.lookUp(id); w != nil && d.Event != incident.DeliveryOfTest {
+			wanted = append(wanted, w)
 		}
 	}
-	if len(entries) == 0 {
+	if len(wanted) == 0 {
 		return d, fmt.Errorf("%w: it lists no stored incident; for a test, send a new one", ErrCannotRetry)
 	}
-	l, again, err := n.prepareRetry(d, entries)
+	in, retry, err := n.prepareRetry(d, wanted)
 	if err != nil {
 		return d, err
 	}
@@ -40,67 +40,69 @@ func (n *Notifier) Retry(ctx context.Context, project string, d incident.Deliver
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = min(timeout, time.Until(deadline))
 	}
-	o := n.attempt(l, again.message, timeout)
+	o := n.send(in, retry.message, timeout)
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	defer again.release()
-	n.logAttempt(l, again.message, o, &streak{failures: d.Attempt})
+	defer retry.release()
+	n.logAttempt(in, retry.message, o, &failureStreak{failures: d.Attempt})
 	if o.status == incident.DeliverySent {
-		n.noteSent(l, o.thread, again.items)
+		n.logSent(in, o.thread, retry.alerts)
 	}
 	return p.deliveries[len(p.deliveries)-1], nil
 }
 
-func (n *Notifier) prepareRetry(d incident.Delivery, entries []*entry) (*lane, *draft, error) {
+func (n *Notifier) prepareRetry(d incident.Delivery, wanted []*wantedAlert) (*integration, *draft, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	lanes := n.setup.lanes[d.Receiver]
-	at := slices.IndexFunc(lanes, func(l *lane) bool { return l.name == d.Integration })
+	integrations := n.loaded.integrations[d.Receiver]
+	at := slices.IndexFunc(integrations, func(in *integration) bool { return in.name == d.Integration })
 	if at < 0 || n.closed {
 		return nil, nil, fmt.Errorf("%w: receiver %q no longer has the integration %s", ErrCannotRetry, d.Receiver, d.Integration)
 	}
-	l, again := lanes[at], &draft{message: message{id: d.ID, reason: notify.ReasonUnknown, groupKey: d.ID}}
+	in := integrations[at]
+	retry := &draft{message: message{id: d.ID, reason: notify.ReasonUnknown, groupKey: d.ID}}
 	b, embedded := n.backend.(*embedded)
-	for _, e := range entries {
-		if n.sending[slot{l.key(), e.id}] != nil {
+	for _, w := range wanted {
+		if n.inFlight[inFlightKey{in.key(), w.id}] != nil {
 			return nil, nil, fmt.Errorf("%w: an attempt is under way", ErrCannotRetry)
 		}
-		note, _ := n.store.get(e.id, l)
-		pageOwed := embedded && note.State == untold && slices.Contains(b.lanesOf(n.entries[e.id]), l)
-		resolved := e.ended() && !pageOwed
-		again.items, again.thread = append(again.items, item{alert: e.render(resolved, time.Now()), resolved: resolved, entry: e}), note.Thread
+		logged, _ := n.store.get(w.id, in)
+		pageDue := embedded && logged.State == notSent && slices.Contains(b.integrationsOf(n.alerts[w.id]), in)
+		resolved := w.ended() && !pageDue
+		retry.alerts = append(retry.alerts, messageAlert{alert: w.render(resolved, time.Now()), resolved: resolved, wanted: w})
+		retry.thread = logged.Thread
 	}
-	if eventOf(again.items) != d.Event {
-		again.id = messageID(l.key(), again.items) // It is other news now.
+	if eventOf(retry.alerts) != d.Event {
+		retry.id = messageID(in.key(), retry.alerts) // The message has changed, so it needs a new id.
 	}
 	if embedded {
-		for _, g := range b.routing.match(entries[0].labels) {
+		for _, g := range b.routing.match(wanted[0].labels) {
 			if g.receiver == d.Receiver {
-				again.groupKey, again.groupLabels = g.key, g.labels
+				retry.groupKey, retry.groupLabels = g.key, g.labels
 			}
 		}
 	}
-	if embedded && l.opensTickets() {
-		if err := b.retryOnTicket(l, again); err != nil {
+	if embedded && in.opensTickets() {
+		if err := b.retryOnTicket(in, retry); err != nil {
 			return nil, nil, err
 		}
 	}
-	again.release = n.claim(l, again.items)
-	return l, again, nil
+	retry.release = n.markInFlight(in, retry.alerts)
+	return in, retry, nil
 }
 
 // retryOnTicket addresses a retry to its incidents' ticket.
-func (b *embedded) retryOnTicket(l *lane, again *draft) error {
-	again.groupKey = b.incidentTicket(again.items[0].entry, l)
-	if eventOf(again.items) == incident.DeliveryOfResolved {
-		if open := b.openIncidentsOn(l, again.groupKey); len(open) > 0 {
-			return fmt.Errorf("%w: it would close what %s has open for incident %s", ErrCannotRetry, l.channel, open[0].ID)
+func (b *embedded) retryOnTicket(in *integration, retry *draft) error {
+	retry.groupKey = b.incidentTicket(retry.alerts[0].wanted, in)
+	if eventOf(retry.alerts) == incident.DeliveryOfResolved {
+		if open := b.openIncidentsOn(in, retry.groupKey); len(open) > 0 {
+			return fmt.Errorf("%w: it would close what %s has open for incident %s", ErrCannotRetry, in.channel, open[0].ID)
 		}
 	}
-	again.thread = thread{}
-	if slices.ContainsFunc(again.items, func(it item) bool { return b.closesTicket(b.n.entries[it.entry.id], l) }) {
-		again.thread.Channel = again.groupKey
+	retry.thread = thread{}
+	if slices.ContainsFunc(retry.alerts, func(it messageAlert) bool { return b.closesTicket(b.n.alerts[it.wanted.id], in) }) {
+		retry.thread.Channel = retry.groupKey
 	}
 	return nil
 }

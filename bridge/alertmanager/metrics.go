@@ -38,14 +38,14 @@ func newMetrics(registerer prometheus.Registerer, pending func() float64) *metri
 	return m
 }
 
-// expect creates a setup's series at zero, so that increase() sees the first failure.
-func (m *metrics) expect(s *setup) {
-	for _, lanes := range s.lanes {
-		for _, l := range lanes {
-			m.create(l.channel, incident.DeliverySent, incident.DeliveryUnknown, incident.DeliverySkipped)
+// initSeries creates a configuration's series at zero, so that increase() sees the first failure.
+func (m *metrics) initSeries(loaded *loadedConfig) {
+	for _, integrations := range loaded.integrations {
+		for _, in := range integrations {
+			m.create(in.channel, incident.DeliverySent, incident.DeliveryUnknown, incident.DeliverySkipped)
 		}
 	}
-	if len(s.endpoints) > 0 {
+	if len(loaded.clients) > 0 {
 		m.create(channelAlertmanager, incident.DeliveryAccepted)
 	}
 }
@@ -57,8 +57,8 @@ func (m *metrics) create(channel string, besideFailed ...incident.DeliveryStatus
 	}
 }
 
-// time returns the function that ends the timing of an attempt.
-func (m *metrics) time(channel string) func() {
+// startTimer starts timing an attempt, and returns the function that stops it.
+func (m *metrics) startTimer(channel string) func() {
 	timer := prometheus.NewTimer(m.duration.WithLabelValues(channel))
 	return func() { timer.ObserveDuration() }
 }

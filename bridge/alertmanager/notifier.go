@@ -1,15 +1,3 @@
-// Package alertmanager delivers alerts, through an embedded Alertmanager or
-// through external ones.
-//
-// Delivery is level-triggered. Projects say which alerts they want, and get a
-// receipt when an alert's page or recovery is out. Until then they want it
-// again after each restart, so nothing here is a queue that a crash could lose.
-//
-// Embedded, Alertmanager's packages do the routing, timers, silences,
-// inhibition, templates and sending. Its notification log is replaced by one
-// that records, for each alert and integration, what was last said. Only that
-// can give a late receiver the page and then the recovery while the others go
-// on. The log and the silences are kept in a journal as CBOR records.
 package alertmanager
 
 import (
@@ -19,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
@@ -29,21 +16,21 @@ import (
 	"github.com/qualm/qualm/bridge/journal"
 )
 
-// Project is the owner of alerts. Its methods may call the Notifier.
+// Project owns alerts. Its methods may call the Notifier.
 type Project interface {
-	// Report stores receipts and attempts. They are durable when it returns
-	// nil; after an error it gets them again.
+	// Report stores receipts and delivery attempts. They are durable when it returns nil. After an
+	// error, it is called with them again.
 	Report(ctx context.Context, receipts []incident.Receipt, deliveries []incident.Delivery) error
 	// Describe returns a stored incident as an element of the signed webhook's `incidents`.
 	Describe(incidentID string) (json.RawMessage, bool)
-	// Alert returns the alert of a stored incident, open or resolved. It serves
-	// Retry and Relay once the alert is no longer wanted.
+	// Alert returns the alert of a stored incident, open or resolved. Retry and Relay use it for
+	// alerts that are no longer wanted.
 	Alert(incidentID string) (incident.Alert, bool)
-	// Origin returns the origin of the alerts that it opens now, which may be zero.
+	// Origin returns the origin of newly opened alerts. It may be zero.
 	Origin() incident.Origin
 }
 
-// Options are what a Notifier needs for its whole life.
+// Options are the settings that a reload does not change.
 type Options struct {
 	// Journal keeps the silences and the notification log, and nothing else.
 	Journal journal.Journal
@@ -56,7 +43,7 @@ type Options struct {
 	abandonedAfter time.Duration                // Tests in real time shorten it.
 }
 
-// Notifier keeps Alertmanager equal to what the projects want.
+// Notifier keeps Alertmanager's alerts in sync with those that the projects want.
 type Notifier struct {
 	options Options
 	store   *store
@@ -67,28 +54,17 @@ type Notifier struct {
 	loops    sync.WaitGroup
 	attempts sync.WaitGroup
 
-	// switching orders Configure, Start and Close, which must wait without mu.
-	switching sync.Mutex
+	// lifecycleMu serializes Configure, Start and Close, which must not hold mu while they wait.
+	lifecycleMu sync.Mutex
 
-	mu              sync.Mutex // guards the rest, every entry, and the backends' state
-	setup           *setup
+	mu              sync.Mutex // guards the fields below, every wantedAlert, and the backends' state
+	loaded          *loadedConfig
 	backend         backend
 	started, closed bool
 	projects        map[string]*project
-	entries         map[model.Fingerprint]*entry
-	sending         map[slot]chan struct{} // closed when the attempt is over
-	removed         map[string]*removed    // by address
-}
-
-// backend is one way to deliver. All but start and stop run under Notifier.mu.
-type backend interface {
-	start()
-	// stop is told who takes over; nil at Close.
-	stop(next backend)
-	// update learns of a new or changed alert. Annotations alone are not urgent.
-	update(e *entry, urgent bool)
-	forget(e *entry)
-	status(e *entry) Status
+	alerts          map[model.Fingerprint]*wantedAlert
+	inFlight        map[inFlightKey]chan struct{}   // closed when the attempt is over
+	removed         map[string]*removedAlertmanager // by address
 }
 
 // New reads the journal. Nothing is sent before Start.
@@ -101,9 +77,9 @@ func New(ctx context.Context, options Options) (*Notifier, error) {
 		return nil, err
 	}
 	n := &Notifier{
-		options: options, store: store, setup: &setup{}, backend: idle{},
-		projects: map[string]*project{}, entries: map[model.Fingerprint]*entry{}, sending: map[slot]chan struct{}{},
-		removed: map[string]*removed{},
+		options: options, store: store, loaded: &loadedConfig{}, backend: idle{},
+		projects: map[string]*project{}, alerts: map[model.Fingerprint]*wantedAlert{}, inFlight: map[inFlightKey]chan struct{}{},
+		removed: map[string]*removedAlertmanager{},
 	}
 	n.metrics = newMetrics(options.Registerer, n.countPending)
 	n.ctx, n.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -112,77 +88,77 @@ func New(ctx context.Context, options Options) (*Notifier, error) {
 
 // Configure loads or reloads the configuration. After an error the old one stays.
 func (n *Notifier) Configure(c Config) error {
-	s, err := load(c, n.options)
+	loaded, err := loadConfig(c, n.options)
 	if err != nil {
 		return err
 	}
-	n.metrics.expect(s)
-	n.switching.Lock()
-	defer n.switching.Unlock()
+	n.metrics.initSeries(loaded)
+	n.lifecycleMu.Lock()
+	defer n.lifecycleMu.Unlock()
 	n.mu.Lock()
-	n.setup = s
+	n.loaded = loaded
 	n.mu.Unlock()
 	if n.started && !n.closed {
-		n.activate()
+		n.restartBackend()
 	}
 	return nil
 }
 
-// Start begins to deliver. Call it once, when every alert still owed is wanted.
+// Start begins delivery. Call it once, after Want has been given every alert that lacks a receipt.
 func (n *Notifier) Start() {
-	n.switching.Lock()
-	defer n.switching.Unlock()
+	n.lifecycleMu.Lock()
+	defer n.lifecycleMu.Unlock()
 	n.started = true
-	n.loops.Go(func() { n.keepTrying(n.store.dirty, "Cannot store silences and the notification log", n.save) })
+	n.loops.Go(func() { n.runOnSignal(n.store.dirty, "Cannot store silences and the notification log", n.save) })
 	if n.store.replica != nil {
 		n.loops.Go(n.followOthers)
 	}
-	n.activate()
+	n.restartBackend()
 }
 
-// activate replaces the backend with one for the present setup.
-func (n *Notifier) activate() {
+// restartBackend replaces the backend with one for the current configuration.
+func (n *Notifier) restartBackend() {
 	n.mu.Lock()
 	old := n.backend
-	n.noteRemoved(old)
+	n.trackRemoved(old)
 	switch {
-	case n.setup.file != nil:
+	case n.loaded.file != nil:
 		n.backend = newEmbedded(n, old)
-	case len(n.setup.endpoints) > 0:
+	case len(n.loaded.clients) > 0:
 		n.backend = newExternal(n, old)
 	default:
 		n.backend = nowhere{}
 	}
-	for _, e := range n.entries {
-		e.unheard = false
-		n.backend.update(e, true)
+	for _, w := range n.alerts {
+		w.unrouted = false
+		n.backend.update(w, true)
 	}
 	n.mu.Unlock()
 	old.stop(n.backend)
 	n.backend.start()
 }
 
-// grace is how long Close waits for sends under way, and then for the journals.
-const grace = 3 * time.Second
+// closeTimeout is how long Close waits for sends in flight, and then for the journals.
+const closeTimeout = 3 * time.Second
 
-// Close lets sends finish and stores their outcome, so call it while the
-// projects still take reports.
+// Close waits for sends in flight and stores their outcomes. Call it while the projects still
+// accept reports.
 func (n *Notifier) Close() error {
-	n.switching.Lock()
-	defer n.switching.Unlock()
+	n.lifecycleMu.Lock()
+	defer n.lifecycleMu.Unlock()
 	n.mu.Lock()
 	old := n.backend
 	n.closed, n.backend = true, idle{}
 	n.mu.Unlock()
 
-	impatient := time.AfterFunc(grace, n.cancel)
-	defer impatient.Stop()
+	timeout := time.AfterFunc(closeTimeout, n.cancel)
+	defer timeout.Stop()
 	old.stop(nil)
 	n.attempts.Wait()
 	n.cancel()
 	n.loops.Wait()
 
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	for _, p := range n.projects {
 		if err := p.report(ctx); err != nil {
@@ -200,58 +176,6 @@ func (n *Notifier) save(ctx context.Context) error {
 	return n.store.snapshotIfDue(ctx, func(id model.Fingerprint) bool {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		return n.entries[id] != nil
+		return n.alerts[id] != nil
 	})
 }
-
-// keepTrying runs work after each signal, and again after each failure, until Close.
-func (n *Notifier) keepTrying(wake signal, complaint string, work func(context.Context) error) {
-	pauses := newBackoff(5 * time.Second)
-	for await(n.ctx, wake) {
-		pauses.Reset()
-		for attempt := 1; ; attempt++ {
-			err := work(n.ctx)
-			if err == nil || n.ctx.Err() != nil {
-				break
-			}
-			n.metrics.storeFailures.Inc()
-			if attempt == 1 {
-				n.options.Logger.Error(complaint, "err", err)
-			}
-			if !await(n.ctx, time.After(pauses.NextBackOff())) {
-				return
-			}
-		}
-	}
-}
-
-// newBackoff returns pauses that double from 250 ms up to a limit.
-func newBackoff(limit time.Duration) *backoff.ExponentialBackOff {
-	return &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: limit}
-}
-
-// signal wakes a loop. Signals that arrive while it works count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// idle is the backend before Start and after Close.
-type idle struct{}
-
-func (idle) start()               {}
-func (idle) stop(backend)         {}
-func (idle) update(*entry, bool)  {}
-func (idle) forget(*entry)        {}
-func (idle) status(*entry) Status { return Status{Mode: ModeNone} }
-
-// nowhere is the backend when no alerting is configured.
-type nowhere struct{ idle }
-
-func (nowhere) update(e *entry, _ bool) { e.tellNobody() }

@@ -60,21 +60,21 @@ func TestEveryEpisodeIsToldOnceThroughOutagesCrashesAndReloads(t *testing.T) {
 }
 
 func checkEpisodes(t testing.TB, seed uint64, messages, incidents []string) {
-	told := map[string]string{}
+	state := map[string]string{}
 	for _, message := range messages {
-		news := false
+		changed := false
 		for word := range strings.FieldsSeq(message) {
-			if sign, id := word[:1], word[1:]; told[id] != "+" || sign != "+" {
-				told[id], news = told[id]+sign, true
+			if sign, id := word[:1], word[1:]; state[id] != "+" || sign != "+" {
+				state[id], changed = state[id]+sign, true
 			}
 		}
-		if !news {
+		if !changed {
 			t.Errorf("seed %d: %q has no news, in %q", seed, message, messages)
 		}
 	}
 	for _, id := range incidents {
-		if told[id] != "+-" {
-			t.Errorf("seed %d: %s was told as %q, in %q", seed, id, told[id], messages)
+		if state[id] != "+-" {
+			t.Errorf("seed %d: %s was told as %q, in %q", seed, id, state[id], messages)
 		}
 	}
 }

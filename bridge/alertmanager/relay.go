@@ -15,8 +15,8 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// relayed is all that the relay reads of an alert in Alertmanager's webhook.
-type relayed struct {
+// relayedAlert is what the relay reads of an alert in Alertmanager's webhook.
+type relayedAlert struct {
 	Status      model.AlertStatus `json:"status"`
 	Labels      map[string]string `json:"labels"`
 	Annotations struct {
@@ -25,7 +25,7 @@ type relayed struct {
 }
 
 // endsOrphanOf reports whether the alert is the end that a sweep gave to one of the project's orphans.
-func (r relayed) endsOrphanOf(p *project) bool {
+func (r relayedAlert) endsOrphanOf(p *project) bool {
 	if r.Status != model.AlertResolved || r.Annotations.Resolution != resolutionOrphaned {
 		return false
 	}
@@ -38,25 +38,25 @@ func (r relayed) endsOrphanOf(p *project) bool {
 // signed comes from stored state. allowed says which projects the caller may see.
 func (n *Notifier) Relay(w http.ResponseWriter, r *http.Request, receiver string, allowed func(project string) bool) {
 	n.mu.Lock()
-	lanes := signedOf(n.setup.lanes[receiver])
+	integrations := signedOnly(n.loaded.integrations[receiver])
 	n.mu.Unlock()
-	if len(lanes) == 0 {
+	if len(integrations) == 0 {
 		writeError(w, http.StatusNotFound, fmt.Sprintf("no signed webhook joins the receiver %s; add one under alerting.webhooks", usertext.Quote(receiver)))
 		return
 	}
 	var request struct {
-		Alerts []relayed `json:"alerts"`
+		Alerts []relayedAlert `json:"alerts"`
 	}
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request); err != nil || len(request.Alerts) == 0 {
 		writeError(w, http.StatusBadRequest, "expected Alertmanager's webhook JSON, of at most 64 MiB and with at least one alert")
 		return
 	}
-	items, understood := n.confirm(request.Alerts, allowed)
+	items, understood := n.verifyRelayed(request.Alerts, allowed)
 	if !understood {
 		writeError(w, http.StatusUnprocessableEntity, "no stored incident agrees with these alerts; route only this qualm's own alerts to the relay")
 		return
 	}
-	if failures := n.relay(lanes, items); len(failures) > 0 {
+	if failures := n.relay(integrations, items); len(failures) > 0 {
 		writeError(w, http.StatusBadGateway, strings.Join(failures, "; ")) // Alertmanager tries again after a 5xx.
 		return
 	}
@@ -64,55 +64,57 @@ func (n *Notifier) Relay(w http.ResponseWriter, r *http.Request, receiver string
 	fmt.Fprintf(w, "{\"relayed\":%d}\n", len(items))
 }
 
-// confirm returns the claims that stored state bears out.
-func (n *Notifier) confirm(claims []relayed, allowed func(string) bool) (items []item, understood bool) {
+// verifyRelayed returns the relayed alerts that agree with the stored state.
+func (n *Notifier) verifyRelayed(relayed []relayedAlert, allowed func(string) bool) (items []messageAlert, understood bool) {
 	seen := map[model.Fingerprint]bool{}
-	for _, claim := range claims {
-		p, id, resolved := n.project(claim.Labels[labelProject]), claim.Labels[labelIncident], claim.Status == model.AlertResolved
+	for _, posted := range relayed {
+		p := n.project(posted.Labels[labelProject])
+		id := posted.Labels[labelIncident]
+		resolved := posted.Status == model.AlertResolved
 		if p == nil || !allowed(p.name) {
 			continue
 		}
-		if occurrence := claim.Labels[labelOccurrence]; occurrence != "" {
+		if occurrence := posted.Labels[labelOccurrence]; occurrence != "" {
 			id = occurrence
-			if resolved { // The end of a short alert is no news.
+			if resolved { // The end of a short alert is not sent.
 				understood = true
 				continue
 			}
 		}
-		e, wanted := p.lookUp(id)
-		if about := claim.Labels[labelIncident]; e == nil && about != "" && about != id {
-			e, wanted = p.lookUp(about) // A repeat that Alertmanager was slow to send.
+		w, wanted := p.lookUp(id)
+		if about := posted.Labels[labelIncident]; w == nil && about != "" && about != id {
+			w, wanted = p.lookUp(about) // A repeat that Alertmanager was slow to send.
 		}
-		if e == nil || string(e.labels[labelOrigin]) != claim.Labels[labelOrigin] {
+		if w == nil || string(w.labels[labelOrigin]) != posted.Labels[labelOrigin] {
 			// The end of an orphan has nothing to sign. Any other alert is refused, so that
 			// Alertmanager sends it again: this replica may only be behind the others.
-			understood = understood || claim.endsOrphanOf(p)
+			understood = understood || posted.endsOrphanOf(p)
 			continue
 		}
-		// The page of a short episode comes after its end, but before it is forgotten.
-		if seen[e.id] || (resolved && !e.ended()) || (!resolved && e.ended() && !wanted) {
+		// The page of a brief incident may arrive after its end, but only while it is still wanted.
+		if seen[w.id] || (resolved && !w.ended()) || (!resolved && w.ended() && !wanted) {
 			continue
 		}
-		seen[e.id] = true
-		items = append(items, item{alert: e.render(resolved, time.Now()), resolved: resolved, entry: e})
+		seen[w.id] = true
+		items = append(items, messageAlert{alert: w.render(resolved, time.Now()), resolved: resolved, wanted: w})
 	}
 	return items, understood || len(items) > 0
 }
 
-func (n *Notifier) relay(lanes []*lane, items []item) (failures []string) {
+func (n *Notifier) relay(integrations []*integration, items []messageAlert) (failures []string) {
 	if len(items) == 0 {
 		return nil
 	}
 	var wg sync.WaitGroup
-	for _, l := range lanes {
+	for _, in := range integrations {
 		wg.Go(func() {
-			m := message{id: messageID(l.key(), items), items: items}
-			o := n.attempt(l, m, notify.MinTimeout)
+			m := message{id: messageID(in.key(), items), alerts: items}
+			o := n.send(in, m, notify.MinTimeout)
 			n.mu.Lock()
 			defer n.mu.Unlock()
-			n.logAttempt(l, m, o, &l.relayed)
+			n.logAttempt(in, m, o, &in.relayFailures)
 			if !o.status.Settled() {
-				failures = append(failures, l.name+": "+o.err)
+				failures = append(failures, in.name+": "+o.err)
 			}
 		})
 	}

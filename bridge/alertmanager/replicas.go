@@ -22,69 +22,73 @@ func (n *Notifier) Watch(project string, alerts []incident.Alert) {
 	n.replace(project, alerts, func() bool { return false })
 }
 
-// Take replaces a project's alerts, and sends them for as long as held says so.
-// It first learns what the last holder has said, so as to repeat none of that.
-func (n *Notifier) Take(ctx context.Context, project string, alerts []incident.Alert, held func() bool) error {
+// Take replaces a project's alerts, and sends them while holdsLease returns true. It first reads
+// the last leader's notification log, so that nothing is sent twice.
+func (n *Notifier) Take(ctx context.Context, project string, alerts []incident.Alert, holdsLease func() bool) error {
 	if err := n.store.follow(ctx); err != nil {
 		return err
 	}
-	n.switching.Lock()
-	defer n.switching.Unlock()
+	n.lifecycleMu.Lock()
+	defer n.lifecycleMu.Unlock()
 	n.mu.Lock()
-	n.replace(project, alerts, held)
+	n.replace(project, alerts, holdsLease)
 	n.mu.Unlock()
 	if n.started && !n.closed {
-		n.activate() // or each group would wait out the interval since a flush that sent nothing
+		n.restartBackend() // Otherwise each group would wait for group_interval after a flush that sent nothing.
 	}
 	return nil
 }
 
-// replace forgets all that was known of a project's progress, under Notifier.mu.
-func (n *Notifier) replace(name string, alerts []incident.Alert, held func() bool) {
+// replace swaps in a project's alerts and drops its unreported receipts. It runs under Notifier.mu.
+func (n *Notifier) replace(name string, alerts []incident.Alert, holdsLease func() bool) {
 	if n.closed {
 		return
 	}
-	p, old := n.projects[name], map[string]*entry{}
-	p.entries, old = old, p.entries
-	p.held, p.receipts, p.term = held, nil, p.term+1
-	for _, e := range old {
-		n.backend.forget(e)
-		delete(n.entries, e.id)
+	p := n.projects[name]
+	old := p.alerts
+	p.alerts = map[string]*wantedAlert{}
+	p.holdsLease = holdsLease
+	p.receipts = nil
+	p.term++
+	for _, w := range old {
+		n.backend.forget(w)
+		delete(n.alerts, w.id)
 	}
 	n.want(p, alerts)
 	if b, ok := n.backend.(*embedded); ok {
-		for id, e := range old {
-			if delete(b.host.changed, e); p.entries[id] == nil {
-				e.EndedAt, e.Paged = cmp.Or(e.EndedAt, result.At(time.Now())), true
-				b.host.queue(e, true)
+		for id, w := range old {
+			delete(b.provider.changed, w)
+			if p.alerts[id] == nil {
+				w.EndedAt, w.Paged = cmp.Or(w.EndedAt, result.At(time.Now())), true
+				b.provider.queue(w, true)
 			}
 		}
 	}
 }
 
-// sends reports whether this process may send the alert, or give its receipts.
-func (e *entry) sends() bool { return e.project.held == nil || e.project.held() }
+// maySend reports whether this process may send the alert and issue its receipts.
+func (w *wantedAlert) maySend() bool { return w.project.holdsLease == nil || w.project.holdsLease() }
 
-// owns reports whether labels are those of a project's alert, under Notifier.mu.
-// One that is no longer wanted is for nobody to send, whatever the log says yet.
-func (n *Notifier) owns(labels model.LabelSet) bool {
+// isProjectAlert reports whether labels are those of a project's alert. Such an alert is not sent
+// once it is no longer wanted, whatever the log says. It runs under Notifier.mu.
+func (n *Notifier) isProjectAlert(labels model.LabelSet) bool {
 	p, installation := n.projects[string(labels[labelProject])], installationOf(labels)
 	if p == nil || (installation != "" && installation != p.installation) {
 		return false
 	}
-	return labels[labelNotice] != "" && labels[labelIncident] != "" || labels[labelOccurrence] != ""
+	return (labels[labelNotice] != "" && labels[labelIncident] != "") || labels[labelOccurrence] != ""
 }
 
 // followOthers reads what other replicas write until Close.
 func (n *Notifier) followOthers() {
 	for await(n.ctx, time.After(followInterval)) {
-		if n.store.follow(n.ctx) == nil { // The projects report a journal that is out of reach.
+		if n.store.follow(n.ctx) == nil { // The projects already report an unreachable journal.
 			n.store.dirty.raise() // A snapshot may be due.
 		}
 	}
 }
 
-// Sync brings in the silences of other replicas, and reports whether it could in time.
+// Sync reads the silences of other replicas, and reports whether it finished before ctx ended.
 func (n *Notifier) Sync(ctx context.Context) bool {
 	if n.store.replica == nil {
 		return true
@@ -97,4 +101,13 @@ func (n *Notifier) Sync(ctx context.Context) bool {
 	case <-ctx.Done():
 		return false
 	}
+}
+
+// isLeader reports whether this process sends the project's alerts. A replica does only while it
+// holds the lease. It runs under Notifier.mu.
+func (p *project) isLeader() bool {
+	if p.holdsLease == nil {
+		return p.n.store.replica == nil
+	}
+	return p.holdsLease()
 }

@@ -271,7 +271,8 @@ func (r *rig) Report(_ context.Context, receipts []incident.Receipt, deliveries 
 			r.Errorf("%s is closed before its page or its end", a.ID)
 		}
 		a.Paged = true
-		if r.incidents[a.ID] = a; a.Short || receipt.Stage == incident.Closed {
+		r.incidents[a.ID] = a
+		if a.Short || receipt.Stage == incident.Closed {
 			delete(r.owed, a.ID)
 		}
 	}
@@ -358,9 +359,9 @@ func (n *network) dial(_ context.Context, _, address string) (net.Conn, error) {
 	if _, ok := n.hosts.Load(strings.TrimSuffix(address, ":80")); !ok {
 		return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
 	}
-	client, server := net.Pipe()
+	httpClient, server := net.Pipe()
 	n.connections <- server
-	return client, nil
+	return httpClient, nil
 }
 
 func (n *network) Accept() (net.Conn, error) {

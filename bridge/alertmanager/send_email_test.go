@@ -28,7 +28,7 @@ func scriptedMail(t *testing.T, hangAt string) (port string, heard <-chan string
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 	replies := map[string]string{"": "220 hello", "EHLO": "250-hello\r\n250 AUTH PLAIN", "AUTH": "235 fine", "DATA": "354 go on", "QUIT": "221 bye"}
-	told := make(chan string, 1)
+	state := make(chan string, 1)
 	go func() {
 		conn, err := listener.Accept()
 		if err != nil {
@@ -47,10 +47,10 @@ func scriptedMail(t *testing.T, hangAt string) (port string, heard <-chan string
 			fmt.Fprint(conn, cmp.Or(replies[command], "250 fine"), "\r\n")
 		}
 		_, _ = io.Copy(io.Discard, lines)
-		told <- all.String()
+		state <- all.String()
 	}()
 	_, port, _ = net.SplitHostPort(listener.Addr().String())
-	return port, told
+	return port, state
 }
 
 func mailOnce(t *testing.T, smarthost, settings string, timeout time.Duration) outcome {
@@ -60,7 +60,7 @@ global: {smtp_smarthost: '` + smarthost + `', smtp_from: qualm@localhost}
 route: {receiver: a}
 receivers: [{name: a, email_configs: [{to: team@example.org, text: hello, html: hello, headers: {subject: hello}, ` + settings + `}]}]
 `)
-	return r.attempt(r.setup.lanes["a"][0], message{}, timeout)
+	return r.send(r.loaded.integrations["a"][0], message{}, timeout)
 }
 
 func TestAnAttemptHangsUpOnAMailServerThatHangs(t *testing.T) {
@@ -107,7 +107,8 @@ func TestMailChecksTheServersOwnName(t *testing.T) {
 			t.Fatal(err)
 		}
 		server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &envelope{inbox: &inbox{}}, nil }))
-		if server.TLSConfig = (&tls.Config{Certificates: issuer.TLS.Certificates}); implicit {
+		server.TLSConfig = (&tls.Config{Certificates: issuer.TLS.Certificates})
+		if implicit {
 			listener = tls.NewListener(listener, server.TLSConfig)
 		}
 		go func() { _ = server.Serve(listener) }()
@@ -129,10 +130,10 @@ func TestATelegramServerThatHangsIsLeftInTime(t *testing.T) {
 	port, _ := scriptedMail(t, "")
 	r := newRig(t)
 	r.embed(`{route: {receiver: a}, receivers: [{name: a, telegram_configs: [{api_url: 'http://127.0.0.1:` + port + `', bot_token: t, chat_id: 1, message: hello}]}]}`)
-	if o := r.attempt(r.setup.lanes["a"][0], message{}, 50*time.Millisecond); o.status != incident.DeliveryUnknown {
+	if o := r.send(r.loaded.integrations["a"][0], message{}, 50*time.Millisecond); o.status != incident.DeliveryUnknown {
 		t.Errorf("got %+v", o)
 	}
-	if timeout := r.setup.file.Receivers[0].TelegramConfigs[0].Timeout; timeout != time.Minute {
+	if timeout := r.loaded.file.Receivers[0].TelegramConfigs[0].Timeout; timeout != time.Minute {
 		t.Errorf("its connection ends after %s", timeout)
 	}
 }

@@ -13,13 +13,13 @@ const (
 	hungPause = 10 * time.Minute
 )
 
-// hungSends are a lane's sends that outlive their attempts, since some part of
-// them ignores its context, as the fetching of an OAuth 2.0 token does. Each
-// keeps a goroutine until the server hangs up, and may yet deliver its copy.
+// hungSends are an integration's sends that are still running after their timeout, because some
+// step ignores its context, such as fetching an OAuth 2.0 token. Each keeps a goroutine until the
+// server hangs up, and may still deliver its message.
 type hungSends struct {
 	mu     sync.Mutex
-	ends   []<-chan notify.NotifyVerdict // each has room for its verdict
-	latest time.Time                     // when one last hung, or was risked
+	ends   []<-chan notify.NotifyVerdict // buffered; non-empty once the send has returned
+	latest time.Time                     // when a send last hung, or was let through at the limit
 }
 
 func (h *hungSends) add(end <-chan notify.NotifyVerdict) {
@@ -28,22 +28,23 @@ func (h *hungSends) add(end <-chan notify.NotifyVerdict) {
 	h.ends, h.latest = append(h.ends, end), time.Now()
 }
 
-// allowAnother lets only one send through now and then while too many hang.
+// allowAnother reports whether a send may start. While maxHung sends hang, it allows one per hungPause.
 func (h *hungSends) allowAnother() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.ends = slices.DeleteFunc(h.ends, func(end <-chan notify.NotifyVerdict) bool { return len(end) > 0 })
 	if len(h.ends) < maxHung {
 		return true
-	} else if time.Since(h.latest) < hungPause {
+	}
+	if time.Since(h.latest) < hungPause {
 		return false
 	}
 	h.latest = time.Now()
 	return true
 }
 
-// forget opens the lane again once a send has worked, since the old ones may never end.
-func (h *hungSends) forget() {
+// reset lifts the limit after a successful send, because the hung ones may never return.
+func (h *hungSends) reset() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.ends = nil

@@ -18,15 +18,16 @@ func TestASendThatCannotBeEndedIsTriedSeldom(t *testing.T) {
 		var well atomic.Bool
 		hangUp := make(chan struct{})
 		defer close(hangUp)
-		stuck := &lane{channel: channelWebhook, send: func(context.Context, *message) notify.NotifyVerdict {
-			if sends.Add(1); !well.Load() {
+		stuck := &integration{channel: channelWebhook, send: func(context.Context, *message) notify.NotifyVerdict {
+			sends.Add(1)
+			if !well.Load() {
 				<-hangUp
 			}
 			return notify.Success()
 		}}
 		sentWithin := func(d time.Duration) (sent int) {
 			for end := time.Now().Add(d); time.Now().Before(end); r.pass(30 * time.Second) {
-				if r.attempt(stuck, message{}, time.Minute).status == incident.DeliverySent {
+				if r.send(stuck, message{}, time.Minute).status == incident.DeliverySent {
 					sent++
 				}
 			}

@@ -1,7 +1,6 @@
 package alertmanager
 
 import (
-	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -32,8 +31,8 @@ type signedBody struct {
 	Incidents     []json.RawMessage      `json:"incidents"`
 }
 
-// standIn takes an incident's place for a test or a digest.
-type standIn struct {
+// placeholderIncident stands for a test or a digest in the list of incidents.
+type placeholderIncident struct {
 	ID       string           `json:"id"`
 	URL      string           `json:"url"`
 	Rule     model.LabelValue `json:"rule"`
@@ -45,11 +44,11 @@ type standIn struct {
 }
 
 func newSigner(w Webhook, o Options) (*signer, error) {
-	client, err := w.build(o)
+	httpClient, err := w.build(o)
 	if err != nil {
 		return nil, err
 	}
-	s := &signer{w, client}
+	s := &signer{w, httpClient}
 	_, _, err = s.secrets()
 	return s, err
 }
@@ -78,8 +77,8 @@ func (s *signer) request(ctx context.Context, m *message) (*http.Request, error)
 	if err != nil {
 		return nil, err
 	}
-	content := signedBody{SchemaVersion: 1, Event: eventOf(m.items), DeliveryID: m.id, Timestamp: time.Now().UTC().Truncate(time.Second)}
-	for _, it := range m.items {
+	content := signedBody{SchemaVersion: 1, Event: eventOf(m.alerts), DeliveryID: m.id, Timestamp: time.Now().UTC().Truncate(time.Second)}
+	for _, it := range m.alerts {
 		content.Incidents = append(content.Incidents, describe(it))
 	}
 	body, err := json.Marshal(content)
@@ -97,56 +96,16 @@ func (s *signer) request(ctx context.Context, m *message) (*http.Request, error)
 	return request, nil
 }
 
-func describe(it item) json.RawMessage {
-	e, a := it.entry, it.alert
-	if e.Incident != "" {
-		if stored, ok := e.project.owner.Describe(e.Incident); ok {
+func describe(it messageAlert) json.RawMessage {
+	w, a := it.wanted, it.alert
+	if w.Incident != "" {
+		if stored, ok := w.project.owner.Describe(w.Incident); ok {
 			return stored
 		}
 	}
-	data, _ := json.Marshal(standIn{ // Strings and times always encode.
-		ID: e.ID, URL: a.GeneratorURL, Rule: a.Labels[model.AlertNameLabel], Kind: a.Labels[labelKind],
-		Severity: a.Labels["severity"], Labels: a.Labels, OpenedAt: e.StartsAt, Summary: a.Annotations["summary"],
+	data, _ := json.Marshal(placeholderIncident{ // Strings and times always encode.
+		ID: w.ID, URL: a.GeneratorURL, Rule: a.Labels[model.AlertNameLabel], Kind: a.Labels[labelKind],
+		Severity: a.Labels["severity"], Labels: a.Labels, OpenedAt: w.StartsAt, Summary: a.Annotations["summary"],
 	})
 	return data
-}
-
-func newPost(ctx context.Context, url string, body []byte) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err == nil {
-		request.Header.Set("Content-Type", "application/json")
-		request.Header.Set("User-Agent", "qualm")
-	}
-	return request, err
-}
-
-var retrier = notify.Retrier{RetryCodes: []int{http.StatusTooManyRequests}}
-
-// statusError is an answer outside 2xx.
-type statusError struct {
-	error
-	status int
-}
-
-// post sends a request and judges the answer as Alertmanager's notifiers do.
-// A 2xx answer is then put to check.
-func post(client *http.Client, request *http.Request, check func(*http.Response) error) notify.NotifyVerdict {
-	response, err := client.Do(request) //nolint:bodyclose // Drain closes it.
-	if err != nil {
-		return notify.Retry(0, err, notify.DefaultReason)
-	}
-	defer notify.Drain(response)
-	retry, err := retrier.Check(response.StatusCode, response.Body)
-	if err != nil {
-		err = &statusError{err, response.StatusCode}
-	} else {
-		err = check(response)
-	}
-	switch {
-	case retry:
-		return notify.Retry(notify.ParseRetryAfter(response.Header, time.Now()), err, notify.DefaultReason)
-	case err != nil:
-		return notify.Unrecoverable(err, notify.DefaultReason)
-	}
-	return notify.Success()
 }

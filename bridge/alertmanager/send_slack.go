@@ -68,19 +68,19 @@ type slackText struct {
 // fitsBlocks reports whether an entry uses our text and nothing that only
 // attachments or Alertmanager's own notifier can do.
 func fitsBlocks(c *slack.SlackConfig) bool {
-	stock := slack.DefaultSlackConfig
-	return slices.Contains([]string{stock.Text, `{{ template "qualm.slack.text" . }}`}, c.Text) &&
-		c.Color == stock.Color && c.Pretext == stock.Pretext && c.Footer == stock.Footer && c.CallbackID == stock.CallbackID &&
+	upstream := slack.DefaultSlackConfig
+	return slices.Contains([]string{upstream.Text, `{{ template "qualm.slack.text" . }}`}, c.Text) &&
+		c.Color == upstream.Color && c.Pretext == upstream.Pretext && c.Footer == upstream.Footer && c.CallbackID == upstream.CallbackID &&
 		c.MessageText+c.ImageURL+c.ThumbURL == "" && len(c.Fields)+len(c.Actions) == 0 &&
 		!c.UpdateMessage && !c.PostUpdatesToThread && !c.LinkNames
 }
 
 func newSlackBlocks(c *slack.SlackConfig, templates *template.Template, o Options) (*slackBlocks, error) {
-	client, err := commoncfg.NewClientFromConfig(*c.HTTPConfig, channelSlack, o.httpOptions...)
+	httpClient, err := commoncfg.NewClientFromConfig(*c.HTTPConfig, channelSlack, o.httpOptions...)
 	if err == nil {
-		client.Timeout = c.Timeout
+		httpClient.Timeout = c.Timeout
 	}
-	return &slackBlocks{c, templates, client, o.Logger}, err
+	return &slackBlocks{c, templates, httpClient, o.Logger}, err
 }
 
 // Notify sends one message.
@@ -89,7 +89,7 @@ func (s *slackBlocks) Notify(ctx context.Context, alerts ...*alert.Alert) notify
 	if err != nil {
 		return notify.Unrecoverable(err, notify.DefaultReason)
 	}
-	return post(s.client, request, checkSlackAnswer)
+	return post(s.client, request, checkSlackResponse)
 }
 
 func (s *slackBlocks) request(ctx context.Context, alerts []*alert.Alert) (_ *http.Request, err error) {
@@ -122,7 +122,8 @@ func (s *slackBlocks) request(ctx context.Context, alerts []*alert.Alert) (_ *ht
 func blocks(title, text, link string) []slackBlock {
 	all := []slackBlock{{Type: "header", Text: &slackText{Type: "plain_text", Text: cutEscaped(cmp.Or(title, "qualm"), maxHeader)}}}
 	for _, section := range sections(text) {
-		if section = strings.TrimSpace(section); section != "" && len(all) <= maxSections {
+		section = strings.TrimSpace(section)
+		if section != "" && len(all) <= maxSections {
 			all = append(all, slackBlock{Type: "section", Text: &slackText{Type: "mrkdwn", Text: cutEscaped(section, maxSection), Verbatim: true}})
 		}
 	}
@@ -153,20 +154,20 @@ func cutEscaped(text string, limit int) string {
 	return brokenMarkup.ReplaceAllString(usertext.Cut(text, limit), "…")
 }
 
-// checkSlackAnswer reads a 200, which is "ok" from a webhook and JSON from the Web API.
-func checkSlackAnswer(response *http.Response) error {
+// checkSlackResponse reads the body of a 200: "ok" from a webhook, or JSON from the Web API.
+func checkSlackResponse(response *http.Response) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
-	var answer struct {
+	var reply struct {
 		OK    bool   `json:"ok"`
 		Error string `json:"error"`
 	}
 	switch {
 	case err != nil || string(body) == "ok":
 		return err
-	case json.Unmarshal(body, &answer) != nil:
+	case json.Unmarshal(body, &reply) != nil:
 		return errors.New("the answer is not Slack's; check api_url")
-	case !answer.OK:
-		return fmt.Errorf("refused by Slack: %s", answer.Error)
+	case !reply.OK:
+		return fmt.Errorf("refused by Slack: %s", reply.Error)
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func (p slackPost) check() error {
 	limits := map[string]int{"header": 150, "section": 3000, "button": 75}
 	for _, block := range p.Blocks {
 		if block.Type == "actions" {
-			if block = block.Elements[0]; !strings.HasPrefix(block.URL, "http") || len(block.URL) > 3000 {
+			block = block.Elements[0]
+			if !strings.HasPrefix(block.URL, "http") || len(block.URL) > 3000 {
 				return fmt.Errorf("a button to %q", block.URL)
 			}
 		}
@@ -181,7 +182,7 @@ func TestSlackThreadsSurviveARestart(t *testing.T) {
 			_, _ = io.WriteString(w, `{"ok": true, "channel": "C1", "ts": "17.5"}`)
 		}))
 		// Alertmanager loads this option only with Slack's own address.
-		useThreads := func() { r.setup.file.Receivers[0].SlackConfigs[0].PostUpdatesToThread = true }
+		useThreads := func() { r.loaded.file.Receivers[0].SlackConfigs[0].PostUpdatesToThread = true }
 		r.embed(`{route: {receiver: a}, receivers: [{name: a, slack_configs: [{api_url: 'http://slack/', send_resolved: true, text: mine}]}]}`)
 		useThreads()
 		r.open("a")

@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// Silence keeps one incident's messages back for a while. It is an ordinary
-// silence of the embedded Alertmanager, which amtool lists too.
+// Silence mutes one incident's messages for a while. It is an ordinary silence of the embedded
+// Alertmanager, so amtool lists it too.
 type Silence struct {
 	Author, Comment string
 	Ends            time.Time
@@ -23,8 +23,8 @@ type Silence struct {
 func (n *Notifier) matchIncident(project, incident string) []*silencepb.Matcher {
 	matchers := []*silencepb.Matcher{{Name: labelProject, Pattern: project}, {Name: labelIncident, Pattern: incident}}
 	if p := n.project(project); p != nil {
-		if e, _ := p.lookUp(incident); e != nil {
-			return append(matchers, &silencepb.Matcher{Name: labelOrigin, Pattern: string(e.labels[labelOrigin])})
+		if w, _ := p.lookUp(incident); w != nil {
+			return append(matchers, &silencepb.Matcher{Name: labelOrigin, Pattern: string(w.labels[labelOrigin])})
 		}
 	}
 	return matchers
@@ -52,7 +52,7 @@ func (n *Notifier) silencesOf(ctx context.Context, project, incident string) ([]
 	}), err
 }
 
-// Silences lists what Silence has put on an incident and is still in force.
+// Silences lists the active silences that Silence has created for an incident.
 func (n *Notifier) Silences(ctx context.Context, project, incident string) ([]Silence, error) {
 	own, err := n.silencesOf(ctx, project, incident)
 	var silences []Silence
@@ -62,7 +62,7 @@ func (n *Notifier) Silences(ctx context.Context, project, incident string) ([]Si
 	return silences, err
 }
 
-// Unsilence ends those silences.
+// Unsilence expires the silences that Silences lists.
 func (n *Notifier) Unsilence(ctx context.Context, project, incident string) error {
 	own, err := n.silencesOf(ctx, project, incident)
 	if err != nil {

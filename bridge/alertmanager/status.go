@@ -20,7 +20,7 @@ const (
 	ModeExternal Mode = "external"
 )
 
-// Status says where an alert goes and what stands in its way.
+// Status says where an alert is routed and what keeps it from being sent.
 type Status struct {
 	Mode      Mode     `json:"mode"`
 	Receivers []string `json:"receivers,omitempty"`
@@ -34,42 +34,42 @@ type Status struct {
 	DisabledChannels []string `json:"disabled_channels,omitempty"`
 	// NoIntegration is set when none of its receivers sends anywhere.
 	NoIntegration bool `json:"no_integration,omitempty"`
-	// Acknowledged says that a person has taken the incident on.
+	// Acknowledged is set when someone has acknowledged the incident.
 	Acknowledged bool `json:"acknowledged,omitempty"`
 	// RemindsEvery is the shortest repeat_interval that applies to it, if that is under a year.
 	RemindsEvery model.Duration `json:"reminds_every,omitempty"`
-	// LastFailure is the latest failed attempt, unless a later one made it good.
+	// LastFailure is the latest failed attempt, unless a later one succeeded.
 	LastFailure *incident.Delivery `json:"last_failure,omitempty"`
 }
 
-func (s *Status) noteRepeatInterval(interval time.Duration) {
-	if interval < cmp.Or(time.Duration(s.RemindsEvery), lease) {
+func (s *Status) addRepeatInterval(interval time.Duration) {
+	if interval < cmp.Or(time.Duration(s.RemindsEvery), alertLifetime) {
 		s.RemindsEvery = model.Duration(interval)
 	}
 }
 
-// Status describes a wanted alert, and waits for no network.
+// Status describes a wanted alert. It makes no network call.
 func (n *Notifier) Status(project, alertID string) (Status, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	p := n.projects[project]
-	if p == nil || p.entries[alertID] == nil {
+	if p == nil || p.alerts[alertID] == nil {
 		return Status{}, false
 	}
-	e := p.entries[alertID]
-	s := n.backend.status(e)
+	w := p.alerts[alertID]
+	s := n.backend.status(w)
 	for _, names := range []*[]string{&s.Receivers, &s.SilencedBy, &s.InhibitedBy, &s.MutedBy, &s.DisabledChannels} {
 		*names = slices.Compact(slices.Sorted(slices.Values(*names)))
 	}
-	s.Acknowledged, s.LastFailure = e.Acknowledged, e.failed
+	s.Acknowledged, s.LastFailure = w.Acknowledged, w.lastFailure
 	return s, true
 }
 
-// nameAlerts replaces fingerprints with rule names, for alerts of the same project as e.
-func (e *entry) nameAlerts(fingerprints []string) (names []string) {
+// alertNames replaces fingerprints with rule names, for alerts of the same project.
+func (w *wantedAlert) alertNames(fingerprints []string) (names []string) {
 	for _, name := range fingerprints {
 		id, _ := model.ParseFingerprint(name)
-		if other := e.project.n.entries[id]; other != nil && other.project == e.project {
+		if other := w.project.n.alerts[id]; other != nil && other.project == w.project {
 			name = string(other.labels[model.AlertNameLabel]) + " (" + other.ID + ")"
 		}
 		names = append(names, name)

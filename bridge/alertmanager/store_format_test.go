@@ -10,12 +10,12 @@ import (
 )
 
 func TestARecordKeepsItsStoredKeys(t *testing.T) {
-	sent := note{State: toldFiring, Time: 5, Thread: thread{Channel: "C1", Timestamp: "17.5"}}
-	data, err := cbor.Marshal(change{
+	sent := logEntry{State: sentFiring, Time: 5, Thread: thread{Channel: "C1", Timestamp: "17.5"}}
+	data, err := cbor.Marshal(storeRecord{
 		Version: formatVersion, Writer: 7, Silences: []byte{0xab}, Forget: []model.Fingerprint{8},
-		Notes: []notes{
-			{Lane: "team/slack[0]", Note: sent, Alerts: []model.Fingerprint{9}},
-			{Note: note{State: untold}}, {Note: note{State: toldEnded}}, {Note: note{State: withheld}},
+		Updates: []logUpdate{
+			{Integration: "team/slack[0]", Entry: sent, Alerts: []model.Fingerprint{9}},
+			{Entry: logEntry{State: notSent}}, {Entry: logEntry{State: sentResolved}}, {Entry: logEntry{State: mutedPage}},
 		},
 	})
 	if err != nil {
@@ -30,7 +30,7 @@ func TestARecordKeepsItsStoredKeys(t *testing.T) {
 	}
 }
 
-func TestEveryStoredFieldHasAnExplicitKey(t *testing.T) { checkKeys(t, reflect.TypeFor[change]()) }
+func TestEveryStoredFieldHasAnExplicitKey(t *testing.T) { checkKeys(t, reflect.TypeFor[storeRecord]()) }
 
 func checkKeys(t *testing.T, stored reflect.Type) {
 	switch stored.Kind() {

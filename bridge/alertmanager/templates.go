@@ -6,11 +6,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/prometheus/alertmanager/alert"
 	"github.com/prometheus/alertmanager/config"
 	"github.com/prometheus/alertmanager/notify/email"
 	"github.com/prometheus/alertmanager/template"
-	"github.com/prometheus/common/model"
 )
 
 // TemplateFile is the name under which the starter configuration expects Templates.
@@ -35,7 +33,8 @@ const defaults = `
 {{ define "email.default.html" }}{{ template "qualm.email.html" . }}{{ end }}
 `
 
-// loadTemplates reads Alertmanager's templates, then ours, then the user's. Later ones win.
+// loadTemplates reads Alertmanager's templates, then qualm's, then the user's. Later definitions
+// override earlier ones.
 func loadTemplates(globs []string) (*template.Template, error) {
 	t, err := template.FromGlobs(nil)
 	if err != nil {
@@ -54,7 +53,8 @@ func loadTemplates(globs []string) (*template.Template, error) {
 
 var templateCall = regexp.MustCompile(`{{-?\s*template\s+"([^"\\]+)"`)
 
-// checkTemplateNames finds now what Alertmanager would find with the first page.
+// checkTemplateNames reports undefined templates at load time. Alertmanager would fail only at the
+// first page.
 func checkTemplateNames(file *config.Config, t *template.Template) error {
 	text := file.String()
 	checked := map[string]bool{}
@@ -78,46 +78,4 @@ func addTextPart(c *email.EmailConfig) {
 	if c.Text == "" && c.HTML == email.DefaultEmailConfig.HTML {
 		c.Text = `{{ template "qualm.email.text" . }}`
 	}
-}
-
-var (
-	slackMarkup    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	markdownMarkup = strings.NewReplacer("](", "]\u200b(", "<", "<\u200b")
-	linkMarkup     = strings.NewReplacer("<", "%3C", ">", "%3E", "|", "%7C")
-	mentions       = regexp.MustCompile(`\B@\b`)
-
-	// chatMarkup lists the channels whose notifiers pass markup on unescaped.
-	chatMarkup = map[string]*strings.Replacer{
-		channelSlack: slackMarkup, "discord": markdownMarkup, "mattermost": markdownMarkup, "rocketchat": markdownMarkup,
-		"msteams": markdownMarkup, "msteamsv2": markdownMarkup, "webex": markdownMarkup,
-	}
-)
-
-// defuseAlert keeps an alert's text from being read as mentions or links in a
-// chat, whichever template shows it.
-func defuseAlert(channel string, a *alert.Alert) *alert.Alert {
-	if chatMarkup[channel] == nil {
-		return a
-	}
-	safe := *a // It keeps its fingerprint.
-	safe.Labels, safe.Annotations = defuseSet(channel, a.Labels), defuseSet(channel, a.Annotations)
-	return &safe
-}
-
-func defuseSet(channel string, set model.LabelSet) model.LabelSet {
-	markup := chatMarkup[channel]
-	if markup == nil {
-		return set
-	}
-	safe := make(model.LabelSet, len(set))
-	for name, value := range set {
-		text := string(value)
-		if name == "url" || name == "runbook_url" {
-			text = linkMarkup.Replace(text)
-		} else if text = markup.Replace(text); strings.Contains(text, "@") {
-			text = mentions.ReplaceAllString(text, "@\u200b")
-		}
-		safe[name] = model.LabelValue(text)
-	}
-	return safe
 }
