@@ -7,10 +7,11 @@ import (
 	"testing"
 )
 
-// madeUp returns a batch of a stream with worse weekends, and a drop in every fifth week.
-func madeUp(random *rand.Rand, hour int, run bool) *Batch {
+// syntheticBatch returns a batch of a stream with worse weekends, and a drop in every fifth week.
+func syntheticBatch(random *rand.Rand, hour int, run bool) *Batch {
 	day := hour / 24
-	b, rate := &Batch{At: float64(hour) / 24, Day: int32(day)}, 88+day*day%7
+	b := &Batch{At: float64(hour) / 24, Day: int32(day)}
+	rate := 88 + day*day%7
 	if day%week > 4 {
 		rate -= 9
 	}
@@ -22,7 +23,9 @@ func madeUp(random *rand.Rand, hour int, run bool) *Batch {
 		if random.IntN(100) < rate || run && id%2 == 0 && day%23 != 22 {
 			o.Sum = 1
 		}
-		if b.N, b.Sum = b.N+1, b.Sum+o.Sum; run {
+		b.N++
+		b.Sum += o.Sum
+		if run {
 			b.Cases = append(b.Cases, o)
 		}
 	}
@@ -30,14 +33,16 @@ func madeUp(random *rand.Rand, hour int, run bool) *Batch {
 }
 
 // Replicas compare their states bit for bit. If this fails only on arm64, or with
-// GOAMD64=v3, a product needs float64() around it. A change to the detector needs a new sum.
+// GOAMD64=v3, a product must use mul. A change to the detector needs a new checksum.
 func TestTheStateIsTheSameOnEveryProcessor(t *testing.T) {
 	sum, alarms := crc32.NewIEEE(), 0
 	for _, hoursApart := range []int{5, 24} {
 		var s Stream
-		random, set := rand.New(rand.NewPCG(1, 1)), Settings{MinChange: 0.05, Budget: 1, Bad: [2]bool{true, true}, Verdicts: true}
+		random := rand.New(rand.NewPCG(1, 1))
+		set := Settings{MinChange: 0.05, Budget: 1, Bad: [2]bool{true, true}, Verdicts: true}
 		for hour := 0; hour < 200*24; hour += hoursApart {
-			if s.Add(madeUp(random, hour, hoursApart == 24), &set); s.Alarmed() {
+			s.Add(syntheticBatch(random, hour, hoursApart == 24), &set)
+			if s.Alarmed() {
 				alarms++
 			}
 			if err := json.NewEncoder(sum).Encode(&s); err != nil {

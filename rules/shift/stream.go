@@ -1,14 +1,15 @@
-// Package shift tells when a stream of values between 0 and 1 has moved from its
-// usual level, given only how many false alarms a year are acceptable.
+// Package shift detects when a stream of values between 0 and 1 moves from its
+// usual level. It is tuned by how many false alarms a year are acceptable.
 //
-// Cumulative sums for four sizes of drop propose when a regression may have
-// begun. Each proposal is weighed by a likelihood ratio against the baseline,
-// less what the stream's ordinary wander could explain. A suite's cases are
-// also held against their own histories.
+// Cumulative sums (CUSUM) for four sizes of drop each propose a window that may
+// be a regression: a suspect. Its evidence is a log-likelihood ratio against the
+// baseline, reduced by what wander can explain. Wander is how much the hours and
+// days of a healthy stream differ. Each case of a suite is also compared with
+// its own history.
 //
-// Times are in days. The package reads no clock or random source, and all of
-// its state is in exported fields, which snapshots store by position.
-// That state is the same on every processor, since replicas compare theirs.
+// Times are in days. The package reads no clock or random source. All of its
+// state is in exported fields, which snapshots store by position. That state
+// must be the same on every processor, because replicas compare theirs.
 package shift
 
 import (
@@ -16,7 +17,7 @@ import (
 	"slices"
 )
 
-// Direction is a way in which a stream can move.
+// Direction is the way a stream moves.
 type Direction uint8
 
 // The directions.
@@ -27,7 +28,7 @@ const (
 
 // Settings say what a stream is watched for. They may change between batches.
 type Settings struct {
-	// MinChange is the least move of interest. Half of it is never an alarm.
+	// MinChange is the smallest move of interest. A move of less than half of it raises no alarm.
 	MinChange float64
 	// Budget is how many false alarms a year are acceptable.
 	Budget float64
@@ -40,19 +41,19 @@ type Settings struct {
 // Batch is one whole run, or a minute of live results.
 type Batch struct {
 	At  float64
-	Day int32 // of the calendar
+	Day int32 // the calendar day, in the configured time zone
 	// N values add up to Sum. A run gives Cases instead.
 	N, Sum float64
 	Cases  []Outcome
 }
 
-// Stream is all that is known of one stream. The zero value is ready for use.
+// Stream is the detector's state for one stream. The zero value is ready for use.
 type Stream struct {
 	_ struct{} `cbor:",toarray"`
-	// All has every result, and Recent the latest run, or about the latest few hundred.
+	// All has every result. Recent has the latest run, or about the latest 200 live results.
 	All, Recent Tally
 	Noise       Noise
-	Sides       [2]*Side // by Direction, where that is bad
+	Sides       [2]*Side // by Direction; nil for one that is not watched
 	Suite       *Suite
 }
 
@@ -63,55 +64,64 @@ const (
 
 // Add judges a batch, which must be no older than the one before.
 func (s *Stream) Add(b *Batch, set *Settings) {
-	s.face(set)
-	s.Noise.roll(&s.Noise.Live, b)
+	s.updateSides(set)
+	s.Noise.advance(&s.Noise.Live, b)
 	if !s.Noise.Days.Fitted {
 		s.Noise.Days.fit(s.Noise.dispersion(), set.MinChange, s.suspectSince())
 	}
-	t, run, alarmed := Tally{N: b.N, Sum: b.Sum, Since: b.At}, b.Cases != nil, s.Alarmed()
-	if run {
+	t := Tally{N: b.N, Sum: b.Sum, Since: b.At}
+	isRun, alarmed := b.Cases != nil, s.Alarmed()
+	if isRun {
 		if s.Suite == nil {
 			s.Suite = &Suite{}
 		}
-		if t = s.Suite.add(b, set, alarmed); t.N == 0 {
+		t = s.Suite.add(b, set, alarmed)
+		if t.N == 0 {
 			return
 		}
 	}
 	s.All.add(&t)
-	judged := t
-	s.Noise.Days.excuse(b.Day, &judged, !alarmed)
-	s.noteRecent(&judged, run)
-	s.judge(&judged, set, run)
-	// The steps of a regression are no noise, and would count for much among few batches.
-	if (alarmed || s.Alarmed()) && (run || s.Noise.Batches < MinBaseline) {
+	adjusted := t
+	s.Noise.Days.adjustForWeekday(b.Day, &adjusted, !alarmed)
+	s.updateRecent(&adjusted, isRun)
+	s.judge(&adjusted, set, isRun)
+	// The jump into or out of a regression is not noise, and with few batches it would dominate the estimate.
+	if (alarmed || s.Alarmed()) && (isRun || s.Noise.Batches < MinBaseline) {
 		s.Noise.Previous = Tally{}
 	}
 	s.Noise.add(&s.Noise.Live, &t)
 }
 
-// noteRecent keeps an episode out of Recent, so that a recovery is described by the results that made it.
-func (s *Stream) noteRecent(t *Tally, run bool) {
-	kept := unit((recentResults - t.N) / (s.Recent.N + tiny))
-	if _, side := s.leading(); run || side.Alarm != nil && side.Alarm.Back.N == 0 {
+// updateRecent adds a batch to Recent. During an alarm it drops older results,
+// so that a recovery is described only by the results that show it.
+func (s *Stream) updateRecent(t *Tally, isRun bool) {
+	kept := clampUnit((recentResults - t.N) / (s.Recent.N + epsilon))
+	_, side := s.leadingSide()
+	if isRun || side.Alarm != nil && side.Alarm.Back.N == 0 {
 		kept = 0
 	}
-	s.Recent = Tally{N: times(kept, s.Recent.N) + t.N, Sum: times(kept, s.Recent.Sum) + t.Sum, Excused: times(kept, s.Recent.Excused) + t.Excused}
+	s.Recent = Tally{
+		N:       mul(kept, s.Recent.N) + t.N,
+		Sum:     mul(kept, s.Recent.Sum) + t.Sum,
+		Excused: mul(kept, s.Recent.Excused) + t.Excused,
+	}
 }
 
-// judge shows a batch to each side.
-func (s *Stream) judge(t *Tally, set *Settings, run bool) {
+// judge adds a batch to each side.
+func (s *Stream) judge(t *Tally, set *Settings, isRun bool) {
 	budget := set.Budget
-	if set.Bad[Down] && set.Bad[Up] || set.Verdicts && run { // two tests share it
+	if set.Bad[Down] && set.Bad[Up] || set.Verdicts && isRun { // two tests share the budget
 		budget /= 2
 	}
-	v := view{Noise: &s.Noise, now: t.Since, run: run, minChange: set.MinChange, days: year / budget}
-	v.results = v.days * s.All.N / max(1, v.now-s.All.Since)
+	st := step{Noise: &s.Noise, now: t.Since, isRun: isRun, minChange: set.MinChange, daysPerFalseAlarm: year / budget}
+	st.resultsPerFalseAlarm = st.daysPerFalseAlarm * s.All.N / max(1, st.now-s.All.Since)
 	for d, side := range s.Sides {
 		if side == nil {
 			continue
 		}
-		facing := t.facing(Direction(d))
-		if side.add(&facing, &v); side.Alarm != nil {
+		oriented := t.oriented(Direction(d))
+		side.add(&oriented, &st)
+		if side.Alarm != nil {
 			// The other side would learn the episode, and then take the recovery for a move.
 			s.Sides[1-d] = nil
 			return
@@ -119,15 +129,19 @@ func (s *Stream) judge(t *Tally, set *Settings, run bool) {
 	}
 }
 
-// face gives the stream a side for each bad direction, or during an alarm just that one. A new one takes over the other's baseline.
-func (s *Stream) face(set *Settings) {
+// updateSides keeps a side for each bad direction, but during an alarm only the
+// side that raised it. A new side starts with the other side's baseline.
+func (s *Stream) updateSides(set *Settings) {
 	for d, bad := range set.Bad {
 		switch other := s.Sides[1-d]; {
 		case !bad || s.Sides[d] != nil:
 		case other == nil:
 			s.Sides[d] = &Side{}
 		case other.Alarm == nil || !set.Bad[1-d]:
-			s.Sides[d] = &Side{Base: other.Base.facing(Up), BaseDays: other.BaseDays, Armed: other.Armed, Frozen: other.Frozen, Pinned: other.Pinned}
+			s.Sides[d] = &Side{
+				Base: other.Base.mirrored(), BaseDays: other.BaseDays,
+				Armed: other.Armed, Frozen: other.Frozen, Pinned: other.Pinned,
+			}
 		}
 	}
 	for d, bad := range set.Bad {
@@ -151,15 +165,16 @@ func (s *Stream) suspectSince() float64 {
 func (s *Stream) tally(b *Batch) Tally {
 	if b.Cases == nil {
 		return Tally{N: b.N, Sum: b.Sum, Since: b.At}
-	} else if s.Suite == nil {
+	}
+	if s.Suite == nil {
 		return total(b)
 	}
 	return s.Suite.tally(b)
 }
 
-// Backfill adds a batch from before the latest to a baseline that is still being learned. It is never evidence.
+// Backfill adds an older batch to a baseline that is still being learned. It never counts as evidence of a move.
 func (s *Stream) Backfill(b *Batch, set *Settings) {
-	s.face(set)
+	s.updateSides(set)
 	t := s.tally(b)
 	if t.N == 0 || b.At >= s.suspectSince() {
 		return
@@ -168,20 +183,21 @@ func (s *Stream) Backfill(b *Batch, set *Settings) {
 	if s.Noise.Old == nil {
 		s.Noise.Old = &openDay{}
 	}
-	s.Noise.roll(s.Noise.Old, b)
+	s.Noise.advance(s.Noise.Old, b)
 	s.Noise.add(s.Noise.Old, &t)
-	s.Noise.Days.excuse(b.Day, &t, true)
+	s.Noise.Days.adjustForWeekday(b.Day, &t, true)
 	for d, side := range s.Sides {
-		if facing := t.facing(Direction(d)); side != nil && !side.Frozen {
+		if side != nil && !side.Frozen {
+			oriented := t.oriented(Direction(d))
 			side.BaseDays += max(0, side.Base.Since-t.Since)
-			side.Base.add(&facing)
+			side.Base.add(&oriented)
 		}
 	}
 }
 
-// Pin makes a run the baseline for good.
+// Pin makes a run the baseline. Later results do not change it.
 func (s *Stream) Pin(b *Batch, set *Settings) {
-	s.face(set)
+	s.updateSides(set)
 	if s.Suite == nil {
 		s.Suite = &Suite{}
 		s.Suite.add(b, set, false)
@@ -190,26 +206,28 @@ func (s *Stream) Pin(b *Batch, set *Settings) {
 	t := s.tally(b)
 	for d, side := range s.Sides {
 		if side != nil {
-			*side = Side{Base: t.facing(Direction(d)), Armed: t.N > 0, Frozen: t.N > 0, Pinned: t.N > 0}
+			*side = Side{Base: t.oriented(Direction(d)), Armed: t.N > 0, Frozen: t.N > 0, Pinned: t.N > 0}
 		}
 	}
 }
 
-// Accept ends any alarm, and goes on from the present level. Unless it is known
-// to have moved, a side with no sign of that keeps its baseline.
+// Accept ends any alarm, and makes the present level the baseline. A side with
+// no sign of a move keeps its baseline, unless the caller says that the stream has moved.
 func (s *Stream) Accept(now float64, moved bool) {
 	for d, side := range s.Sides {
 		if side == nil {
 			continue
 		}
-		before, episode := side.Base.facing(Direction(d)), side.Alarm
-		if _, surprise := side.likeliest(); moved || side.Alarm != nil || surprise >= 2 {
+		before, ended := side.Base.oriented(Direction(d)), side.Alarm
+		_, ratio := side.likeliestDrop()
+		if moved || ended != nil || ratio >= 2 {
 			side.accept(now)
 		} else {
-			side.calm()
+			side.clearEvidence()
 		}
-		if after := side.Base.facing(Direction(d)); episode != nil {
-			s.Noise.Days.move(episode.Episode.Since, after.level()-before.level())
+		if ended != nil {
+			after := side.Base.oriented(Direction(d))
+			s.Noise.Days.rebase(ended.Episode.Since, after.level()-before.level())
 		}
 	}
 	if s.Suite != nil {
@@ -217,11 +235,11 @@ func (s *Stream) Accept(now float64, moved bool) {
 	}
 }
 
-// Dismiss ends any alarm but keeps the baseline, so that further results must prove the drop anew.
+// Dismiss ends any alarm but keeps the baseline, so a new alarm needs new evidence.
 func (s *Stream) Dismiss() {
 	for _, side := range s.Sides {
 		if side != nil && side.Alarm != nil {
-			side.calm()
+			side.clearEvidence()
 			s.Noise.Previous = Tally{}
 		}
 	}
@@ -233,9 +251,12 @@ func (s *Stream) Dismiss() {
 // Clone returns a copy that later batches do not change.
 func (s *Stream) Clone() Stream {
 	c := *s
-	c.Noise.Days.Levels, c.Noise.Old, c.Suite = slices.Clone(s.Noise.Days.Levels), clone(s.Noise.Old), clone(s.Suite)
+	c.Noise.Days.Levels = slices.Clone(s.Noise.Days.Levels)
+	c.Noise.Old = clone(s.Noise.Old)
+	c.Suite = clone(s.Suite)
 	for d, side := range s.Sides {
-		if c.Sides[d] = clone(side); side != nil {
+		if side != nil {
+			c.Sides[d] = clone(side)
 			c.Sides[d].Alarm = clone(side.Alarm)
 		}
 	}

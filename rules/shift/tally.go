@@ -1,28 +1,26 @@
 package shift
 
-import "math"
-
 // Tally adds up values between 0 and 1.
 type Tally struct {
 	_      struct{} `cbor:",toarray"`
 	N, Sum float64
-	// Excused is the part of Sum that its weekdays and its choice of cases account for.
+	// Excused is the part of Sum that is explained by the weekdays and by which cases were run.
 	Excused float64
-	// Since is the time of its earliest batch, in days.
+	// Since is the time of the earliest batch.
 	Since float64
 }
 
 // Mean returns the mean of the values.
-func (t *Tally) Mean() float64 { return unit(t.Sum / t.N) }
+func (t *Tally) Mean() float64 { return clampUnit(t.Sum / t.N) }
 
-// level is the mean that an ordinary day with the usual cases would have had.
+// level returns the mean, adjusted to an ordinary weekday and the usual cases.
 func (t *Tally) level() float64 { return (t.Sum - t.Excused) / t.N }
 
-// expect returns the mean that w would have at t's level.
-func (t *Tally) expect(w *Tally) float64 { return unit(t.level() + w.Excused/w.N) }
+// expectedMean returns the mean that w would have if it were at t's level.
+func (t *Tally) expectedMean(w *Tally) float64 { return clampUnit(t.level() + w.Excused/w.N) }
 
 // drop returns how far w lies below t.
-func (t *Tally) drop(w *Tally) float64 { return t.expect(w) - w.Mean() }
+func (t *Tally) drop(w *Tally) float64 { return t.expectedMean(w) - w.Mean() }
 
 func (t *Tally) add(other *Tally) {
 	if t.N == 0 || other.N > 0 && other.Since < t.Since {
@@ -33,57 +31,33 @@ func (t *Tally) add(other *Tally) {
 	t.Excused += other.Excused
 }
 
-// facing turns the tally so that a move in the given direction is a drop. Doing so twice gives it back.
-func (t Tally) facing(d Direction) Tally {
+// mirrored replaces each value v with 1-v, so that a rise becomes a drop.
+func (t Tally) mirrored() Tally {
+	t.Sum, t.Excused = t.N-t.Sum, -t.Excused
+	return t
+}
+
+// oriented returns the tally such that a move in direction d is a drop. It is its own inverse.
+func (t Tally) oriented(d Direction) Tally {
 	if d == Up {
-		t.Sum, t.Excused = t.N-t.Sum, -t.Excused
+		return t.mirrored()
 	}
 	return t
 }
 
-// tiny keeps rounding errors from being taken for a move, and logarithms finite.
-const tiny = 1e-9
-
-// surprise is the log-likelihood ratio that w lies below t, which pays for t's own uncertainty.
+// logLikelihoodRatio returns the evidence, in nats, that w lies below t. It allows for t's own sampling error.
 //
-// Results that are noisier than independent verdicts count as fewer. Those that
-// are steadier get Hoeffding's bound for their variance, which stays honest for
-// scores that are nearly constant but for a rare zero.
-func (t *Tally) surprise(w *Tally, dispersion float64) float64 {
-	usual, now := t.expect(w), w.Mean()
-	if usual-now < tiny {
+// Results that vary more than independent verdicts are counted as fewer results.
+// Results that vary less get Hoeffding's bound for their variance, which still
+// holds for scores that are nearly constant except for a rare zero.
+func (t *Tally) logLikelihoodRatio(w *Tally, dispersion float64) float64 {
+	expected, observed := t.expectedMean(w), w.Mean()
+	if expected-observed < epsilon {
 		return 0
 	}
-	clump := max(1, 3*dispersion-2)
-	top := usual + dispersion/clump*(1-usual)
-	pooled := (w.N*now + t.N*usual) / (w.N + t.N) / top
-	return max(tiny, (w.N*divergence(now/top, pooled)+t.N*divergence(usual/top, pooled))/clump)
+	clusterSize := max(1, 3*dispersion-2)
+	top := expected + dispersion/clusterSize*(1-expected)
+	pooled := (w.N*observed + t.N*expected) / (w.N + t.N) / top
+	nats := w.N*klDivergence(observed/top, pooled) + t.N*klDivergence(expected/top, pooled)
+	return max(epsilon, nats/clusterSize)
 }
-
-// divergence is Kullback and Leibler's, of a coin that shows a from one that shows b.
-func divergence(a, b float64) (nats float64) {
-	b = min(max(b, tiny*tiny), 1-1e-15)
-	if a > 0 {
-		nats = a * math.Log(a/b)
-	}
-	if a < 1 {
-		nats += (1 - a) * math.Log((1-a)/(1-b))
-	}
-	return nats
-}
-
-// student raises a threshold in nats to allow for a variance that is known from so few samples.
-func student(nats, samples float64) float64 {
-	return samples / 2 * math.Expm1(min(2*nats/samples, 100))
-}
-
-func unit(v float64) float64 { return min(max(v, 0), 1) }
-
-func square(v float64) float64 { return times(v, v) }
-
-// times multiplies on the way to anything that is stored. The conversion keeps a
-// processor from fusing that with an addition, which rounds differently.
-func times(a, b float64) float64 { return float64(a * b) }
-
-// coarse drops the last digits of what comes from logarithms, where processors differ, before it is stored.
-func coarse(v float64) float64 { return math.Floor(v*1e6) / 1e6 }
