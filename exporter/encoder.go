@@ -17,9 +17,9 @@ func Negotiate(header http.Header) expfmt.Format {
 		expfmt.FmtOpenMetrics_1_0_0, expfmt.FmtOpenMetrics_0_0_1, expfmt.FmtProtoDelim)
 }
 
-// syntax is how one format spells things. Each method appends to dst.
+// syntax encodes one exposition format. Each method appends to dst.
 type syntax interface {
-	// header begins a family whose samples take size bytes.
+	// header begins a family whose samples take size bytes. Only protobuf uses the size.
 	header(dst []byte, d *Desc, size int) []byte
 	label(dst []byte, name, value string) []byte
 	value(dst []byte, d *Desc, labels []byte, value float64) []byte
@@ -34,60 +34,64 @@ const flushBytes = 64 << 10
 // Encoder writes one scrape. After a failed write it does nothing, and Close returns the error.
 type Encoder struct {
 	syntax syntax
-	sized  bool // a family begins with its size
-	stock  expfmt.Encoder
-	out    io.Writer
-	buf    []byte
-	err    error
+	// needsSize says that a family's header holds the size of its samples.
+	needsSize bool
+	// library encodes the families that come from a registry.
+	library expfmt.Encoder
+	out     io.Writer
+	buf     []byte
+	err     error
 
 	// The family that is being written.
-	desc   *Desc
-	headed bool
-	size   int
-	// The row that is being written. Its labels are encoded when it first gives a sample.
-	labelRow func()
-	labels   []byte
-	buckets  []bucket
+	desc        *Desc
+	wroteHeader bool
+	size        int
+	// The row that is being written. Its labels are encoded with its first sample.
+	writeRowLabels func()
+	labels         []byte
+	buckets        []bucket
 }
 
 // NewEncoder returns an encoder for a format from Negotiate.
 func NewEncoder(out io.Writer, format expfmt.Format) *Encoder {
-	e := &Encoder{out: out, stock: expfmt.NewEncoder(out, format)}
+	e := &Encoder{out: out, library: expfmt.NewEncoder(out, format)}
 	if format.FormatType() == expfmt.TypeProtoDelim {
-		e.syntax, e.sized = &protobuf{}, true
+		e.syntax, e.needsSize = &protobuf{}, true
 	} else {
-		e.syntax = &text{openMetrics: format.FormatType() == expfmt.TypeOpenMetrics, bounds: map[float64]string{}}
+		e.syntax = &text{openMetrics: format.FormatType() == expfmt.TypeOpenMetrics, boundLabels: map[float64]string{}}
 	}
 	return e
 }
 
-// Gathered writes a family from a registry.
-func (e *Encoder) Gathered(family *dto.MetricFamily) {
+// WriteFamily writes a family that was gathered from a registry.
+func (e *Encoder) WriteFamily(family *dto.MetricFamily) {
 	if e.err == nil {
-		e.err = e.stock.Encode(family)
+		e.err = e.library.Encode(family)
 	}
 }
 
 // Close ends the scrape.
 func (e *Encoder) Close() error {
-	if closer, ok := e.stock.(expfmt.Closer); ok && e.err == nil {
+	if closer, ok := e.library.(expfmt.Closer); ok && e.err == nil {
 		e.err = closer.Close()
 	}
 	return e.err
 }
 
-// family writes the samples that a function gives. Where their size must come
-// first it calls the function twice, rather than hold them all in memory.
-func (e *Encoder) family(d *Desc, samples func()) {
+// streamFamily writes a family by calling samples. If the header needs their size,
+// it calls samples twice, first to measure, so that they are never all in memory.
+func (e *Encoder) streamFamily(d *Desc, samples func()) {
 	e.desc = d
-	if e.sized {
+	if e.needsSize {
 		out := e.out
-		e.out, e.headed, e.size = io.Discard, true, 0
+		e.out = io.Discard
+		e.wroteHeader = true
+		e.size = 0
 		samples()
 		e.flush()
 		e.out = out
 	}
-	e.headed = false
+	e.wroteHeader = false
 	samples()
 	e.flush()
 }
@@ -104,16 +108,17 @@ func (e *Encoder) beginSample() {
 	if len(e.buf) >= flushBytes {
 		e.flush()
 	}
-	if !e.headed {
-		e.buf, e.headed = e.syntax.header(e.buf, e.desc, e.size), true
+	if !e.wroteHeader {
+		e.buf = e.syntax.header(e.buf, e.desc, e.size)
+		e.wroteHeader = true
 	}
 	if len(e.labels) == 0 {
-		e.labelRow()
+		e.writeRowLabels()
 	}
 }
 
-// Label adds a label to the row. The name must be a classic one and the value
-// UTF-8. An empty value is left out, since to Prometheus it is the same as none.
+// Label adds a label to the row. The name must be a legacy Prometheus name, and the
+// value valid UTF-8. An empty value is left out, since Prometheus treats it as no label.
 func (e *Encoder) Label(name, value string) {
 	if value != "" {
 		e.labels = e.syntax.label(e.labels, name, value)
@@ -138,8 +143,8 @@ func (e *Encoder) Number(n result.Number, labels ...string) {
 	}
 }
 
-// histogram writes a histogram that has counts, with the bounds from first on.
-// Each count belongs to the bound at its index.
+// histogram writes a histogram with the buckets of bounds[first:], or nothing if
+// counts is empty. counts[i] belongs to bounds[i], and is not cumulative.
 func (e *Encoder) histogram(counts []float64, sum float64, bounds []float64, first int) {
 	if len(counts) == 0 {
 		return

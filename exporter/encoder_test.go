@@ -97,7 +97,7 @@ func TestFormatsAgreeWithTheLibrary(t *testing.T) {
 		e := NewEncoder(&want, format)
 		for _, metric := range SeriesTable.Metrics {
 			if family := families[metric.Name]; family != nil {
-				e.Gathered(proto.CloneOf(family))
+				e.WriteFamily(proto.CloneOf(family))
 			}
 		}
 		if err := e.Close(); err != nil {

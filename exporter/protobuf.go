@@ -17,18 +17,21 @@ const (
 	bucketCount, bucketBound                                 = 1, 2
 )
 
-// protobuf is the delimited protobuf format. Its fields are scratch space for nested messages.
+// protobuf encodes the delimited protobuf format. Its fields are scratch space for nested messages.
 type protobuf struct{ outer, inner []byte }
 
 func (p *protobuf) header(dst []byte, d *Desc, size int) []byte {
-	p.outer = appendField(appendField(p.outer[:0], familyName, d.Name), familyHelp, d.Help)
+	p.outer = appendField(p.outer[:0], familyName, d.Name)
+	p.outer = appendField(p.outer, familyHelp, d.Help)
 	p.outer = appendUint(p.outer, familyType, uint64(d.Type))
-	return append(protowire.AppendVarint(dst, uint64(len(p.outer)+size)), p.outer...)
+	dst = protowire.AppendVarint(dst, uint64(len(p.outer)+size))
+	return append(dst, p.outer...)
 }
 
 func (*protobuf) label(dst []byte, name, value string) []byte {
-	dst = openField(dst, metricLabel, fieldSize(len(name))+fieldSize(len(value)))
-	return appendField(appendField(dst, labelName, name), labelValue, value)
+	dst = appendFieldHeader(dst, metricLabel, fieldSize(len(name))+fieldSize(len(value)))
+	dst = appendField(dst, labelName, name)
+	return appendField(dst, labelValue, value)
 }
 
 func (p *protobuf) value(dst []byte, d *Desc, labels []byte, value float64) []byte {
@@ -40,36 +43,38 @@ func (p *protobuf) value(dst []byte, d *Desc, labels []byte, value float64) []by
 }
 
 func (p *protobuf) histogram(dst []byte, _ *Desc, labels []byte, buckets []bucket, sum float64) []byte {
-	last := len(buckets) - 1 // +Inf, which is implied
-	p.outer = appendDouble(appendCount(p.outer[:0], histogramCount, buckets[last].count), histogramSum, sum)
+	last := len(buckets) - 1 // the +Inf bucket, which protobuf leaves out
+	p.outer = appendCount(p.outer[:0], histogramCount, buckets[last].count)
+	p.outer = appendDouble(p.outer, histogramSum, sum)
 	for _, b := range buckets[:last] {
-		p.inner = appendDouble(appendCount(p.inner[:0], bucketCount, b.count), bucketBound, b.bound)
+		p.inner = appendCount(p.inner[:0], bucketCount, b.count)
+		p.inner = appendDouble(p.inner, bucketBound, b.bound)
 		p.outer = appendField(p.outer, histogramBucket, p.inner)
 	}
 	return appendMetric(dst, labels, metricHistogram, p.outer)
 }
 
 func appendMetric(dst, labels []byte, kind protowire.Number, body []byte) []byte {
-	dst = openField(dst, familyMetric, len(labels)+fieldSize(len(body)))
+	dst = appendFieldHeader(dst, familyMetric, len(labels)+fieldSize(len(body)))
 	return appendField(append(dst, labels...), kind, body)
 }
 
 // fieldSize counts one byte for the tag, as every number above is below 16.
 func fieldSize(length int) int { return 1 + protowire.SizeBytes(length) }
 
-func openField(dst []byte, field protowire.Number, length int) []byte {
+func appendFieldHeader(dst []byte, field protowire.Number, length int) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(dst, field, protowire.BytesType), uint64(length))
 }
 
 func appendField[Text string | []byte](dst []byte, field protowire.Number, body Text) []byte {
-	return append(openField(dst, field, len(body)), body...)
+	return append(appendFieldHeader(dst, field, len(body)), body...)
 }
 
 func appendUint(dst []byte, field protowire.Number, value uint64) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(dst, field, protowire.VarintType), value)
 }
 
-// appendCount stops at the largest count that the field holds; one record may stand for 1e15 results.
+// appendCount caps the count so that it fits the field. One record can stand for 1e15 results.
 func appendCount(dst []byte, field protowire.Number, count float64) []byte {
 	return appendUint(dst, field, uint64(min(count, 1<<63)))
 }

@@ -12,18 +12,21 @@ type Scope struct {
 	version string
 }
 
-// Scope copies a scope's health. Its version is the latest among the series that have been copied.
+// Scope copies a scope's health. Copy its series first, since the version comes from them.
 func (c *Copier) Scope(h *series.Health) Scope {
 	return Scope{c.Project, h.Scope, h.Status(c.Checks), c.versions[h.Scope].Name}
 }
 
-func (c *Copier) noteVersion(s *series.Series) {
-	if latest := s.Versions.Latest(); latest.Name != "" && latest.Last >= c.versions[s.Scope].Last {
-		if c.versions == nil {
-			c.versions = map[series.Scope]series.Span{}
-		}
-		c.versions[s.Scope] = latest
+// recordVersion keeps the latest version of each scope.
+func (c *Copier) recordVersion(s *series.Series) {
+	latest := s.Versions.Latest()
+	if latest.Name == "" || latest.Last < c.versions[s.Scope].Last {
+		return
 	}
+	if c.versions == nil {
+		c.versions = map[series.Scope]series.Span{}
+	}
+	c.versions[s.Scope] = latest
 }
 
 // ScopeTable has the metrics of each subject, suite and env.

@@ -14,7 +14,7 @@ type Series struct {
 
 	outcomes                   [result.Outcomes]float64
 	scores, latencies          series.Histogram
-	scale                      []float64 // the declared one
+	scale                      []float64 // the check's configured scale, or nil
 	cost, reportedCost, tokens result.Number
 	last                       result.Time
 	lastScore                  result.Number
@@ -39,18 +39,19 @@ type Copier struct {
 	versions map[series.Scope]series.Span
 }
 
-// Series copies a series, which must stand still meanwhile.
+// Series copies a series, which must not change during the call.
 func (c *Copier) Series(s *series.Series) Series {
 	row := Series{
 		project: c.Project, identity: s.Identity, outcomes: s.Outcomes, scores: s.Scores, latencies: s.Latencies,
 		scale: c.Checks.Get(s.Check).Scale, cost: s.Cost, reportedCost: s.ReportedCost, tokens: s.Tokens,
 		last: s.Last, lastScore: s.LastScore, runScore: s.LastRun.Score, runPassRate: s.LastRun.PassRate,
 	}
-	row.scores.Counts, row.latencies.Counts = slices.Clone(s.Scores.Counts), slices.Clone(s.Latencies.Counts)
+	row.scores.Counts = slices.Clone(s.Scores.Counts)
+	row.latencies.Counts = slices.Clone(s.Latencies.Counts)
 	if len(s.Days) >= series.MinBaselineDays {
 		row.drifts = c.driftsOf(s)
 	}
-	c.noteVersion(s)
+	c.recordVersion(s)
 	return row
 }
 
@@ -69,7 +70,7 @@ func (c *Copier) driftsOf(s *series.Series) []drift {
 	return slices.Clone(c.drifts)
 }
 
-// hasSamples spares loading a trend for a measure that the series lacks, as most lack cost and latency.
+// hasSamples reports whether the series has the measure. Most have no cost or latency, and this is cheaper than loading a trend.
 func hasSamples(s *series.Series, m series.Measure) bool {
 	for i := len(s.Days) - 1; i >= 0; i-- {
 		if m.Read(&s.Days[i].Tally.Counts).Samples > 0 {
@@ -89,15 +90,15 @@ var SeriesTable = Table[Series]{
 		}
 	},
 	Metrics: []Metric[Series]{
-		Counter("qualm_results_total", "Results by outcome, without history.", (*Series).writeOutcomes),
+		counter("qualm_results_total", "Results by outcome, without history.", (*Series).writeOutcomes),
 		histogram("qualm_score", "Scores, on the check's own scale.", (*Series).writeScores),
 		histogram("qualm_latency_seconds", "How long the subject took.",
 			func(s *Series, e *Encoder) { e.histogram(s.latencies.Counts, s.latencies.Sum, series.LatencyBounds, 0) }),
-		Counter("qualm_cost_usd_total", "Measured cost.",
+		counter("qualm_cost_usd_total", "Measured cost.",
 			func(s *Series, e *Encoder) { e.Number(s.cost) }),
-		Counter("qualm_reported_cost_usd_total", "Cost as the subject reports it.",
+		counter("qualm_reported_cost_usd_total", "Cost as the subject reports it.",
 			func(s *Series, e *Encoder) { e.Number(s.reportedCost) }),
-		Counter("qualm_tokens_total", "Input and output tokens.",
+		counter("qualm_tokens_total", "Input and output tokens.",
 			func(s *Series, e *Encoder) { e.Number(s.tokens) }),
 		Gauge("qualm_last_score", "The score of the latest result that has one.",
 			func(s *Series, e *Encoder) { e.Number(s.lastScore) }),
@@ -129,10 +130,11 @@ func labelScope(e *Encoder, project string, scope *series.Scope) {
 	e.Label("env", scope.Env)
 }
 
-// writeOutcomes always has pass, fail and error, so that increase() sees the first failure and ratios have both sides.
+// writeOutcomes always writes pass, fail and error, so that increase() sees the first failure and ratios have both sides.
 func (s *Series) writeOutcomes(e *Encoder) {
 	for outcome := range result.Outcomes {
-		if count := s.outcomes[outcome]; count > 0 || outcome == result.Pass || outcome == result.Fail || outcome == result.Error {
+		always := outcome == result.Pass || outcome == result.Fail || outcome == result.Error
+		if count := s.outcomes[outcome]; always || count > 0 {
 			e.Value(count, "outcome", outcome.String())
 		}
 	}
@@ -152,6 +154,7 @@ func (s *Series) writeScores(e *Encoder) {
 	if s.scale != nil {
 		first, last = index(s.scale[0]), index(s.scale[1])
 	} else {
+		// Without a configured scale, take the smallest common one that holds the highest score.
 		scale, _ := slices.BinarySearch(series.CommonScales[:], bounds[last])
 		last = index(series.CommonScales[scale])
 	}

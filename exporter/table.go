@@ -1,10 +1,10 @@
 // Package exporter turns series into Prometheus metrics.
 //
-// A scrape can have millions of lines, and client_golang builds several objects
-// for each and holds them all until the last is written. So the metrics that grow
-// with the number of series are tables here: a row is a copy of a few numbers, a
-// column is a metric, and an Encoder streams them out. All other metrics belong
-// in an ordinary registry, whose families the same Encoder takes.
+// A scrape can have millions of lines. client_golang would build several objects
+// for each, and hold them all until the last is written. So the metrics whose
+// number grows with series or groups are defined as a Table, which an Encoder
+// streams: a row is a copy of one series' numbers, and a column is a metric.
+// All other metrics belong in a client_golang registry; see Encoder.WriteFamily.
 package exporter
 
 import (
@@ -13,21 +13,20 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Desc describes a metric. Its help holds no quote, backslash or line break.
+// Desc describes a metric. Help is not escaped, so it must have no quote, backslash or line break.
 type Desc struct {
 	Name, Help string
 	Type       dto.MetricType
 }
 
-// Metric is one column of a table. Samples gives what one row has of it, which
-// may be nothing, and must give the same if it is called again.
+// Metric is one column of a table. Samples writes one row's samples, if it has
+// any. It may be called twice for a row, and must write the same each time.
 type Metric[Row any] struct {
 	Desc
 	Samples func(*Row, *Encoder)
 }
 
-// Counter defines a counter.
-func Counter[Row any](name, help string, samples func(*Row, *Encoder)) Metric[Row] {
+func counter[Row any](name, help string, samples func(*Row, *Encoder)) Metric[Row] {
 	return Metric[Row]{Desc{name, help, dto.MetricType_COUNTER}, samples}
 }
 
@@ -42,21 +41,22 @@ func histogram[Row any](name, help string, samples func(*Row, *Encoder)) Metric[
 
 // Table defines the metrics of one kind of row.
 type Table[Row any] struct {
-	// Labels calls Label for those that the row's samples share: at least one, and not the same as another row's.
+	// Labels writes the labels that all of a row's samples have. There must be at least one, and they must identify the row.
 	Labels  func(*Row, *Encoder)
 	Metrics []Metric[Row]
 }
 
-// Write encodes each metric for the rows of all the lists. It may be called once a scrape.
+// Write encodes each metric for the rows of all the lists. Call it at most once in a scrape.
 func (t *Table[Row]) Write(e *Encoder, lists ...[]Row) {
 	var row *Row
-	e.labelRow = func() { t.Labels(row, e) }
+	e.writeRowLabels = func() { t.Labels(row, e) }
 	for i := range t.Metrics {
 		metric := &t.Metrics[i]
-		e.family(&metric.Desc, func() {
+		e.streamFamily(&metric.Desc, func() {
 			for _, rows := range lists {
 				for j := 0; j < len(rows) && e.err == nil; j++ {
-					row, e.labels = &rows[j], e.labels[:0]
+					row = &rows[j]
+					e.labels = e.labels[:0]
 					metric.Samples(row, e)
 				}
 			}
@@ -64,7 +64,7 @@ func (t *Table[Row]) Write(e *Encoder, lists ...[]Row) {
 	}
 }
 
-// Timestamp returns t as Unix seconds, or nothing if it is not set.
+// Timestamp returns t as Unix seconds, or an absent number if t is not set.
 func Timestamp(t result.Time) result.Number {
 	return result.Number{Value: float64(t/1e6) / 1e3, Valid: t != 0}
 }

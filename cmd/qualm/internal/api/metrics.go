@@ -100,7 +100,7 @@ func (c *call) writeGathered(out *exporter.Encoder, gatherer prometheus.Gatherer
 	}
 	for _, family := range families {
 		if family.Metric = slices.DeleteFunc(family.Metric, c.ofOtherProject); len(family.Metric) > 0 {
-			out.Gathered(family)
+			out.WriteFamily(family)
 		}
 	}
 }

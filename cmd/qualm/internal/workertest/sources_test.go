@@ -51,7 +51,7 @@ func (r *rig) wantMetric(line string) {
 	families, err := metrics.Gatherer(projects, metrics.Collectors...).Gather()
 	r.check(err)
 	for _, family := range families {
-		out.Gathered(family)
+		out.WriteFamily(family)
 	}
 	metrics.WriteSeries(out, projects, metrics.Collectors...)
 	r.check(out.Close())
