@@ -18,8 +18,8 @@ import (
 
 const valueColumn = "metric_value"
 
-// settings have the server itself refuse writes and keep to the limits. Where
-// the user's profile would cut an answer short, they make that an error.
+// settings make the server refuse writes and enforce the limits. They also turn a truncated result
+// into an error, whatever the user's profile says.
 var settings = map[string]string{
 	"readonly":           "1",
 	"max_execution_time": strconv.Itoa(int(timeout.Seconds())),
@@ -35,7 +35,7 @@ var settings = map[string]string{
 	"output_format_json_quote_denormals": "1", // or an infinity would be null
 }
 
-// exception is an error in ClickHouse's own words.
+// exception is an error that ClickHouse reported.
 type exception struct{ code, text string }
 
 func (e *exception) Error() string { return "ClickHouse error " + e.code + ": " + e.text }
@@ -50,9 +50,9 @@ func hasCode(err error, code string) bool {
 	return ok && e.code == code
 }
 
-func (c *Client) askClickHouse(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
+func (c *Client) queryClickHouse(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
 	answer, err := c.execute(ctx, http.MethodPost, query.SQL)
-	if hasCode(err, codeReadOnly) && c.refusesSettings(ctx) { // a GET needs none to be read-only
+	if hasCode(err, codeReadOnly) && c.refusesSettings(ctx) { // a GET is read-only without any setting
 		answer, err = c.execute(ctx, http.MethodGet, query.SQL)
 	}
 	if hasCode(err, codeTooMany) {
@@ -64,7 +64,8 @@ func (c *Client) askClickHouse(ctx context.Context, query rules.QuerySpec) ([]ru
 	return answer.rows(query.When != "")
 }
 
-// refusesSettings reports whether the user's profile is read-only already, and so lets it change none.
+// refusesSettings reports whether the user's profile is already read-only, and so forbids changing
+// settings.
 func (c *Client) refusesSettings(ctx context.Context) bool {
 	_, err := c.execute(ctx, http.MethodPost, "SELECT 1")
 	return hasCode(err, codeReadOnly)
@@ -89,7 +90,7 @@ func (c *Client) newRequest(ctx context.Context, method, sql string) (*http.Requ
 	return http.NewRequestWithContext(ctx, method, address.String(), body)
 }
 
-// table is an answer in the format JSONCompact.
+// table is a response in the format JSONCompact.
 type table struct {
 	Meta      []column            `json:"meta"`
 	Data      [][]json.RawMessage `json:"data"`
@@ -114,7 +115,7 @@ func (c *Client) execute(ctx context.Context, method, sql string) (*table, error
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	var t table
-	// An error that comes after the first rows follows them, under a 200.
+	// An error that occurs after the first rows is sent after them, with status 200.
 	if json.Unmarshal(body, &t) == nil && t.Exception != "" {
 		body = []byte(t.Exception)
 	} else if err == nil && response.StatusCode == http.StatusOK && t.Meta != nil && t.Rows != nil && *t.Rows == len(t.Data) {
@@ -123,7 +124,7 @@ func (c *Client) execute(ctx context.Context, method, sql string) (*table, error
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return nil, err
 	}
-	// Any other text may be a proxy's, and repeat the request with its password.
+	// Report only ClickHouse's own exception. Other text may come from a proxy and echo the password.
 	switch found := exceptionText.FindSubmatch(body); {
 	case found != nil:
 		return nil, &exception{string(found[1]), strings.TrimSuffix(strings.TrimSpace(string(found[2])), ", e.what() = DB::Exception")}
@@ -158,7 +159,7 @@ func (t *table) rows(needsValue bool) ([]rules.Row, error) {
 			return nil, errors.New("the answer's rows do not fit its columns; check the datasource's url")
 		}
 		for _, at := range labelsAt {
-			rows[i].Labels.Set(t.Meta[at].Name, strings.TrimRight(textOf(cells[at]), "\x00")) // which pads a FixedString
+			rows[i].Labels.Set(t.Meta[at].Name, strings.TrimRight(textOf(cells[at]), "\x00")) // NUL pads a FixedString
 		}
 		if valueAt < 0 || string(cells[valueAt]) == "null" {
 			continue

@@ -45,7 +45,8 @@ func startClickHouse(t *testing.T) (address string) {
 			t.Fatal(err)
 		}
 		body, _ := io.ReadAll(response.Body)
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			t.Fatalf("%s: %s", statement, body)
 		}
 	}

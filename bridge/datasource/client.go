@@ -19,18 +19,18 @@ import (
 
 // Limits on one query.
 const (
-	timeout    = 15 * time.Second
-	maxBytes   = 16 << 20
-	maxProblem = 500 // bytes of an error's text
+	timeout       = 15 * time.Second
+	maxBytes      = 16 << 20
+	maxErrorBytes = 500 // bytes of an error's text
 )
 
 var (
-	errSlow     = fmt.Errorf("there was no answer within %s; make the query cheaper", timeout)
-	errManyRows = fmt.Errorf("it returned over %d rows; aggregate, or select fewer", engine.MaxRows)
-	errLarge    = fmt.Errorf("the answer is over %d MiB; select fewer rows or labels", maxBytes>>20)
+	errTimeout     = fmt.Errorf("there was no answer within %s; make the query cheaper", timeout)
+	errTooManyRows = fmt.Errorf("it returned over %d rows; aggregate, or select fewer", engine.MaxRows)
+	errTooLarge    = fmt.Errorf("the answer is over %d MiB; select fewer rows or labels", maxBytes>>20)
 )
 
-// Client asks one datasource. It is safe for concurrent use, and needs no closing.
+// Client queries one datasource. It is safe for concurrent use, and needs no closing.
 type Client struct {
 	config  Config
 	address *url.URL
@@ -56,11 +56,11 @@ func New(c Config, dir string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.Transport = capped{client.Transport}
+	client.Transport = limitedTransport{client.Transport}
 	return &Client{c, address, client}, nil
 }
 
-// checkSecretFiles finds at once what would otherwise block a rule later.
+// checkSecretFiles reports a missing file at load time, rather than at the first query.
 func checkSecretFiles(o *commoncfg.HTTPClientConfig) error {
 	var paths []string
 	if o.BasicAuth != nil {
@@ -77,46 +77,46 @@ func checkSecretFiles(o *commoncfg.HTTPClientConfig) error {
 	return nil
 }
 
-// capped limits the answers that a transport gives.
-type capped struct{ http.RoundTripper }
+// limitedTransport limits the size of response bodies.
+type limitedTransport struct{ http.RoundTripper }
 
-func (c capped) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := c.RoundTripper.RoundTrip(request)
+func (t limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxBytes)
 	}
 	return response, err
 }
 
-// Ask returns all the rows of a query, with labels that are fit for alerts. Its
-// error is one short line with no secret in it.
+// Ask runs a query and returns all its rows, with labels that are valid for alerts. Its error is
+// one short line with no secret in it.
 func (c *Client) Ask(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	ask := c.askPrometheus
+	run := c.queryPrometheus
 	if c.config.Type == ClickHouse {
-		ask = c.askClickHouse
+		run = c.queryClickHouse
 	}
-	rows, err := ask(ctx, query)
+	rows, err := run(ctx, query)
 	if err == nil {
-		err = fit(rows)
+		err = sanitizeRows(rows)
 	}
 	if err != nil {
-		return nil, explain(err)
+		return nil, describeError(err)
 	}
 	return rows, nil
 }
 
-func explain(err error) error {
+func describeError(err error) error {
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return errLarge
+		return errTooLarge
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return errSlow
+		return errTimeout
 	}
 	if withAddress, ok := errors.AsType[*url.Error](err); ok { // the address may hold a password
 		err = withAddress.Err
 	}
 	line := strings.Join(strings.Fields(strings.ToValidUTF8(err.Error(), "\uFFFD")), " ")
-	return errors.New(usertext.Cut(line, maxProblem))
+	return errors.New(usertext.Cut(line, maxErrorBytes))
 }

@@ -156,7 +156,7 @@ func TestSlowDatasourceGets15Seconds(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			c, began := open(t, Config{Type: kind, URL: "http://127.0.0.1/?password=hunter2"}), time.Now()
 			c.http.Transport = silent{}
-			if got := ask(t, c, "1"); got != "error: "+errSlow.Error() || time.Since(began) != 15*time.Second {
+			if got := ask(t, c, "1"); got != "error: "+errTimeout.Error() || time.Since(began) != 15*time.Second {
 				t.Errorf("%s gave %s after %s", kind, got, time.Since(began))
 			}
 		})
@@ -169,11 +169,11 @@ func TestEveryLabelIsKeptAndFitForAlerts(t *testing.T) {
 	}))
 	rapid.Check(t, func(t *rapid.T) {
 		labels := result.LabelsOf(rapid.MapOfN(names, rapid.StringN(1, 300, -1), 0, 8).Draw(t, "labels"))
-		fitted := fitLabels(labels)
-		if len(fitted) != len(labels) {
-			t.Fatalf("{%s} became {%s}", labels, fitted)
+		sanitized := sanitizeLabels(labels)
+		if len(sanitized) != len(labels) {
+			t.Fatalf("{%s} became {%s}", labels, sanitized)
 		}
-		for _, l := range fitted {
+		for _, l := range sanitized {
 			if !rules.ValidLabelName(l.Name) || slices.Contains(rules.AlertLabels, l.Name) || len(l.Value) > result.MaxName {
 				t.Fatalf("%v is unfit", l)
 			}

@@ -1,5 +1,5 @@
-// Package datasource asks Prometheus and ClickHouse the queries of rules. An
-// answer is whole or it is an error, since a missing row can recover an alert.
+// Package datasource runs the queries of rules against Prometheus and ClickHouse. A partial
+// response is an error, because a missing row could resolve an alert.
 package datasource
 
 import (
@@ -35,7 +35,7 @@ type Config struct {
 // that would hide the fields beside them.
 type HTTPClient commoncfg.HTTPClientConfig
 
-// Validate finds the faults that need no file to be read, and names the key.
+// Validate finds the errors that can be found without reading a file, and returns the key at fault.
 func (c Config) Validate() (key string, err error) {
 	if c.Type != Prometheus && c.Type != ClickHouse {
 		return "type", fmt.Errorf("%s is unknown; write %s or %s", usertext.Quote(c.Type), Prometheus, ClickHouse)
@@ -58,7 +58,7 @@ func (c Config) address() (*url.URL, error) {
 // Configs are the datasources by name.
 type Configs map[string]Config
 
-// Check reports why a query cannot be asked, and names the query's key at fault.
+// Check reports why a query cannot be run, and returns the query's key at fault.
 func (cs Configs) Check(query *rules.QuerySpec) (key string, err error) {
 	c, known := cs[query.Datasource]
 	switch name, isSQL := usertext.Quote(query.Datasource), strings.TrimSpace(query.SQL) != ""; {

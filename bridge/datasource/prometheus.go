@@ -19,31 +19,33 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
-func (c *Client) askPrometheus(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
+func (c *Client) queryPrometheus(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
 	client, err := api.NewClient(api.Config{Address: c.address.String(), Client: c.http})
 	if err != nil {
 		return nil, err
 	}
-	// With no time, the server's own clock decides, which is the one that stamped the samples.
-	value, warnings, _, err := v1.NewAPI(wholeAnswers{client}).Query(ctx, query.PromQL, time.Time{}, v1.WithTimeout(timeout), v1.WithLimit(engine.MaxRows+1))
+	// With no time, the server uses its own clock, which also stamped the samples.
+	prometheus := v1.NewAPI(rejectPartial{client})
+	value, warnings, _, err := prometheus.Query(ctx, query.PromQL, time.Time{}, v1.WithTimeout(timeout), v1.WithLimit(engine.MaxRows+1))
 	if failure, ok := errors.AsType[*v1.Error](err); ok && failure.Type == v1.ErrBadResponse {
 		return nil, fmt.Errorf("%w; check that the datasource's url is that of a Prometheus", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	rows, err := rowsOf(value)
-	warnings = slices.DeleteFunc(warnings, hint.MatchString)
+	warnings = slices.DeleteFunc(warnings, infoAnnotation.MatchString)
 	if len(warnings) > 0 && len(rows) <= engine.MaxRows {
 		return nil, fmt.Errorf("the answer may be partial, since it came with a warning: %s", warnings[0])
 	}
 	return rows, err
 }
 
-// hint matches the annotations that say nothing of missing data. Newer servers send them as
-// `infos`, but older ones and Thanos put them among the warnings, and Thanos may name the engine
-// that they came from. A "PromQL warning" is no hint, since it often stands for a dropped row.
-// Nor is "N more annotations omitted", which may hide a failed store.
-var hint = regexp.MustCompile(`^(remote query warning \(\S*\): )*PromQL info: |^\d+ more info annotations omitted$`)
+// infoAnnotation matches annotations that do not indicate missing data. Newer servers send them as
+// `infos`. Older ones and Thanos send them as warnings, and Thanos may prefix the remote engine.
+// It does not match "PromQL warning", which often means a dropped row, or "N more annotations
+// omitted", which may hide a failed store.
+var infoAnnotation = regexp.MustCompile(`^(remote query warning \(\S*\): )*PromQL info: |^\d+ more info annotations omitted$`)
 
 func rowsOf(value model.Value) ([]rules.Row, error) {
 	switch v := value.(type) {
@@ -69,11 +71,12 @@ func rowsOf(value model.Value) ([]rules.Row, error) {
 	return nil, errors.New("the answer holds no result; check that the datasource's url is that of a Prometheus")
 }
 
-// wholeAnswers refuses what VictoriaMetrics marks as partial, which it does without a warning.
-type wholeAnswers struct{ api.Client }
+// rejectPartial fails on a response that VictoriaMetrics marks as partial, which it does without a
+// warning.
+type rejectPartial struct{ api.Client }
 
-func (w wholeAnswers) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
-	response, body, err := w.Client.Do(ctx, request)
+func (r rejectPartial) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
+	response, body, err := r.Client.Do(ctx, request)
 	var answer struct {
 		IsPartial bool `json:"isPartial"`
 	}

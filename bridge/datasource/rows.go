@@ -13,17 +13,17 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
-// renamed goes before a name that is taken, as in Prometheus's scrapes.
-const renamed = "exported_"
+// exportedPrefix is put before a label name that is taken, as in Prometheus's scrapes.
+const exportedPrefix = "exported_"
 
-// fit makes an answer's labels fit for alerts, and checks that each row is a group of its own.
-func fit(rows []rules.Row) error {
+// sanitizeRows makes the rows' labels valid for alerts, and checks that no two rows have the same labels.
+func sanitizeRows(rows []rules.Row) error {
 	if len(rows) > engine.MaxRows {
-		return errManyRows
+		return errTooManyRows
 	}
 	seen := make(map[string]bool, len(rows))
 	for i := range rows {
-		labels := fitLabels(rows[i].Labels)
+		labels := sanitizeLabels(rows[i].Labels)
 		if len(labels) > result.MaxLabels {
 			return fmt.Errorf("a row has %d labels, over the limit of %d; aggregate by those that matter", len(labels), result.MaxLabels)
 		}
@@ -36,26 +36,27 @@ func fit(rows []rules.Row) error {
 	return nil
 }
 
-var unfitInName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
+var invalidInName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 
-// fitLabels lets a name that is fit keep it, and gives the others the nearest that is free.
-func fitLabels(labels result.Labels) result.Labels {
+// sanitizeLabels keeps valid names, and replaces each other name with a similar one that is valid
+// and unused.
+func sanitizeLabels(labels result.Labels) result.Labels {
 	usable := func(name string) bool { return rules.ValidLabelName(name) && !slices.Contains(rules.AlertLabels, name) }
-	fitted := make(result.Labels, 0, len(labels))
+	sanitized := make(result.Labels, 0, len(labels))
 	for _, l := range labels {
 		name := l.Name
 		if !usable(name) || len(name) > result.MaxName {
-			name = unfitInName.ReplaceAllString(result.Shorten(name), "_")
-			for !usable(name) || labels.Get(name) != "" || fitted.Get(name) != "" {
-				name = renamed + name
+			name = invalidInName.ReplaceAllString(result.Shorten(name), "_")
+			for !usable(name) || labels.Get(name) != "" || sanitized.Get(name) != "" {
+				name = exportedPrefix + name
 			}
 		}
-		fitted.Set(name, result.Shorten(strings.ToValidUTF8(l.Value, "\uFFFD")))
+		sanitized.Set(name, result.Shorten(strings.ToValidUTF8(l.Value, "\uFFFD")))
 	}
-	return fitted
+	return sanitized
 }
 
-// valueOf takes NaN for no value, and an infinity for the largest that a limit can be.
+// valueOf converts NaN to no value, and an infinity to the largest number that a threshold can be.
 func valueOf(v float64) result.Number {
 	switch {
 	case math.IsNaN(v):

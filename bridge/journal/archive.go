@@ -7,9 +7,9 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Archive is a project's history on this machine's disk. All of it derives
-// from the journal, so writes need not be durable before the next snapshot:
-// replay puts them again. It is safe for concurrent use.
+// Archive is a project's history on this machine's disk. It is derived from the journal, so writes
+// need not be durable before the next snapshot: replay repeats them. It is safe for concurrent
+// use.
 type Archive interface {
 	// Put stores the items, replacing any with the same table, day and key.
 	// After an error, put them again before the next snapshot.
@@ -22,17 +22,17 @@ type Archive interface {
 	// value is valid until the next is yielded.
 	Scan(query Query) iter.Seq2[Item, error]
 
-	// Records yields the journal's retained records timed at or after since,
-	// in order, beside any writer. Data is valid until the next is yielded.
+	// Records yields the retained records whose time is at or after since, in order. It may run
+	// concurrently with writes. Data is valid until the next record is yielded.
 	Records(since result.Time) iter.Seq2[Record, error]
 }
 
-// Table keeps one kind of item apart from the others. A capital letter is for
-// large items that come in the order of their keys: they get files of their
-// own, which are then never rewritten. The table '~' is this package's.
+// Table separates one kind of item from the others. Use a capital letter for large items that are
+// written in key order: they get their own files, which are never rewritten. The table '~' is
+// reserved for the Redis store.
 type Table byte
 
-// Day is the UTC day, counted from 1970, with which retention removes an item.
+// Day is a UTC day, counted from 1970. Retention removes items by their day.
 type Day uint32
 
 // Forever is the day of items that retention never removes.

@@ -5,29 +5,29 @@ import (
 	"fmt"
 )
 
-// ErrUnavailable wraps every failure that a later attempt may get past, such
-// as a full disk. The API answers it with 503.
+// ErrUnavailable wraps every failure that a retry may fix, such as a full disk. The API responds
+// to it with 503.
 var ErrUnavailable = errors.New("the store cannot take writes")
 
 // ErrFull is the ErrUnavailable of a disk that has no room.
 var ErrFull = fmt.Errorf("%w: its disk is full", ErrUnavailable)
 
-// ErrDamaged wraps every finding that stored bytes are not what was written.
-// Trying again does not help.
+// ErrDamaged wraps every error that says stored bytes differ from what was written. Retrying does
+// not help.
 var ErrDamaged = errors.New("the store is damaged")
 
-// ErrBehind says that the caller's state cannot be brought up to date with
-// records. It must start again from Replica.LoadShared.
+// ErrBehind means that a replica cannot catch up by reading records. It must start again from the
+// snapshot in Redis.
 var ErrBehind = fmt.Errorf("%w: this replica must reload its state", ErrUnavailable)
 
-// ErrAhead says that a replica holds records which Redis lacks. It neither
-// writes nor gives up its copy until Redis has them again.
+// ErrAhead means that a replica has records that Redis lacks. It keeps its copy and writes nothing
+// until Redis has them again.
 var ErrAhead = fmt.Errorf("%w: Redis has lost records that this replica holds", ErrUnavailable)
 
 // ErrNotHolder refuses a write that only the holder of a journal's lease may make.
 var ErrNotHolder = fmt.Errorf("%w: this replica does not hold the project's lease", ErrUnavailable)
 
-// ErrForked refuses to refill a Redis that has records of its own.
+// ErrForked refuses to refill a Redis that has records which the replica lacks.
 var ErrForked = errors.New("each has records that the other lacks")
 
 // Damagedf returns an ErrDamaged that says what is wrong.

@@ -1,6 +1,6 @@
-// Package journal stores what a project must not lose: the ordered log of its
-// entries, snapshots of the state that they fold to, and the archive of what
-// has left memory. It knows nothing of what the bytes mean.
+// Package journal defines how a project is stored: an ordered log of its entries, snapshots of the
+// state after them, and an archive of what is no longer in memory. It does not interpret the
+// bytes.
 //
 // Package disk stores them on one machine, and package redisjournal shares them
 // between replicas.
@@ -24,8 +24,8 @@ type Record struct {
 	Data []byte
 }
 
-// Journal is one ordered, durable log. One goroutine calls Replay and then
-// Commit; the other methods may be called beside it.
+// Journal is one ordered, durable log. One goroutine calls Replay and then Commit. The other
+// methods may be called concurrently with it.
 type Journal interface {
 	// LoadSnapshot returns the latest snapshot, or one with Seq 0 if there is none.
 	LoadSnapshot(ctx context.Context) (Snapshot, error)
@@ -34,14 +34,13 @@ type Journal interface {
 	// data is valid until the next is yielded.
 	Replay(ctx context.Context, after uint64) iter.Seq2[Record, error]
 
-	// Commit makes the entries durable together, and returns every record that
-	// the caller has not had from Replay or Commit. The entries are the last of
-	// them. Any before those come from another writer, or from a Commit that
-	// failed and was stored all the same.
+	// Commit stores the entries durably and atomically. It returns every record that Replay or
+	// Commit has not yet returned to the caller, ending with these entries. Any earlier ones come
+	// from another writer, or from a Commit that returned an error but was stored.
 	Commit(ctx context.Context, entries [][]byte) ([]Record, error)
 
-	// SaveSnapshot replaces the snapshot, whole or not at all. It also makes
-	// durable all that was put in the project's archive before the call.
+	// SaveSnapshot replaces the snapshot atomically. It also makes every earlier Put to the
+	// project's archive durable.
 	SaveSnapshot(ctx context.Context, snapshot Snapshot) error
 }
 
@@ -63,8 +62,8 @@ type Segment struct {
 
 type urgentKey struct{}
 
-// Urgent marks a Commit as one that is small and must not wait for room, such as
-// an acknowledgement. On a full Disk it is written into the reserve.
+// Urgent marks a Commit as small and too important to refuse, such as an acknowledgement. On a
+// full disk it uses the reserved space.
 func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
 
 // IsUrgent reports whether ctx came from Urgent.

@@ -22,8 +22,7 @@ type Process struct {
 	exited  chan struct{}
 }
 
-// Start runs a program and waits until ready says so. Its output is shown if
-// the test fails.
+// Start runs a program and waits until ready returns true. Its output is shown if the test fails.
 func Start(t testing.TB, ready func() bool, program string, args ...string) *Process {
 	t.Helper()
 	p := &Process{t: t, command: append([]string{program}, args...), ready: ready, logFile: filepath.Join(t.TempDir(), "output")}
@@ -119,7 +118,7 @@ func Prometheus(t testing.TB, config string, flags ...string) *Process {
 	return startServer(t, Program(t, "prometheus"), config, append(flags, "--storage.tsdb.path="+t.TempDir()))
 }
 
-// Pushgateway starts one at its fastest: with no consistency check, and nothing stored.
+// Pushgateway starts a Pushgateway in its fastest mode, with no consistency check and no persistence.
 func Pushgateway(t testing.TB) *Process {
 	t.Helper()
 	address := FreeAddress(t)

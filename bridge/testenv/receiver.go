@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Hang is the status with which a Receiver never answers.
+// Hang, passed to Answer, makes a Receiver never respond.
 const Hang = -1
 
 // Receiver is a webhook that records what it is sent. Its zero value is a

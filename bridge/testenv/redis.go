@@ -24,8 +24,8 @@ type RedisServer struct {
 	dir   string
 }
 
-// Redis starts one with an append-only file, and any further lines of
-// configuration. QUALM_REDIS may name its build, which is otherwise SystemRedis.
+// Redis starts a Redis with an append-only file and any further lines of configuration.
+// QUALM_REDIS selects the build; the default is SystemRedis.
 func Redis(t testing.TB, lines ...string) *RedisServer {
 	t.Helper()
 	return chosenBuild().Start(t, lines...)
@@ -47,13 +47,13 @@ func (b RedisBuild) start(t testing.TB, lines []string, flags ...string) *RedisS
 	s.Client = redis.NewClient(&redis.Options{Addr: s.Address, MaxRetries: -1, DialerRetries: 1, Protocol: 2})
 	t.Cleanup(func() { _ = s.Client.Close() })
 	config := fmt.Sprintf("bind 127.0.0.1\nport %s\ndir %q\n%s\n", portOf(s.Address), dir, strings.Join(lines, "\n"))
-	s.Process = Start(t, s.answers, b.program(t), append([]string{WriteFile(t, dir, "redis.conf", config)}, flags...)...)
+	s.Process = Start(t, s.isReady, b.program(t), append([]string{WriteFile(t, dir, "redis.conf", config)}, flags...)...)
 	s.URL = "redis://" + s.Address
 	return s
 }
 
-// answers uses a new client, as one that has failed to connect waits before it tries again.
-func (s *RedisServer) answers() bool {
+// isReady uses a new client, because one that has failed to connect waits before it retries.
+func (s *RedisServer) isReady() bool {
 	client := redis.NewClient(&redis.Options{Addr: s.Address, MaxRetries: -1, DialerRetries: 1, Protocol: 2})
 	defer client.Close()
 	err := client.Ping(context.Background()).Err()
@@ -65,12 +65,12 @@ func portOf(address string) string {
 	return port
 }
 
-// Says reports whether the server's INFO has a text.
+// Says reports whether the server's INFO contains text.
 func (s *RedisServer) Says(text string) bool {
 	return strings.Contains(s.Client.Info(context.Background()).Val(), text)
 }
 
-// Dump copies the server's files. What it returns restarts the server from that copy.
+// Dump copies the server's files. It returns a function that restarts the server from that copy.
 func (s *RedisServer) Dump(t testing.TB) (goBack func()) {
 	t.Helper()
 	files, dump := filepath.Join(s.dir, "appendonlydir"), t.TempDir()
@@ -109,7 +109,8 @@ func (s *RedisServer) Follows(master *RedisServer) bool {
 	return master.Says("port="+portOf(s.Address)+",state=online") && s.Says("master_link_status:up")
 }
 
-// Sentinel starts one that watches this server as "qualm", and waits until it knows so many followers.
+// Sentinel starts a Sentinel that monitors this server as "qualm", and waits until it has found
+// that many followers.
 func (s *RedisServer) Sentinel(t testing.TB, followers int, lines ...string) *RedisServer {
 	t.Helper()
 	sentinel := s.build.start(t, append([]string{

@@ -16,8 +16,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// patience is long because it only matters when a test fails or the machine is busy.
-const patience = 60 * time.Second
+// waitTimeout is long because it only matters when a test fails or the machine is busy.
+const waitTimeout = 60 * time.Second
 
 // Program returns the path of the first of the named programs that is
 // installed. With none it skips the test, or fails it when CI is set.
@@ -35,7 +35,7 @@ func Program(t testing.TB, names ...string) string {
 	return ""
 }
 
-// The system hands out no port of this range by itself, so one stays free while its program restarts.
+// These ports are below the ephemeral range, so one stays free while its program restarts.
 const firstPort, ports = 10_000, 20_000
 
 var portOffset, portsTaken = rand.Uint32N(ports), atomic.Uint32{}
@@ -48,7 +48,8 @@ func FreeAddress(t testing.TB) string {
 		if err == nil {
 			defer listener.Close()
 			return listener.Addr().String()
-		} else if tries == 100 {
+		}
+		if tries == 100 {
 			t.Fatal(err)
 		}
 	}
@@ -67,11 +68,11 @@ func WriteFile(t testing.TB, dir, name, content string) string {
 // WaitFor returns once the condition holds, and fails the test if it never does.
 func WaitFor(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	pauses := backoff.ExponentialBackOff{InitialInterval: time.Millisecond, Multiplier: 2, MaxInterval: 50 * time.Millisecond}
 	for !condition() {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s", patience, what)
+			t.Fatalf("waited %s for %s", waitTimeout, what)
 		}
 		time.Sleep(pauses.NextBackOff())
 	}

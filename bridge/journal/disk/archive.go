@@ -13,18 +13,19 @@ import (
 )
 
 type archive struct {
-	disk *Store
-	name string
+	store *Store
+	name  string
 }
 
 // Archive returns a project's archive.
-func (d *Store) Archive(name string) journal.Archive { return archive{d, name} }
+func (s *Store) Archive(name string) journal.Archive { return archive{s, name} }
 
 func (a archive) key(table journal.Table, day journal.Day, key string) []byte {
 	return append(append(wire.AppendField(dayKey(day), a.name), byte(table)), key...)
 }
 
-// maxUrgentPut is enough for what urgent commits give, such as a resolved incident.
+// maxUrgentPut is the largest Put that may use the reserve. It is enough for what an urgent commit
+// archives, such as a resolved incident.
 const maxUrgentPut = 256 << 10
 
 func (a archive) Put(items []journal.Item) error {
@@ -43,18 +44,20 @@ func (a archive) Put(items []journal.Item) error {
 				return err
 			}
 		}
-		return a.disk.unsynced.put(in, batch)
+		return a.store.unsynced.put(in, batch)
 	}
-	if err := a.disk.room.admitDerived(size); err == nil {
-		return a.disk.write(put)
-	} else if size > maxUrgentPut {
+	err := a.store.space.admitDerived(size)
+	if err == nil {
+		return a.store.write(put)
+	}
+	if size > maxUrgentPut {
 		return err
 	}
-	return a.disk.writeUrgently(size, put)
+	return a.store.writeUrgently(size, put)
 }
 
 func (a archive) Get(table journal.Table, day journal.Day, key string) (value []byte, err error) {
-	err = a.disk.read(func(v view) (err error) {
+	err = a.store.read(func(v view) (err error) {
 		value, err = v.get(a.key(table, day, key))
 		return err
 	})
@@ -62,8 +65,8 @@ func (a archive) Get(table journal.Table, day journal.Day, key string) (value []
 }
 
 func (a archive) Scan(q journal.Query) iter.Seq2[journal.Item, error] {
-	return sequence(a.disk, func(v view, yield func(journal.Item) bool) error {
-		// Days come first in the key, so each that has any item is searched in turn.
+	return iterate(a.store, func(v view, yield func(journal.Item) bool) error {
+		// Keys start with the day, so each day that has items is searched separately.
 		start, end := dayKey(q.FirstDay), prefixEnd(dayKey(q.LastDay))
 		for v.enter(start, end, q.Reverse) {
 			day := keyDay(v.Key())
@@ -101,19 +104,19 @@ func (a archive) scanDay(v view, q journal.Query, day journal.Day, yield func(jo
 }
 
 func (a archive) Records(since result.Time) iter.Seq2[journal.Record, error] {
-	return sequence(a.disk, func(v view, yield func(journal.Record) bool) error {
+	return iterate(a.store, func(v view, yield func(journal.Record) bool) error {
 		v.within(nameKey(journalTag, a.name))
 		v.SeekGE(commitKey(a.name, wire.Position{Time: max(0, since)}))
 		return v.records(a.name, 0, yield)
 	})
 }
 
-// maxUnsynced is how many bytes of puts make the next one sync.
+// maxUnsynced is how many bytes may be put before a sync.
 const maxUnsynced = 1 << 20
 
-// unsyncedPuts remembers the puts that may not be on disk yet. A failed write
-// loses them from Pebble, but not from the caller's mind, whose next snapshot
-// would then claim them. So they are put again when the store reopens.
+// unsyncedPuts keeps the puts that may not be on disk yet, and repeats them when the store
+// reopens. After a failed write Pebble has lost them, but the caller's next snapshot would assume
+// that they are stored.
 type unsyncedPuts struct {
 	mu      sync.Mutex
 	batches [][]byte
@@ -138,7 +141,7 @@ func (u *unsyncedPuts) put(in *instance, batch *pebble.Batch) error {
 	return err
 }
 
-func (u *unsyncedPuts) putAgain(in *instance) error {
+func (u *unsyncedPuts) repeat(in *instance) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, saved := range u.batches {

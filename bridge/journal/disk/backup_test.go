@@ -50,10 +50,10 @@ func TestBackupIsOneMomentOfARunningStore(t *testing.T) {
 }
 
 func smallBackup(t testing.TB) []byte {
-	d := journaltest.OpenDisk(t, t.TempDir(), disk.Options{})
-	journaltest.Commit(t, d.Journal("p"), journaltest.Noise(1, 20))
+	s := journaltest.OpenDisk(t, t.TempDir(), disk.Options{})
+	journaltest.Commit(t, s.Journal("p"), journaltest.Noise(1, 20))
 	var backup bytes.Buffer
-	journaltest.Must(t, d.Backup(&backup))
+	journaltest.Must(t, s.Backup(&backup))
 	return backup.Bytes()
 }
 

@@ -84,10 +84,10 @@ func BenchmarkCommit(b *testing.B) {
 				}
 			}
 			fs := &tableCounter{FS: vfs.Default}
-			d := journaltest.OpenDisk(b, b.TempDir(), disk.Options{FS: fs})
+			s := journaltest.OpenDisk(b, b.TempDir(), disk.Options{FS: fs})
 			var journals []journal.Journal
 			for p := range c.projects {
-				journals = append(journals, d.Journal(fmt.Sprint(p)))
+				journals = append(journals, s.Journal(fmt.Sprint(p)))
 			}
 			items := make([]journal.Item, c.puts)
 			b.SetBytes(int64(c.entries * len(commits[0][0])))
@@ -100,13 +100,13 @@ func BenchmarkCommit(b *testing.B) {
 				for k := range items {
 					items[k] = journal.Item{Day: 1, Key: fmt.Sprint(rng.Uint64()), Value: commits[0][0][:60]}
 				}
-				if err := d.Archive("0").Put(items); err != nil {
+				if err := s.Archive("0").Put(items); err != nil {
 					b.Fatal(err)
 				}
 			}
 			total := float64(b.N * results)
 			b.ReportMetric(float64(cpuTime()-before)/total, "cpu-ns/result")
-			b.ReportMetric(float64(d.Size())/total, "disk-B/result")
+			b.ReportMetric(float64(s.Size())/total, "disk-B/result")
 			b.ReportMetric(float64(fs.written.Load())/total, "table-B/result")
 		})
 	}

@@ -28,7 +28,7 @@ func (t *damagedTable) Error() string {
 
 func (t *damagedTable) Unwrap() error { return journal.ErrDamaged }
 
-// damageOf names the file behind one of Pebble's errors, where Pebble knows it.
+// damageOf converts one of Pebble's corruption errors, and names the file if Pebble knows it.
 func damageOf(err error) error {
 	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
 		return &damagedTable{info.Path, info.Details}
@@ -36,13 +36,13 @@ func damageOf(err error) error {
 	return journal.Damagedf("%s", firstLine(err))
 }
 
-// firstLine leaves out what is of no use to an operator.
+// firstLine drops the rest of an error, which does not help an operator.
 func firstLine(err error) string {
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return line
 }
 
-// damageLog remembers and logs the damage that reads and compactions have met.
+// damageLog tracks and logs the damage that reads and compactions have found.
 type damageLog struct {
 	dir    directory
 	logger *slog.Logger
@@ -51,8 +51,8 @@ type damageLog struct {
 	paths map[string]bool // of tables, or of the directory if the file is not known
 }
 
-// note takes any error, and logs damage once for each file.
-func (l *damageLog) note(err error) {
+// record logs damage once for each file, and ignores other errors.
+func (l *damageLog) record(err error) {
 	if !errors.Is(err, journal.ErrDamaged) {
 		return
 	}
@@ -60,7 +60,7 @@ func (l *damageLog) note(err error) {
 	if table, ok := errors.AsType[*damagedTable](err); ok {
 		path, err = table.path, table.cause
 	}
-	if _, missing := l.dir.fs.Stat(path); missing != nil { // so that its absence is not taken for its end
+	if _, missing := l.dir.fs.Stat(path); missing != nil { // or Damaged would assume that retention had removed it
 		path = l.dir.path
 	}
 	l.mu.Lock()
@@ -71,10 +71,10 @@ func (l *damageLog) note(err error) {
 	}
 }
 
-// Damaged reports whether damage has been met since the store was opened. A
-// table stops counting once retention has removed it.
-func (d *Store) Damaged() bool {
-	l := d.damage
+// Damaged reports whether damage has been found since the store was opened. A table stops counting
+// once retention has removed it.
+func (s *Store) Damaged() bool {
+	l := s.damage
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	maps.DeleteFunc(l.paths, func(path string, _ bool) bool {

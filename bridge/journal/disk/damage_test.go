@@ -23,13 +23,13 @@ func replayError(t *testing.T, j journal.Journal, after uint64) (err error) {
 // closedStore has so many commits of size bytes, all in the write-ahead log.
 func closedStore(t *testing.T, commits, size int, snapshot journal.Snapshot) string {
 	dir := t.TempDir()
-	d := journaltest.OpenDisk(t, dir, disk.Options{})
-	j := d.Journal("p")
+	s := journaltest.OpenDisk(t, dir, disk.Options{})
+	j := s.Journal("p")
 	for i := range commits {
 		journaltest.Commit(t, j, journaltest.Noise(uint64(i), size))
 	}
 	journaltest.Save(t, j, snapshot)
-	journaltest.Must(t, d.Close())
+	journaltest.Must(t, s.Close())
 	return dir
 }
 
@@ -74,9 +74,9 @@ func TestMissingFilesAreNotAnEmptyStore(t *testing.T) {
 	for _, pattern := range []string{"db", "db/*", "db/*.sst", "db/*.log", "db/MANIFEST*", "db/marker.manifest*"} {
 		t.Run(pattern, func(t *testing.T) {
 			dir := closedStore(t, 1, 100, journal.Snapshot{})
-			d := journaltest.OpenDisk(t, dir, disk.Options{})
-			journaltest.Commit(t, d.Journal("p"), nil)
-			journaltest.Must(t, d.Close())
+			s := journaltest.OpenDisk(t, dir, disk.Options{})
+			journaltest.Commit(t, s.Journal("p"), nil)
+			journaltest.Must(t, s.Close())
 			paths, _ := filepath.Glob(filepath.Join(dir, pattern))
 			for _, path := range paths {
 				journaltest.Must(t, os.RemoveAll(path))
@@ -93,9 +93,9 @@ func TestADamagedTableIsNamed(t *testing.T) {
 	journaltest.Must(t, journaltest.OpenDisk(t, dir, disk.Options{}).Close())
 	spoil(t, dir, "*.sst", journaltest.Noise(4, 16))
 	spoil(t, dir, "*.sst", state[:16])
-	d := journaltest.OpenDisk(t, dir, disk.Options{})
-	_, loadErr := d.Journal("p").LoadSnapshot(t.Context())
-	for _, err := range []error{replayError(t, d.Journal("p"), 0), loadErr, d.Backup(io.Discard)} {
+	s := journaltest.OpenDisk(t, dir, disk.Options{})
+	_, loadErr := s.Journal("p").LoadSnapshot(t.Context())
+	for _, err := range []error{replayError(t, s.Journal("p"), 0), loadErr, s.Backup(io.Discard)} {
 		journaltest.WantErrorIs(t, err, journal.ErrDamaged)
 		journaltest.WantError(t, err, "checksum mismatch")
 	}
@@ -130,11 +130,11 @@ func TestMissingAndAlteredValuesAreNamed(t *testing.T) {
 func TestADamagedJournalDoesNotStopRetention(t *testing.T) {
 	dir := closedStore(t, 1, 1, journal.Snapshot{Seq: 1})
 	alter(t, dir, "m", []int{0}, []byte("damage"))
-	d := journaltest.OpenDisk(t, dir, disk.Options{})
-	journaltest.Commit(t, d.Journal("q"), nil)
-	journaltest.Save(t, d.Journal("q"), journal.Snapshot{Seq: 1})
-	journaltest.WantErrorIs(t, d.Retain(0, 1), journal.ErrDamaged)
-	if p, q := recordsSince(t, d.Archive("p"), 0), recordsSince(t, d.Archive("q"), 0); len(p) != 1 || len(q) != 0 {
+	s := journaltest.OpenDisk(t, dir, disk.Options{})
+	journaltest.Commit(t, s.Journal("q"), nil)
+	journaltest.Save(t, s.Journal("q"), journal.Snapshot{Seq: 1})
+	journaltest.WantErrorIs(t, s.Retain(0, 1), journal.ErrDamaged)
+	if p, q := recordsSince(t, s.Archive("p"), 0), recordsSince(t, s.Archive("q"), 0); len(p) != 1 || len(q) != 0 {
 		t.Errorf("the damaged journal keeps %d records and the other %d, want 1 and 0", len(p), len(q))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -33,7 +32,7 @@ type directory struct {
 
 func (d directory) file(name string) string { return d.fs.PathJoin(d.path, name) }
 
-// contents lists what an empty directory would not have.
+// contents lists the directory's files, except those that an unused directory may have.
 func (d directory) contents() ([]string, error) {
 	names, err := d.fs.List(d.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -43,7 +42,8 @@ func (d directory) contents() ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "lost+found" || name == lockFile }), err
 }
 
-// holdsStore is false if a store may be created here. It changes nothing.
+// holdsStore reports whether the directory has a store. It returns an error if the directory has
+// other files. It changes nothing.
 func (d directory) holdsStore() (bool, error) {
 	names, err := d.contents()
 	switch {
@@ -54,7 +54,8 @@ func (d directory) holdsStore() (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if err = checkVersion("store", line); err == nil && !slices.Contains(names, databaseDir) {
+		err = checkVersion("store", line)
+		if err == nil && !slices.Contains(names, databaseDir) {
 			err = journal.Damagedf("%s is missing", d.file(databaseDir))
 		}
 		return true, err
@@ -99,8 +100,8 @@ func (d directory) make() error {
 	return err
 }
 
-// create makes a store of the directory, with the database that it has or an
-// empty one. If interrupted, it can be run again.
+// create turns the directory into a store, with its existing database or an empty one. It can be
+// run again after an interruption.
 func (d directory) create(logger *slog.Logger) error {
 	if err := d.write(creatingFile, versionLine("store")); err != nil {
 		return err
@@ -153,28 +154,4 @@ func (d directory) sync() error {
 	}
 	defer dir.Close()
 	return dir.Sync()
-}
-
-// privateDisk is the real disk, on which only the user may read what we create.
-// Pebble would leave that to the umask.
-type privateDisk struct{ vfs.FS }
-
-// makePrivate ignores errors, as some mounted volumes have no permissions to set.
-func makePrivate(name string) { _ = os.Chmod(name, 0o600) }
-
-func (p privateDisk) MkdirAll(dir string, _ os.FileMode) error { return p.FS.MkdirAll(dir, 0o700) }
-
-func (p privateDisk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	defer makePrivate(name)
-	return p.FS.Create(name, category)
-}
-
-func (p privateDisk) OpenReadWrite(name string, category vfs.DiskWriteCategory, o ...vfs.OpenOption) (vfs.File, error) {
-	defer makePrivate(name)
-	return p.FS.OpenReadWrite(name, category, o...)
-}
-
-func (p privateDisk) Lock(name string) (io.Closer, error) {
-	defer makePrivate(name)
-	return p.FS.Lock(name)
 }

@@ -62,7 +62,8 @@ func (w *workload) commit() error {
 // follow checks that the records are those after seq, and returns the last.
 func (w *workload) follow(seq uint64, records []journal.Record) uint64 {
 	for _, r := range records {
-		if seq++; r.Seq != seq || !bytes.Equal(r.Data, entry(seq)) {
+		seq++
+		if r.Seq != seq || !bytes.Equal(r.Data, entry(seq)) {
 			w.t.Fatalf("got record %d where %d belongs", r.Seq, seq)
 		}
 	}
@@ -87,9 +88,9 @@ func (w *workload) save() error {
 }
 
 // run stops at the first step for which do returns false.
-func (w *workload) run(d *disk.Store, do func(step func() error) bool) {
-	w.disk, w.journal = d, d.Journal("p")
-	retain := func() error { return d.Retain(0, 1) }
+func (w *workload) run(s *disk.Store, do func(step func() error) bool) {
+	w.disk, w.journal = s, s.Journal("p")
+	retain := func() error { return s.Retain(0, 1) }
 	for _, step := range []func() error{
 		w.commit, w.commit, w.commit, w.archive, w.save, w.commit, retain, w.commit, w.archive, w.save, retain, w.commit,
 	} {
@@ -101,9 +102,9 @@ func (w *workload) run(d *disk.Store, do func(step func() error) bool) {
 
 // verify checks the store that a restart finds, and that it takes writes.
 func (w workload) verify(fs vfs.FS) {
-	d := journaltest.OpenDisk(w.t, "data/store", disk.Options{FS: fs})
-	defer d.Close()
-	j := d.Journal("p")
+	s := journaltest.OpenDisk(w.t, "data/store", disk.Options{FS: fs})
+	defer s.Close()
+	j := s.Journal("p")
 	snapshot := journaltest.Load(w.t, j)
 	journaltest.WantSnapshot(w.t, snapshot, snapshotAt(snapshot.Seq))
 	last := w.follow(snapshot.Seq, journaltest.Replay(w.t, j, snapshot.Seq))
@@ -111,7 +112,7 @@ func (w workload) verify(fs vfs.FS) {
 		w.t.Fatalf("found a snapshot at %d and records to %d; acknowledged were %d and %d", snapshot.Seq, last, w.saved, w.acked)
 	}
 	for seq := range snapshot.Seq {
-		if item, err := d.Archive("p").Get(0, journal.Forever, fmt.Sprint(seq+1)); item == nil {
+		if item, err := s.Archive("p").Get(0, journal.Forever, fmt.Sprint(seq+1)); item == nil {
 			w.t.Fatalf("the snapshot at %d lacks the item of record %d (%v)", snapshot.Seq, seq+1, err)
 		}
 	}
@@ -125,14 +126,15 @@ func TestPowerCutAtEachWrite(t *testing.T) {
 	for n, crashed := 1, true; crashed; n++ {
 		fs := journaltest.NewCrashFS(n)
 		w := workload{t: t}
-		if d, err := disk.Open("data/store", disk.Options{FS: fs}); err == nil {
-			w.run(d, func(step func() error) bool { return step() == nil })
-			_ = d.Close()
+		if s, err := disk.Open("data/store", disk.Options{FS: fs}); err == nil {
+			w.run(s, func(step func() error) bool { return step() == nil })
+			_ = s.Close()
 		}
 		for _, keptPercent := range []int{0, 50, 100} {
 			w.verify(fs.Restart(keptPercent))
 		}
-		if crashed = fs.Crashed(); !crashed && w.saved != 10 {
+		crashed = fs.Crashed()
+		if !crashed && w.saved != 10 {
 			t.Fatalf("with %d writes and no cut, the last snapshot was at %d", n, w.saved)
 		}
 	}
@@ -157,10 +159,10 @@ func TestRecoversFromAFailureAtEachWrite(t *testing.T) {
 	for n, failed := int64(1), true; failed; n++ {
 		memory := vfs.NewCrashableMem()
 		var left atomic.Int64
-		d := journaltest.OpenDisk(t, "data/store", disk.Options{FS: faultyFS(memory, func(errorfs.Op) bool { return left.Add(-1) == 0 })})
+		s := journaltest.OpenDisk(t, "data/store", disk.Options{FS: faultyFS(memory, func(errorfs.Op) bool { return left.Add(-1) == 0 })})
 		left.Store(n)
 		w := workload{t: t}
-		w.run(d, func(step func() error) bool {
+		w.run(s, func(step func() error) bool {
 			if err := step(); err != nil {
 				journaltest.WantErrorIs(t, err, journal.ErrUnavailable)
 				journaltest.Must(t, step())
@@ -169,7 +171,7 @@ func TestRecoversFromAFailureAtEachWrite(t *testing.T) {
 		})
 		failed = left.Swap(-1) <= 0
 		w.verify(memory.CrashClone(vfs.CrashCloneCfg{}))
-		journaltest.Must(t, d.Close())
+		journaltest.Must(t, s.Close())
 	}
 }
 
@@ -184,29 +186,29 @@ func TestReadsGoOnWhileWritesFail(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var failing atomic.Bool
 			o := disk.Options{FS: faultyFS(vfs.NewMem(), func(op errorfs.Op) bool { return failing.Load() && c.fails(op) })}
-			d := journaltest.OpenDisk(t, "store", o)
-			w := workload{t: t, disk: d, journal: d.Journal("p")}
+			s := journaltest.OpenDisk(t, "store", o)
+			w := workload{t: t, disk: s, journal: s.Journal("p")}
 			journaltest.Must(t, w.commit())
 			journaltest.Must(t, w.archive())
 
 			failing.Store(true)
-			for _, step := range []func() error{w.commit, w.commit, w.save, func() error { return d.Retain(day, 0) }} {
+			for _, step := range []func() error{w.commit, w.commit, w.save, func() error { return s.Retain(day, 0) }} {
 				journaltest.WantErrorIs(t, step(), journal.ErrUnavailable)
 			}
-			if last := w.follow(0, recordsSince(t, d.Archive("p"), 0)); last != 2+c.stored || d.Size() == 0 {
-				t.Fatalf("read records to %d, in %d bytes", last, d.Size())
+			if last := w.follow(0, recordsSince(t, s.Archive("p"), 0)); last != 2+c.stored || s.Size() == 0 {
+				t.Fatalf("read records to %d, in %d bytes", last, s.Size())
 			}
-			journaltest.Must(t, d.Backup(io.Discard))
+			journaltest.Must(t, s.Backup(io.Discard))
 
 			failing.Store(false)
 			if got := journaltest.Commit(t, w.journal, entry(3+c.stored)); w.follow(2, got) != 3+c.stored {
 				t.Fatalf("the next commit returned %d records", len(got))
 			}
-			if items := scan(t, d.Archive("p"), journal.Query{}); len(items) != 2 {
+			if items := scan(t, s.Archive("p"), journal.Query{}); len(items) != 2 {
 				t.Errorf("the archive has %d items, want 2", len(items))
 			}
 
-			journaltest.Must(t, d.Close())
+			journaltest.Must(t, s.Close())
 			failing.Store(true)
 			w.journal = journaltest.OpenDisk(t, "store", o).Journal("p")
 			w.acked = w.follow(0, journaltest.Replay(t, w.journal, 0))
@@ -221,14 +223,15 @@ func TestFailingFlushesNeitherHangNorPileUp(t *testing.T) {
 	t.Parallel()
 	memory := vfs.NewMem()
 	var failing atomic.Bool
-	d := journaltest.OpenDisk(t, "store", disk.Options{FS: faultyFS(memory, func(op errorfs.Op) bool {
+	s := journaltest.OpenDisk(t, "store", disk.Options{FS: faultyFS(memory, func(op errorfs.Op) bool {
 		return failing.Load() && isSync(op) && strings.HasSuffix(op.Path, ".sst")
 	})})
-	j := d.Journal("p")
+	j := s.Journal("p")
 	var acked []journal.Record
 	commit := func() bool {
 		records, err := j.Commit(t.Context(), [][]byte{journaltest.Noise(uint64(len(acked)), 100<<10)})
-		if acked = append(acked, records...); err != nil {
+		acked = append(acked, records...)
+		if err != nil {
 			journaltest.WantErrorIs(t, err, journal.ErrUnavailable)
 		}
 		return err == nil
@@ -289,8 +292,8 @@ func TestUrgentCommitsOnAReallyFullDisk(t *testing.T) {
 	defer other.Close()
 	var acked []journal.Record
 	for range 2 {
-		d := journaltest.OpenDisk(t, dir+"/store", disk.Options{})
-		j := d.Journal("p")
+		s := journaltest.OpenDisk(t, dir+"/store", disk.Options{})
+		j := s.Journal("p")
 		journaltest.WantRecords(t, journaltest.Replay(t, j, 0), acked)
 		for range 500 {
 			for err = nil; err == nil; {
@@ -301,7 +304,7 @@ func TestUrgentCommitsOnAReallyFullDisk(t *testing.T) {
 			journaltest.Must(t, err)
 			acked = append(acked, records...)
 		}
-		journaltest.Must(t, d.Close())
+		journaltest.Must(t, s.Close())
 	}
 }
 
@@ -312,8 +315,8 @@ func TestAReallyFullDisk(t *testing.T) {
 			usage, err := vfs.Default.GetDiskUsage(dir)
 			journaltest.Must(t, err)
 			journaltest.Must(t, os.WriteFile(dir+"/ballast", make([]byte, usage.AvailBytes/3), 0o600))
-			d := journaltest.OpenDisk(t, dir+"/store", disk.Options{FS: fs})
-			j := d.Journal("p")
+			s := journaltest.OpenDisk(t, dir+"/store", disk.Options{FS: fs})
+			j := s.Journal("p")
 			var acked []journal.Record
 			commit := func() bool {
 				var records []journal.Record
@@ -327,9 +330,9 @@ func TestAReallyFullDisk(t *testing.T) {
 				journaltest.WantErrorIs(t, err, journal.ErrUnavailable)
 			}
 			t.Log(len(acked), err)
-			_ = d.Close()
-			d = journaltest.OpenDisk(t, dir+"/store", disk.Options{FS: fs})
-			j = d.Journal("p")
+			_ = s.Close()
+			s = journaltest.OpenDisk(t, dir+"/store", disk.Options{FS: fs})
+			j = s.Journal("p")
 			journaltest.WantRecords(t, journaltest.Replay(t, j, 0)[:len(acked)], acked)
 
 			acked = journaltest.Replay(t, j, 0)

@@ -10,15 +10,14 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// fence is the file system that one Pebble instance sees, and on which no write
-// seems to fail. Pebble answers a failed write to its log or manifest by
-// exiting, or by panicking with its locks half held, and retries a failed flush
-// for ever.
+// fence is the file system given to one Pebble instance. It hides write errors from Pebble, which
+// would exit or panic after a failed write to its log or manifest, and would retry a failed flush
+// forever.
 //
-// So the first failure closes the fence: from then on every write is dropped
-// and reported as done. To the disk that is a crash, which Pebble recovers from
-// when it is opened again, and the old instance can be shut down in peace.
-// Nothing that an instance says counts unless its fence is open afterwards.
+// The first failure closes the fence. Every later write is dropped and reported as successful. On
+// disk that looks like a crash, which Pebble recovers from when it is reopened, and the old
+// instance can shut down normally. A result from an instance is valid only if its fence is still
+// open afterwards.
 type fence struct {
 	vfs.FS
 	closed context.Context // its cause is the failure
@@ -43,7 +42,7 @@ func (f *fence) failure() error { return context.Cause(f.closed) }
 func (f *fence) close(cause error) {
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	// Pebble removes these only once it has opened, which they may leave no room for.
+	// Pebble removes these tables only after it has opened, and they may leave it no space to open.
 	for _, name := range f.unlisted {
 		_ = f.FS.Remove(name)
 	}
@@ -61,7 +60,7 @@ func (f *fence) whileOpen(write func() error) error {
 	return write()
 }
 
-// absorb is whileOpen for a write whose failure closes the fence.
+// absorb runs a write while the fence is open. If it fails, absorb closes the fence and still returns nil.
 func (f *fence) absorb(write func() error) error {
 	if err := f.whileOpen(write); err != nil {
 		f.close(err)
@@ -120,7 +119,7 @@ func (f *fence) Remove(name string) error {
 	return f.whileOpen(func() error { return f.FS.Remove(name) })
 }
 
-// Lock takes none: the store holds its own, across instances that may overlap.
+// Lock does nothing. The store holds its own lock, because instances may overlap.
 func (f *fence) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 type fencedFile struct {

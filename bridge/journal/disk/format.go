@@ -3,10 +3,7 @@ package disk
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -31,13 +28,13 @@ func checkVersion(kind string, line []byte) error {
 
 // Upgrade marks the store as of the newest format, which older versions refuse.
 // Call it before the first entry of that format is committed.
-func (d *Store) Upgrade(context.Context) (upgraded bool, err error) {
-	line, err := d.dir.read(versionFile)
+func (s *Store) Upgrade(context.Context) (upgraded bool, err error) {
+	line, err := s.dir.read(versionFile)
 	if err != nil || bytes.Equal(line, versionLine("store")) {
 		return err == nil, err
 	}
 	// Writing in place changes one byte, so it cannot be torn, and it needs no room on a full disk.
-	file, err := d.dir.fs.OpenReadWrite(d.dir.file(versionFile), vfs.WriteCategoryUnspecified)
+	file, err := s.dir.fs.OpenReadWrite(s.dir.file(versionFile), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return false, err
 	}
@@ -46,16 +43,4 @@ func (d *Store) Upgrade(context.Context) (upgraded bool, err error) {
 		err = file.Sync()
 	}
 	return err == nil, err
-}
-
-// markRestored gives the restore that is making this store a name that no other has.
-func (d directory) markRestored() error { return d.write(restoredFile, []byte(rand.Text())) }
-
-// LastRestore names the restore that made the store, or is empty if none did.
-func (d *Store) LastRestore(context.Context) (string, error) {
-	name, err := d.dir.read(restoredFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return string(name), err
 }

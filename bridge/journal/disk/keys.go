@@ -67,17 +67,17 @@ func minKey(a, b []byte) []byte {
 	return b
 }
 
-// family returns what key shares with the keys that may lie in one file with
-// it: a journal, a part of a snapshot, or a project's day of the archive. Kept
-// apart so, the journal's files overlap no others and need no rewriting, and what is
-// removed together frees whole files.
-// It returns nil for a key that is none of ours.
-func family(key []byte) []byte {
+// fileGroup returns the prefix of the keys that may share a Pebble file with key: one journal, one
+// part of a snapshot, or one project's day of the archive. With files split this way, a journal's
+// files overlap no others and are never rewritten, and retention frees whole files. It returns nil
+// for a malformed key.
+func fileGroup(key []byte) []byte {
 	size := 0
 	switch key[0] {
 	case archiveTag:
 		if _, rest, ok := wire.CutField(key[min(dayPrefix, len(key)):]); ok && len(rest) > 0 {
-			if size = len(key) - len(rest); isBulky(journal.Table(rest[0])) {
+			size = len(key) - len(rest)
+			if isBulky(journal.Table(rest[0])) {
 				size++
 			}
 		}

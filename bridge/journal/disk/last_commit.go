@@ -12,11 +12,10 @@ import (
 	"github.com/qualm/qualm/bridge/journal/internal/wire"
 )
 
-// latest notes the last acknowledged commit outside the database. Pebble takes
-// damage in the last 32 KiB of its log for a write that a crash tore, and drops
-// all that follows without a word; the note gives that away. It is never synced
-// and may be stale or missing, which only makes it prove less.
-type latest struct {
+// lastCommit records the last acknowledged commit in a file outside the database. Pebble treats
+// damage in the last 32 KiB of its log as a torn write, and silently drops everything after it.
+// This file detects that. It is never synced: if it is stale or missing, it only detects less.
+type lastCommit struct {
 	dir directory
 
 	mu     sync.Mutex
@@ -24,7 +23,7 @@ type latest struct {
 	closed bool
 }
 
-func (l *latest) note(name string, seq uint64) {
+func (l *lastCommit) record(name string, seq uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
@@ -41,17 +40,17 @@ func (l *latest) note(name string, seq uint64) {
 	_, _ = l.file.WriteAt(wire.Seal(append(binary.BigEndian.AppendUint64(buf[:0], seq), name...)), 0)
 }
 
-// verify checks that the database has the noted commit, and so all before it.
-func (l *latest) verify(v view) error {
+// verify checks that the database has the recorded commit, and therefore all earlier ones.
+func (l *lastCommit) verify(v view) error {
 	sealed, err := l.dir.read(latestFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	note, ok := wire.Unseal(sealed)
+	recorded, ok := wire.Unseal(sealed)
 	if !ok {
 		return nil
 	}
-	seq, name := binary.BigEndian.Uint64(note), string(note[8:])
+	seq, name := binary.BigEndian.Uint64(recorded), string(recorded[8:])
 	head, err := v.head(name)
 	if err == nil && head.Seq < seq {
 		return journal.Damagedf("journal %q ends at record %d, but record %d was acknowledged; restore a backup, or remove %s to go on without the lost records",
@@ -60,10 +59,11 @@ func (l *latest) verify(v view) error {
 	return err
 }
 
-func (l *latest) close() {
+func (l *lastCommit) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed = true; l.file != nil {
+	l.closed = true
+	if l.file != nil {
 		_ = l.file.Close()
 	}
 }

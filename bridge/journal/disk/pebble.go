@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,12 +20,12 @@ const (
 	fileSize     = 8 << 20
 )
 
-// instance is Pebble from one opening until its fence closes.
+// instance is one opening of Pebble. It is usable until its fence closes.
 type instance struct {
 	db       *pebble.DB
 	fence    *fence
 	writable bool
-	users    atomic.Int64 // the last to leave closes db
+	users    atomic.Int64 // the last release closes db
 }
 
 type openMode int
@@ -37,8 +36,8 @@ const (
 	toCreate
 )
 
-// openInstance returns an instance that has the caller as its one user.
-// It tells onDamage of damaged tables, which a compaction may be alone in meeting.
+// openInstance opens Pebble, with the caller as its one user. It calls onDamage for each damaged
+// table, because only a compaction may ever read it.
 func openInstance(dir directory, mode openMode, logger *slog.Logger, onDamage func(error)) (*instance, error) {
 	in := &instance{fence: newFence(dir.fs), writable: mode != toRead}
 	in.users.Store(1)
@@ -60,7 +59,7 @@ func pebbleOptions(f *fence, mode openMode, logger *slog.Logger, onDamage func(e
 		ErrorIfNotExists:   mode != toCreate,
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		Logger:             pebbleLogger{logger, f},
-		// Whoever reads the damage gets an error; Pebble's default is to exit.
+		// A read of damaged data returns an error. Pebble's default is to exit.
 		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
 			if f.failure() == nil { // else the file's writes may have been dropped
 				onDamage(&damagedTable{info.Path, info.Details})
@@ -70,8 +69,8 @@ func pebbleOptions(f *fence, mode openMode, logger *slog.Logger, onDamage func(e
 		MemTableSize:        memTableSize,
 		CacheSize:           2*memTableSize + 4<<20, // the memtables count against it
 		MaxManifestFileSize: 1 << 20,
-		// Each flush adds few of the archive's keys, but all over it. Merging them
-		// seldom, and into a small level, keeps its rewriting low.
+		// Each flush adds a few keys across the whole archive. Compacting rarely, into a small
+		// level, keeps write amplification low.
 		L0CompactionThreshold: 32,
 		LBaseMaxBytes:         16 << 20,
 		// Compactions that cannot get past a damaged file must not hang the writers.
@@ -87,7 +86,7 @@ func pebbleOptions(f *fence, mode openMode, logger *slog.Logger, onDamage func(e
 		o.TargetFileSizes[level] = fileSize
 	}
 	o.Experimental.SpanPolicyFunc = func(start []byte) (pebble.SpanPolicy, []byte, error) {
-		return pebble.SpanPolicy{}, prefixEnd(family(start)), nil
+		return pebble.SpanPolicy{}, prefixEnd(fileGroup(start)), nil
 	}
 	return o
 }
@@ -113,13 +112,13 @@ func (in *instance) release() {
 	}
 }
 
-// retire stops the instance and gives up the use that opening it began.
+// retire closes the fence and releases the reference from openInstance.
 func (in *instance) retire(cause error) {
 	in.fence.close(cause)
 	in.release()
 }
 
-// check turns the outcome of a call to Pebble into ours.
+// check converts the result of a call to Pebble into one of the journal's errors.
 func (in *instance) check(err error) error {
 	switch failure := in.fence.failure(); {
 	case failure != nil:
@@ -139,64 +138,8 @@ func unavailable(cause error) error {
 	return fmt.Errorf("%w: %w", journal.ErrUnavailable, cause)
 }
 
-// view reads an instance as it was at one moment.
-type view struct {
-	*pebble.Iterator
-	in *instance
-}
-
-// view calls read, whose findings count only if the iterator met no error.
-func (in *instance) view(read func(view) error) error {
-	it, err := in.db.NewIter(nil)
-	if err != nil {
-		return in.check(err)
-	}
-	defer it.Close()
-	v := view{it, in}
-	err = read(v)
-	if failure := v.err(); failure != nil {
-		return failure
-	}
-	return err
-}
-
-// err must be asked before the next seek, which forgets it, and before anything
-// read is handed on.
-func (v view) err() error { return v.in.check(v.Error()) }
-
-// within limits the view to the keys that start with prefix.
-func (v view) within(prefix []byte) { v.SetBounds(prefix, prefixEnd(prefix)) }
-
-// enter limits the view to the keys from start and before end, and moves to the
-// first or last of them. It reports whether there is one.
-func (v view) enter(start, end []byte, last bool) bool {
-	if bytes.Compare(start, end) >= 0 {
-		return false
-	}
-	if v.SetBounds(start, end); last {
-		return v.Last()
-	}
-	return v.First()
-}
-
-// get returns a copy of a value, or nil if there is none.
-func (v view) get(key []byte) ([]byte, error) {
-	if !v.enter(key, append(bytes.Clone(key), 0), false) {
-		return nil, v.err()
-	}
-	return append([]byte{}, v.Value()...), v.err()
-}
-
-// appendChunks appends the values from here on whose keys start with prefix.
-func (v view) appendChunks(data, prefix []byte) ([]byte, error) {
-	for ; v.Valid() && bytes.HasPrefix(v.Key(), prefix); v.Next() {
-		data = append(data, v.Value()...)
-	}
-	return data, v.err()
-}
-
-// remove takes the keys in span out of Pebble's files without rewriting them,
-// so it needs next to no room. A file goes when the last of its keys has.
+// remove excises the keys in span without rewriting Pebble's files, so it needs almost no space. A
+// file is deleted once all its keys are removed.
 func (in *instance) remove(span pebble.KeyRange) error {
 	var found bool
 	err := in.view(func(v view) error {

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"iter"
 	"math"
 
@@ -9,25 +10,8 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// sequence yields what read finds in a view of the disk, and then any error.
-func sequence[T any](d *Store, read func(v view, yield func(T) bool) error) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		wanted := true
-		err := d.read(func(v view) error {
-			return read(v, func(value T) bool {
-				wanted = yield(value, nil)
-				return wanted
-			})
-		})
-		if err != nil && wanted {
-			var none T
-			yield(none, err)
-		}
-	}
-}
-
-// head returns the position of a journal's last commit, which the snapshot
-// remembers once retention has removed them all.
+// head returns the position of a journal's last commit. If retention has removed all commits, that
+// comes from the snapshot.
 func (v view) head(name string) (wire.Position, error) {
 	v.within(nameKey(journalTag, name))
 	if v.Last() {
@@ -40,8 +24,8 @@ func (v view) head(name string) (wire.Position, error) {
 	return m.Position, err
 }
 
-// seekAfter moves to the first commit that has a record after seq, if any. Keys
-// start with the time, so it bisects that.
+// seekAfter moves to the first commit that has a record after seq, if any. Keys are ordered by
+// time, so it searches by time.
 func (v view) seekAfter(name string, seq uint64) error {
 	v.within(nameKey(journalTag, name))
 	reaches := func(t result.Time) (bool, error) {
@@ -55,7 +39,7 @@ func (v view) seekAfter(name string, seq uint64) error {
 	return err
 }
 
-// bisect returns the earliest time from low at which late holds, or high.
+// bisect returns the earliest time from low for which late is true, or else high.
 func bisect(low, high result.Time, late func(result.Time) (bool, error)) (result.Time, error) {
 	for low < high {
 		middle := low + (high-low)/2
@@ -89,22 +73,24 @@ func (v view) recordsAfter(name string, seq uint64, yield func(journal.Record) b
 	return v.records(name, seq+1, yield)
 }
 
-// records yields the records of the commits from here on, starting with the one
-// numbered next, or with the first if that is 0. Only then does it pass over
-// those that a replica is known to have missed.
+// records yields the records from the current commit on, starting at the one numbered next. A gap
+// is an error. If next is 0, it starts at the first record and skips the gaps that a replica has
+// marked.
 func (v view) records(name string, next uint64, yield func(journal.Record) bool) (err error) {
 	var data []byte
 	entries := [][]byte{}
-	for retained := next == 0; v.Valid(); {
+	skipGaps := next == 0
+	for v.Valid() {
 		at := keyPosition(v.Key())
 		if data, err = v.appendChunks(data[:0], commitKey(name, at)); err != nil {
 			return err
 		}
-		if entries = wire.AppendEntries(entries[:0], data); entries == nil {
+		entries = wire.AppendEntries(entries[:0], data)
+		if entries == nil {
 			return journal.Damagedf("journal %q has a malformed commit that ends at record %d", name, at.Seq)
 		}
 		first := at.Seq + 1 - uint64(len(entries))
-		if next != 0 && first > next && (len(entries) > 0 || !retained) {
+		if next != 0 && first > next && (len(entries) > 0 || !skipGaps) {
 			return journal.MissingRecords(name, next, first-1)
 		}
 		for next = max(next, first); next <= at.Seq; next++ {
@@ -114,4 +100,21 @@ func (v view) records(name string, next uint64, yield func(journal.Record) bool)
 		}
 	}
 	return nil
+}
+
+func (c *cursor) Replay(ctx context.Context, after uint64) iter.Seq2[journal.Record, error] {
+	return iterate(c.store, func(v view, yield func(journal.Record) bool) error {
+		c.returned = after
+		err := v.recordsAfter(c.name, after, func(r journal.Record) bool {
+			if ctx.Err() != nil {
+				return false
+			}
+			c.returned = r.Seq
+			return yield(r)
+		})
+		if err != nil {
+			return err
+		}
+		return ctx.Err()
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -18,88 +17,91 @@ import (
 //
 // An origin identifies a journal in Redis: it is the time of its first commit.
 type Copy struct {
-	*log
+	*journalState
 	storedOrigin int64
 }
 
 // Copy returns the copy of a project's journal, or of journal.Shared.
-func (d *Store) Copy(name string) *Copy { return &Copy{log: d.log(name)} }
+func (s *Store) Copy(name string) *Copy { return &Copy{journalState: s.journalState(name)} }
 
 // Append writes a commit, unless the copy already has it.
-func (m *Copy) Append(origin int64, c wire.Commit) error {
-	size := commitSize(c.Entries)
-	if err := m.disk.room.admit(size); err != nil {
+func (c *Copy) Append(origin int64, commit wire.Commit) error {
+	size := commitSize(commit.Entries)
+	if err := c.store.space.admit(size); err != nil {
 		return err
 	}
-	return m.change(origin, func(in *instance) error {
-		if c.Seq <= m.head.Seq {
+	return c.update(origin, func(in *instance) error {
+		if commit.Seq <= c.head.Seq {
 			return nil
 		}
-		if err := m.skipTo(in, c.Before()); err != nil {
+		if err := c.skipTo(in, commit.Before()); err != nil {
 			return err
 		}
-		m.head = c.Position
-		return in.commit(commitKey(m.name, c.Position), c.Entries, size, pebble.NoSync)
+		c.head = commit.Position
+		return in.writeCommit(commitKey(c.name, commit.Position), commit.Entries, size, pebble.NoSync)
 	})
 }
 
-// change calls write when head is right and the origin is stored.
-func (m *Copy) change(origin int64, write func(*instance) error) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.disk.write(func(in *instance) (err error) {
-		if m.headFence != in.fence || m.storedOrigin != origin {
-			if _, m.head, err = in.manifestAndHead(m.name); err == nil {
-				err = in.setNumber(originTag, m.name, origin)
+// update calls write after it has refreshed head and stored the origin.
+func (c *Copy) update(origin int64, write func(*instance) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.store.write(func(in *instance) (err error) {
+		if c.headFence != in.fence || c.storedOrigin != origin {
+			_, c.head, err = in.manifestAndHead(c.name)
+			if err == nil {
+				err = in.setNumber(originTag, c.name, origin)
 			}
 		}
-		if m.headFence = nil; err == nil {
+		c.headFence = nil
+		if err == nil {
 			err = write(in)
 		}
 		if err == nil {
-			m.headFence, m.storedOrigin = in.fence, origin
+			c.headFence, c.storedOrigin = in.fence, origin
 		}
 		return err
 	})
 }
 
-// skipTo ends the journal at a position, with a commit of no entries if the records up to there are missing.
-func (m *Copy) skipTo(in *instance, at wire.Position) error {
-	if at.Seq <= m.head.Seq {
+// skipTo advances the journal to a position. A commit with no entries marks the records that are missing.
+func (c *Copy) skipTo(in *instance, at wire.Position) error {
+	if at.Seq <= c.head.Seq {
 		return nil
 	}
-	if err := in.setNumber(sinceTag, m.name, int64(at.Time)+1); err != nil {
+	if err := in.setNumber(sinceTag, c.name, int64(at.Time)+1); err != nil {
 		return err
 	}
-	m.head = at
-	return in.commit(commitKey(m.name, at), nil, commitSize(nil), pebble.NoSync)
+	c.head = at
+	return in.writeCommit(commitKey(c.name, at), nil, commitSize(nil), pebble.NoSync)
 }
 
 // Adopt makes the journal end at another replica's snapshot.
-func (m *Copy) Adopt(ctx context.Context, origin int64, at wire.Position, snapshot journal.Snapshot) error {
-	err := m.change(origin, func(in *instance) error {
-		// Its segments may have other bytes under the same numbers.
-		if err := in.check(in.db.Delete(nameKey(manifestTag, m.name), pebble.NoSync)); err != nil {
+func (c *Copy) Adopt(ctx context.Context, origin int64, at wire.Position, snapshot journal.Snapshot) error {
+	err := c.update(origin, func(in *instance) error {
+		// Delete the old manifest: the new snapshot's segments may have the same numbers but
+		// different bytes.
+		if err := in.check(in.db.Delete(nameKey(manifestTag, c.name), pebble.NoSync)); err != nil {
 			return err
 		}
-		if err := m.removeAfter(in, at.Seq); err != nil {
+		if err := c.removeAfter(in, at.Seq); err != nil {
 			return err
 		}
-		return m.skipTo(in, at)
+		return c.skipTo(in, at)
 	})
 	if err != nil || snapshot.Seq == 0 {
 		return err
 	}
-	return m.SaveSnapshot(ctx, snapshot)
+	return c.SaveSnapshot(ctx, snapshot)
 }
 
-func (m *Copy) removeAfter(in *instance, seq uint64) error {
-	all := nameKey(journalTag, m.name)
+func (c *Copy) removeAfter(in *instance, seq uint64) error {
+	all := nameKey(journalTag, c.name)
 	span := pebble.KeyRange{Start: prefixEnd(all), End: prefixEnd(all)}
 	err := in.view(func(v view) error {
-		err := v.seekAfter(m.name, seq)
+		err := v.seekAfter(c.name, seq)
 		if v.Valid() {
-			span.Start = commitKey(m.name, keyPosition(v.Key()))
+			span.Start = commitKey(c.name, keyPosition(v.Key()))
 		}
 		return err
 	})
@@ -107,7 +109,7 @@ func (m *Copy) removeAfter(in *instance, seq uint64) error {
 		err = in.remove(span)
 	}
 	if err == nil {
-		_, m.head, err = in.manifestAndHead(m.name)
+		_, c.head, err = in.manifestAndHead(c.name)
 	}
 	return err
 }
@@ -120,29 +122,29 @@ type Extent struct {
 }
 
 // Extent returns how much of the journal is on disk.
-func (m *Copy) Extent() (extent Extent, err error) {
-	err = m.disk.read(func(v view) error {
-		saved, err := v.manifest(m.name)
+func (c *Copy) Extent() (extent Extent, err error) {
+	err = c.store.read(func(v view) error {
+		saved, err := v.manifest(c.name)
 		if err != nil {
 			return err
 		}
 		extent.Snapshot = saved.Seq
-		if extent.Last, err = v.head(m.name); err != nil {
+		if extent.Last, err = v.head(c.name); err != nil {
 			return err
 		}
-		extent.Origin, err = v.number(originTag, m.name)
+		extent.Origin, err = v.number(originTag, c.name)
 		return err
 	})
 	return extent, err
 }
 
 // SetOrigin durably marks the journal as a copy of the one in Redis with that origin.
-func (m *Copy) SetOrigin(origin int64) error { return m.change(origin, (*instance).sync) }
+func (c *Copy) SetOrigin(origin int64) error { return c.update(origin, (*instance).sync) }
 
 // Since returns the time from which the copy has every record. Zero is the journal's beginning.
-func (m *Copy) Since() (since result.Time, err error) {
-	err = m.disk.read(func(v view) error {
-		number, err := v.number(sinceTag, m.name)
+func (c *Copy) Since() (since result.Time, err error) {
+	err = c.store.read(func(v view) error {
+		number, err := v.number(sinceTag, c.name)
 		since = result.Time(number)
 		return err
 	})
@@ -162,24 +164,9 @@ func (v view) number(tag byte, name string) (int64, error) {
 	return int64(binary.BigEndian.Uint64(value)), err
 }
 
-// names lists the journals that have a key with any of the tags.
-func (v view) names(tags ...byte) (names []string) {
-	for _, tag := range tags {
-		for start := []byte{tag}; v.enter(start, []byte{tag + 1}, false); {
-			name, _, _ := wire.CutField(v.Key()[1:])
-			names, start = append(names, string(name)), prefixEnd(nameKey(tag, string(name)))
-		}
-		if v.err() != nil {
-			return nil
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 // CheckRole refuses to use a single machine's store as a replica's, or the reverse. Either would split its history.
-func (d *Store) CheckRole(replica bool) error {
-	return d.read(func(v view) error {
+func (s *Store) CheckRole(replica bool) error {
+	return s.read(func(v view) error {
 		switch copied := len(v.names(originTag)) > 0; {
 		case copied && !replica:
 			return errors.New("the store is a replica's copy of what is in Redis; pass --redis.url, or to leave Redis, use `qualm backup` and `qualm restore`")
@@ -190,18 +177,18 @@ func (d *Store) CheckRole(replica bool) error {
 	})
 }
 
-// LatestTimeOf returns a record's time, or if the record has been removed, the nearest
-// time that it cannot be after. It returns 0 for a record beyond the copy's end.
-func (m *Copy) LatestTimeOf(seq uint64) (t result.Time, err error) {
-	err = m.disk.read(func(v view) error {
-		saved, err := v.manifest(m.name)
+// LatestTimeOf returns a record's time, or the closest upper bound if the record has been removed.
+// It returns 0 for a record past the end of the copy.
+func (c *Copy) LatestTimeOf(seq uint64) (t result.Time, err error) {
+	err = c.store.read(func(v view) error {
+		saved, err := v.manifest(c.name)
 		if err != nil {
 			return err
 		}
 		if seq <= saved.Seq {
 			t = saved.Time
 		}
-		if err := v.seekAfter(m.name, max(seq, 1)-1); err != nil || !v.Valid() {
+		if err := v.seekAfter(c.name, max(seq, 1)-1); err != nil || !v.Valid() {
 			return err
 		}
 		if next := keyPosition(v.Key()).Time; t == 0 || next < t {
@@ -213,4 +200,4 @@ func (m *Copy) LatestTimeOf(seq uint64) (t result.Time, err error) {
 }
 
 // Copies lists the journals that are copies of one in Redis.
-func (d *Store) Copies() ([]string, error) { return d.list(originTag) }
+func (s *Store) Copies() ([]string, error) { return s.list(originTag) }

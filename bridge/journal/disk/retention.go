@@ -15,11 +15,11 @@ import (
 // and then the oldest until the store takes at most maxBytes. Zero is no limit.
 // Records after a journal's snapshot, today's items and those kept Forever stay,
 // even if the store is then too large.
-func (d *Store) Retain(maxAge time.Duration, maxBytes int64) error {
-	return d.writeUrgently(0, func(in *instance) error {
+func (s *Store) Retain(maxAge time.Duration, maxBytes int64) error {
+	return s.writeUrgently(0, func(in *instance) error {
 		// One damaged journal must not let the others fill the disk.
-		r, err := d.newRetention(in)
-		return cmp.Or(err, r.run(result.At(d.now()), maxAge, maxBytes))
+		r, err := s.newRetention(in)
+		return cmp.Or(err, r.run(result.At(s.now()), maxAge, maxBytes))
 	})
 }
 
@@ -32,12 +32,12 @@ func (in *instance) liveSize() int64 {
 // retention is one round of Retain.
 type retention struct {
 	in *instance
-	// needed has, for each journal with a snapshot, the first key that replay needs.
+	// needed maps each journal that has a snapshot to the first key that replay needs.
 	needed map[string][]byte
 }
 
 // newRetention leaves out the journals that it cannot read, and returns the first error.
-func (d *Store) newRetention(in *instance) (retention, error) {
+func (s *Store) newRetention(in *instance) (retention, error) {
 	r := retention{in, map[string][]byte{}}
 	var names []string
 	err := in.view(func(v view) error {
@@ -45,7 +45,7 @@ func (d *Store) newRetention(in *instance) (retention, error) {
 		return nil
 	})
 	for _, name := range names {
-		key, failure := d.log(name).firstNeeded(in)
+		key, failure := s.journalState(name).firstNeeded(in)
 		if failure == nil {
 			r.needed[name] = key
 		}
@@ -59,7 +59,7 @@ func (r retention) run(now result.Time, maxAge time.Duration, maxBytes int64) (e
 	if maxAge > 0 {
 		cutoff = max(0, now.Add(-maxAge))
 	}
-	// A file is freed only as a whole, so what should be enough may not be.
+	// Space is freed only in whole files, so the estimate may fall short. Each round doubles it.
 	for round := 0; ; round++ {
 		if err := r.removeBefore(cutoff); err != nil {
 			return err
@@ -74,27 +74,27 @@ func (r retention) run(now result.Time, maxAge time.Duration, maxBytes int64) (e
 	}
 }
 
-func (l *log) firstNeeded(in *instance) (key []byte, err error) {
-	l.saving.Lock()
-	defer l.saving.Unlock()
+func (j *journalState) firstNeeded(in *instance) (key []byte, err error) {
+	j.saving.Lock()
+	defer j.saving.Unlock()
 	err = in.view(func(v view) error {
-		m, err := v.manifest(l.name)
+		m, err := v.manifest(j.name)
 		if err != nil {
 			return err
 		}
-		err = v.seekAfter(l.name, m.Seq)
+		err = v.seekAfter(j.name, m.Seq)
 		first := wire.Position{Seq: m.Seq + 1, Time: m.Time} // no later commit sorts before this
 		if v.Valid() {
 			first = keyPosition(v.Key())
 		}
-		key = commitKey(l.name, first)
+		key = commitKey(j.name, first)
 		return err
 	})
 	return key, err
 }
 
-// before returns the keys that may go if all before cutoff is to go.
-func (r retention) before(cutoff result.Time) []pebble.KeyRange {
+// removableBefore returns the key ranges that can be removed for a cutoff.
+func (r retention) removableBefore(cutoff result.Time) []pebble.KeyRange {
 	spans := []pebble.KeyRange{{Start: dayKey(journal.Forever + 1), End: dayKey(journal.DayOf(cutoff))}}
 	for name, end := range r.needed {
 		if name != journal.Shared {
@@ -106,7 +106,7 @@ func (r retention) before(cutoff result.Time) []pebble.KeyRange {
 }
 
 func (r retention) removeBefore(cutoff result.Time) error {
-	for _, span := range r.before(cutoff) {
+	for _, span := range r.removableBefore(cutoff) {
 		if err := r.in.remove(span); err != nil {
 			return err
 		}
@@ -119,7 +119,7 @@ func (r retention) removeBefore(cutoff result.Time) error {
 func (r retention) cutoffToFree(size uint64, low, high result.Time) (result.Time, error) {
 	return bisect(low, high, func(cutoff result.Time) (bool, error) {
 		var freed uint64
-		for _, span := range r.before(cutoff) {
+		for _, span := range r.removableBefore(cutoff) {
 			n, err := r.in.db.EstimateDiskUsage(span.Start, span.End)
 			if err != nil {
 				return false, r.in.check(err)

@@ -27,11 +27,11 @@ func (v view) manifest(name string) (m wire.Manifest, err error) {
 	return wire.ParseManifest(name, sealed)
 }
 
-func (l *log) LoadSnapshot(ctx context.Context) (snapshot journal.Snapshot, err error) {
-	err = l.disk.read(func(v view) error {
-		m, err := v.manifest(l.name)
+func (j *journalState) LoadSnapshot(ctx context.Context) (snapshot journal.Snapshot, err error) {
+	err = j.store.read(func(v view) error {
+		m, err := v.manifest(j.name)
 		if err == nil {
-			snapshot, err = m.Load(ctx, func(p wire.Part) ([]byte, error) { return v.part(l.name, p) })
+			snapshot, err = m.Load(ctx, func(p wire.Part) ([]byte, error) { return v.part(j.name, p) })
 		}
 		return err
 	})
@@ -49,35 +49,35 @@ func (v view) part(name string, p wire.Part) ([]byte, error) {
 	return data, cmp.Or(err, p.Verify(name, data))
 }
 
-func (l *log) SaveSnapshot(ctx context.Context, snapshot journal.Snapshot) error {
-	l.saving.Lock()
-	defer l.saving.Unlock()
-	return l.disk.write(func(in *instance) error {
-		old, head, err := in.manifestAndHead(l.name)
+func (j *journalState) SaveSnapshot(ctx context.Context, snapshot journal.Snapshot) error {
+	j.saving.Lock()
+	defer j.saving.Unlock()
+	return j.store.write(func(in *instance) error {
+		old, head, err := in.manifestAndHead(j.name)
 		if err != nil {
 			return err
 		}
-		// Retention may have removed the records that an older one would need.
+		// Retention may have removed the records that an older snapshot would need.
 		if snapshot.Seq < old.Seq || snapshot.Seq > head.Seq {
-			return fmt.Errorf("a snapshot of %q must be at a record from %d to %d, not %d", l.name, old.Seq, head.Seq, snapshot.Seq)
+			return fmt.Errorf("a snapshot of %q must be at a record from %d to %d, not %d", j.name, old.Seq, head.Seq, snapshot.Seq)
 		}
 		parts, unstored, err := wire.Plan(old, snapshot)
 		if err != nil {
 			return err
 		}
 		// An interrupted save leaves chunks behind.
-		if err := in.removeOtherParts(l.name, old.Parts); err != nil {
+		if err := in.removeOtherParts(j.name, old.Parts); err != nil {
 			return err
 		}
-		if err := l.writeParts(ctx, in, unstored); err != nil {
+		if err := j.writeParts(ctx, in, unstored); err != nil {
 			return err
 		}
 		// This sync also covers the chunks and the archive, which share the write-ahead log.
 		m := wire.Manifest{Position: wire.Position{Seq: snapshot.Seq, Time: head.Time}, Parts: parts}
-		if err := in.set(nameKey(manifestTag, l.name), m.Sealed(), pebble.Sync); err != nil {
+		if err := in.set(nameKey(manifestTag, j.name), m.Sealed(), pebble.Sync); err != nil {
 			return err
 		}
-		return in.removeOtherParts(l.name, parts)
+		return in.removeOtherParts(j.name, parts)
 	})
 }
 
@@ -91,17 +91,17 @@ func (in *instance) manifestAndHead(name string) (m wire.Manifest, head wire.Pos
 	return m, head, err
 }
 
-// writeParts writes a chunk at a time, so that commits get in between.
-func (l *log) writeParts(ctx context.Context, in *instance, parts []wire.PartData) error {
+// writeParts writes one chunk at a time, so that commits can run in between.
+func (j *journalState) writeParts(ctx context.Context, in *instance, parts []wire.PartData) error {
 	size := 0
 	for _, p := range parts {
 		size += len(p.Data)
 	}
-	if err := l.disk.room.admitDerived(size); err != nil {
+	if err := j.store.space.admitDerived(size); err != nil {
 		return err
 	}
 	for _, p := range parts {
-		key, n := partKey(l.name, p.ID), uint32(0)
+		key, n := partKey(j.name, p.ID), uint32(0)
 		for chunk := range slices.Chunk(p.Data, chunkSize) {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -115,7 +115,7 @@ func (l *log) writeParts(ctx context.Context, in *instance, parts []wire.PartDat
 	return nil
 }
 
-// removeOtherParts removes all that lies between the parts to keep.
+// removeOtherParts removes every part of the journal's snapshots that is not in keep.
 func (in *instance) removeOtherParts(name string, keep []wire.Part) error {
 	all := nameKey(snapshotTag, name)
 	kept := [][]byte{prefixEnd(all)}

@@ -18,22 +18,24 @@ func TestUrgentCommitsOutlastAProgramThatTakesAllRoom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fs := journaltest.NewSmallFS()
 			fs.Quota = quota
-			d := journaltest.OpenDisk(t, "/store", disk.Options{FS: fs})
-			j := d.Journal("p")
+			s := journaltest.OpenDisk(t, "/store", disk.Options{FS: fs})
+			j := s.Journal("p")
 			acked := journaltest.Commit(t, j, entry(1))
 			for seq := range uint64(20) {
 				fs.FillUpTo(0)
 				journaltest.WantErrorIs(t, tryCommit(t, j, 100), journal.ErrFull)
 				records, err := j.Commit(journal.Urgent(t.Context()), [][]byte{entry(seq + 2)})
 				journaltest.Must(t, err)
-				if acked = append(acked, records...); !d.Full() {
+				acked = append(acked, records...)
+				if !s.Full() {
 					t.Fatal("the reserve passes for room")
 				}
 			}
 			restarted := journaltest.OpenDisk(t, "/store", disk.Options{FS: fs.AfterPowerCut()})
 			journaltest.WantRecords(t, journaltest.Replay(t, restarted.Journal("p"), 0), acked)
 
-			if fs.MakeRoom(); d.Full() {
+			fs.MakeRoom()
+			if s.Full() {
 				t.Error("the disk is full though it has room")
 			}
 			journaltest.Must(t, tryCommit(t, j, 100))
@@ -53,11 +55,11 @@ func TestSmallCommitsWaitForALargeOneThatWasRefused(t *testing.T) {
 }
 
 func TestOneCommitThatCanNeverFitDoesNotStopTheOthers(t *testing.T) {
-	d := journaltest.OpenDisk(t, "/store", disk.Options{FS: journaltest.NewSmallFS()})
-	j := d.Journal("p")
+	s := journaltest.OpenDisk(t, "/store", disk.Options{FS: journaltest.NewSmallFS()})
+	j := s.Journal("p")
 	journaltest.WantErrorIs(t, tryCommit(t, j, 24<<20), journal.ErrFull)
 	journaltest.Must(t, tryCommit(t, j, 100))
-	if d.Full() {
+	if s.Full() {
 		t.Error("an almost empty disk counts as full")
 	}
 }

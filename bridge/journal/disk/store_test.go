@@ -70,12 +70,12 @@ func tree(t *testing.T, dir string) map[string]string {
 func TestConformance(t *testing.T) {
 	journaltest.Conformance(t, func(t *testing.T) journaltest.Store {
 		dir := t.TempDir()
-		d := journaltest.OpenDisk(t, dir, disk.Options{})
+		s := journaltest.OpenDisk(t, dir, disk.Options{})
 		return journaltest.Store{
-			Connect: func() journal.Journal { return d.Journal("p") },
+			Connect: func() journal.Journal { return s.Journal("p") },
 			Restart: func() {
-				journaltest.Must(t, d.Close())
-				d = journaltest.OpenDisk(t, dir, disk.Options{})
+				journaltest.Must(t, s.Close())
+				s = journaltest.OpenDisk(t, dir, disk.Options{})
 			},
 		}
 	})
@@ -160,7 +160,7 @@ func TestRefusesASecondProcess(t *testing.T) {
 		return
 	}
 	dir := t.TempDir()
-	d := journaltest.OpenDisk(t, dir, disk.Options{})
+	s := journaltest.OpenDisk(t, dir, disk.Options{})
 	_, err := disk.Open(dir, disk.Options{})
 	journaltest.WantError(t, err, "in use")
 	second := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
@@ -168,7 +168,7 @@ func TestRefusesASecondProcess(t *testing.T) {
 	if output, err := second.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	journaltest.Commit(t, d.Journal("p"), nil)
+	journaltest.Commit(t, s.Journal("p"), nil)
 }
 
 func TestFilesArePrivate(t *testing.T) {
@@ -176,9 +176,9 @@ func TestFilesArePrivate(t *testing.T) {
 		t.Skip("Windows has no permission bits")
 	}
 	parent := filepath.Join(t.TempDir(), "new")
-	d := journaltest.OpenDisk(t, filepath.Join(parent, "store"), disk.Options{})
-	journaltest.Commit(t, d.Journal("p"), make([]byte, 5<<20))
-	journaltest.Must(t, d.Close())
+	s := journaltest.OpenDisk(t, filepath.Join(parent, "store"), disk.Options{})
+	journaltest.Commit(t, s.Journal("p"), make([]byte, 5<<20))
+	journaltest.Must(t, s.Close())
 	for path, file := range tree(t, parent) {
 		if file[4:10] != "------" {
 			t.Errorf("%s has mode %s", path, file[:10])

@@ -14,9 +14,9 @@ import (
 // ErrPowerCut is what writes fail with once the power is cut.
 var ErrPowerCut = errors.New("the power is cut")
 
-// CrashFS is a file system in memory that loses power at a chosen write. Give it
-// to journal.Open, work until a call fails, and open what Restart returns. To
-// try each write in turn, count n up from 1 until Crashed stays false.
+// CrashFS is an in-memory file system that loses power at a chosen write. Pass it to disk.Open,
+// work until a call fails, and open what Restart returns. To try each write in turn, count n up
+// from 1 until Crashed stays false.
 type CrashFS struct {
 	vfs.FS
 	memory *vfs.MemFS
@@ -39,7 +39,8 @@ func NewCrashFSOn(memory *vfs.MemFS, n int) *CrashFS {
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.writes++; c.writes >= c.cutAt {
+		c.writes++
+		if c.writes >= c.cutAt {
 			return ErrPowerCut
 		}
 		return nil
@@ -54,9 +55,9 @@ func (c *CrashFS) Crashed() bool {
 	return c.writes >= c.cutAt
 }
 
-// Restart returns a copy of the disk as it is found when the power is back. It
-// has all that was synced, and of the rest about keptPercent, picked at random:
-// try 0, something between, and 100, which is what kill -9 leaves.
+// Restart returns a copy of the disk after the power cut. It has everything that was synced, and a
+// random keptPercent of the rest. Try 0, a value in between, and 100, which is what kill -9
+// leaves.
 func (c *CrashFS) Restart(keptPercent int) vfs.FS {
 	return c.memory.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: keptPercent, RNG: rand.New(rand.NewPCG(uint64(c.cutAt), 0))})
 }

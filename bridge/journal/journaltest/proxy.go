@@ -11,7 +11,7 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// Proxy stands between a client and Redis, and spoils what Redis answers.
+// Proxy is a TCP proxy in front of Redis that can delay, cut or drop its replies.
 type Proxy struct {
 	// Address is where the client connects.
 	Address string
@@ -20,7 +20,7 @@ type Proxy struct {
 	proxy *toxiproxy.Proxy
 }
 
-// NewProxy starts one that passes everything on.
+// NewProxy starts a Proxy that forwards everything.
 func NewProxy(t testing.TB, upstream string) *Proxy {
 	t.Helper()
 	proxy := toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "redis", "127.0.0.1:0", upstream)
@@ -47,5 +47,5 @@ func (p *Proxy) CutAfter(bytes int) { p.add("limit_data", fmt.Sprint(`"bytes":`,
 // Delay holds each reply back.
 func (p *Proxy) Delay(d time.Duration) { p.add("latency", fmt.Sprint(`"latency":`, d.Milliseconds())) }
 
-// Mend passes everything on again.
+// Mend removes all faults.
 func (p *Proxy) Mend() { p.proxy.Toxics.ResetToxics(context.Background()) }

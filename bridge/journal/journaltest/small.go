@@ -12,18 +12,18 @@ const smallDisk = 64 << 20
 // SmallFS is a file system of 64 MiB in memory, which another program may fill.
 type SmallFS struct {
 	*vfs.MemFS
-	// Quota keeps what the other program takes out of GetDiskUsage. Set it before any use.
+	// Quota hides the other program's usage from GetDiskUsage. Set it before any use.
 	Quota bool
 	taken atomic.Int64
 }
 
-// NewSmallFS returns an empty one.
+// NewSmallFS returns an empty SmallFS.
 func NewSmallFS() *SmallFS { return &SmallFS{MemFS: vfs.NewCrashableMem()} }
 
-// FillUpTo has the other program take all but so many bytes.
+// FillUpTo simulates another program that leaves only free bytes.
 func (s *SmallFS) FillUpTo(free int64) { s.taken.Store(smallDisk - s.used("/") - free) }
 
-// MakeRoom has it give back all that it took.
+// MakeRoom frees all that FillUpTo took.
 func (s *SmallFS) MakeRoom() { s.taken.Store(0) }
 
 // AfterPowerCut returns a copy that is as full, and has only what was synced.
@@ -50,7 +50,7 @@ func (s *SmallFS) used(path string) (size int64) {
 
 func (s *SmallFS) free() int64 { return max(0, smallDisk-s.used("/")-s.taken.Load()) }
 
-// GetDiskUsage is vfs.FS's.
+// GetDiskUsage implements vfs.FS.
 func (s *SmallFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	free := s.free()
 	if s.Quota {
@@ -59,13 +59,13 @@ func (s *SmallFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	return vfs.DiskUsage{AvailBytes: uint64(free), TotalBytes: smallDisk}, nil
 }
 
-// Create is vfs.FS's.
+// Create implements vfs.FS.
 func (s *SmallFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := s.MemFS.Create(name, category)
 	return smallFile{file, s}, err
 }
 
-// ReuseForWrite is vfs.FS's.
+// ReuseForWrite implements vfs.FS.
 func (s *SmallFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := s.MemFS.ReuseForWrite(old, name, category)
 	return smallFile{file, s}, err

@@ -21,15 +21,16 @@ func wantKept(t *testing.T, j *redisjournal.Replica, key, want string) {
 	_, err := j.LoadShared(t.Context())
 	journaltest.Must(t, err)
 	got, err := j.Archive().Get('i', journal.Forever, key)
-	if journaltest.Must(t, err); string(got) != want {
+	journaltest.Must(t, err)
+	if string(got) != want {
 		t.Errorf("Redis has %q under %s, want %q", got, key, want)
 	}
 }
 
 func TestOnlyTheHolderStoresWhatIsKeptForever(t *testing.T) {
 	t.Parallel()
-	r, ctx := connect(t, redisjournal.Options{URL: testenv.Redis(t).URL, Lease: time.Hour}), t.Context()
-	holder, follower, lease := join(t, r), join(t, r), redisjournal.NewLease()
+	s, ctx := connect(t, redisjournal.Options{URL: testenv.Redis(t).URL, Lease: time.Hour}), t.Context()
+	holder, follower, lease := join(t, s), join(t, s), redisjournal.NewLease()
 	claim(t, holder, lease)
 	say(t, holder, "1")
 	snapshot := journal.Snapshot{Seq: 1, State: []byte("state")}
@@ -41,7 +42,7 @@ func TestOnlyTheHolderStoresWhatIsKeptForever(t *testing.T) {
 	keep(t, follower, "2", "made up")
 	journaltest.Save(t, follower, snapshot)
 	journaltest.WantErrorIs(t, follower.Share(ctx, redisjournal.NewLease(), snapshot, 0), journal.ErrNotHolder)
-	wantKept(t, join(t, r), "1", "right")
+	wantKept(t, join(t, s), "1", "right")
 
 	// Nor does it store them later, as the holder.
 	holder.Release(lease)
@@ -50,17 +51,17 @@ func TestOnlyTheHolderStoresWhatIsKeptForever(t *testing.T) {
 	journaltest.Commit(t, follower)
 	say(t, follower, "2")
 	journaltest.Must(t, follower.Share(ctx, lease, journal.Snapshot{Seq: 2, State: []byte("later")}, 0))
-	wantKept(t, join(t, r), "1", "right")
-	wantKept(t, join(t, r), "2", "")
+	wantKept(t, join(t, s), "1", "right")
+	wantKept(t, join(t, s), "2", "")
 }
 
 func TestAHolderStoresWhatItKeptBeforeARestart(t *testing.T) {
 	t.Parallel()
-	r, local := connect(t, redisjournal.Options{URL: testenv.Redis(t).URL}), memoryDisk(t)
-	j := boot(t, r, local)
+	s, local := connect(t, redisjournal.Options{URL: testenv.Redis(t).URL}), memoryDisk(t)
+	j := boot(t, s, local)
 	say(t, j, "1")
 	keep(t, j, "1", "resolved")
 	journaltest.Save(t, j, journal.Snapshot{Seq: 1, State: []byte("state")})
-	sayAndShare(t, boot(t, r, local), "2")
-	wantKept(t, join(t, r), "1", "resolved")
+	sayAndShare(t, boot(t, s, local), "2")
+	wantKept(t, join(t, s), "1", "resolved")
 }

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// patience is how long a call is repeated, which sees it through a restart or a quick failover.
-	patience       = 5 * time.Second
+	// retryTimeout is how long a call is retried. It covers a restart or a quick failover.
+	retryTimeout   = 5 * time.Second
 	attemptTimeout = 2 * time.Second
 	attemptPause   = 50 * time.Millisecond
-	// slowestLink, in bytes a second, gives a large call more time.
-	slowestLink = 20 << 20
+	// minBytesPerSecond extends the timeout of a large call.
+	minBytesPerSecond = 20 << 20
 )
 
 // The errors of the scripts.
@@ -35,34 +35,35 @@ local notHolder = redis.error_reply('` + replyNotHolder + ` the lease has passed
 local function refused(why) return redis.error_reply('` + replyRefused + ` ' .. why) end
 `
 
-// The first lines of scripts. Either makes a full Redis refuse a script before it starts, or not at all.
+// The first lines of scripts. With either, a Redis at maxmemory refuses a script before it starts
+// or runs it to the end.
 const (
 	unlessFull = "#!lua" + checkLease
 	evenIfFull = "#!lua flags=allow-oom" + checkLease
 )
 
-// slot is the keys of one journal, which lie on one server.
+// slot is the keys of one journal. They share a hash slot, and so a server.
 type slot struct {
-	redis  *Store
-	name   string
-	copies *copies
+	store       *Store
+	name        string
+	replication *replication
 }
 
-func (r *Store) slot(name string) *slot {
-	return &slot{redis: r, name: name, copies: newCopies(r.options.Logger.With("journal", name), &r.replicas, r.sentinel)}
+func (s *Store) slot(name string) *slot {
+	return &slot{store: s, name: name, replication: newReplication(s.options.Logger.With("journal", name), &s.replicas, s.sentinel)}
 }
 
 const keyPrefix = "qualm:{"
 
-func (s *slot) key(kind string) string { return keyPrefix + s.name + "}:" + kind }
+func (s *slot) key(suffix string) string { return keyPrefix + s.name + "}:" + suffix }
 
 type request func(context.Context, *redis.Client) error
 
-// attempt makes a request that moves about size bytes, once.
+// attempt sends a request once. size is roughly how many bytes it transfers.
 func (s *slot) attempt(ctx context.Context, size int, do request) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout+time.Duration(size)*time.Second/slowestLink)
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout+time.Duration(size)*time.Second/minBytesPerSecond)
 	defer cancel()
-	node, err := s.redis.node(ctx, s.key(""))
+	node, err := s.store.node(ctx, s.key(""))
 	if err == nil {
 		err = do(ctx, node)
 	}
@@ -72,13 +73,13 @@ func (s *slot) attempt(ctx context.Context, size int, do request) error {
 	case redis.HasErrorPrefix(err, replyNotHolder):
 		return journal.ErrNotHolder
 	}
-	if cluster, ok := s.redis.client.(*redis.ClusterClient); ok {
+	if cluster, ok := s.store.client.(*redis.ClusterClient); ok {
 		cluster.ReloadState(ctx)
 	}
 	return fmt.Errorf("%w: calling Redis: %w", journal.ErrUnavailable, err)
 }
 
-// call repeats a request until Redis answers. It may have run each time.
+// call retries a request until Redis answers. The request may therefore run more than once.
 func (s *slot) call(ctx context.Context, size int, do request) error {
 	// Retry's own error may be the context's, which is no ErrUnavailable.
 	var err error
@@ -88,7 +89,7 @@ func (s *slot) call(ctx context.Context, size int, do request) error {
 			return struct{}{}, backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(attemptPause)), backoff.WithMaxElapsedTime(patience+attemptPause))
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(attemptPause)), backoff.WithMaxElapsedTime(retryTimeout+attemptPause))
 	return err
 }
 
@@ -98,7 +99,7 @@ func isPermanent(err error) bool {
 		redis.HasErrorPrefix(err, replyRefused) || redis.IsOOMError(err)
 }
 
-// script is a Lua script with its keys, by their kinds, and its arguments. The lease comes before both.
+// script is a Lua script with its key suffixes and arguments. The lease is always KEYS[1] and ARGV[1].
 type script struct {
 	source string
 	lease  *Lease
@@ -106,16 +107,16 @@ type script struct {
 	args   []any
 }
 
-// running returns the request that runs a script durably, and leaves its reply.
-func (s *slot) running(script script, reply *[]int64) request {
+// eval returns a request that runs a script as a confirmed write, and stores its reply.
+func (s *slot) eval(script script, reply *[]int64) request {
 	keys := []string{s.key("lease")}
-	for _, kind := range script.keys {
-		keys = append(keys, s.key(kind))
+	for _, suffix := range script.keys {
+		keys = append(keys, s.key(suffix))
 	}
 	args := append([]any{script.lease.id()}, script.args...)
 	return func(ctx context.Context, node *redis.Client) error {
 		var command *redis.Cmd
-		err := s.durably(func(ctx context.Context, pipe redis.Pipeliner) {
+		err := s.confirmedWrite(func(ctx context.Context, pipe redis.Pipeliner) {
 			command = pipe.Eval(ctx, script.source, keys, args...)
 		})(ctx, node)
 		if redis.HasErrorPrefix(err, replyNotHolder) {

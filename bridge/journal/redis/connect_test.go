@@ -106,7 +106,8 @@ func TestTLSAndPasswords(t *testing.T) {
 		"write rediss://": {URL: server.URL, TLS: trust},
 	} {
 		_, err := redisjournal.Connect(t.Context(), o)
-		if journaltest.WantError(t, err, want); strings.Contains(err.Error(), "s3cret") {
+		journaltest.WantError(t, err, want)
+		if strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("the error shows the password: %v", err)
 		}
 	}

@@ -1,6 +1,9 @@
 // Package redisjournal shares journals between replicas through Redis, and elects
 // one replica per journal with a lease. Each replica mirrors the records to its disk.
 //
+// "Replica" means a qualm replica here, except in replication.go and info.go, which
+// are about Redis's own replicas.
+//
 // A journal's keys start with "qualm:{NAME}:", and so share a slot of a Cluster.
 //
 //	head       a hash: the last commit, the manifest, and how far the log is trimmed

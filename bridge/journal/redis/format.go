@@ -3,8 +3,6 @@ package redisjournal
 import (
 	"context"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/qualm/qualm/bridge/journal/internal/wire"
 )
 
@@ -17,26 +15,13 @@ if redis.call('EXISTS', KEYS[3]) == 1 then return {0} end
 redis.call('HSET', KEYS[2], 'format', ARGV[2])
 return {1}`
 
-// Upgrade is Disk's, for the journal in Redis and this replica's directory. It
-// reports false while a replica of an older version is running. Claim must come first.
+// Upgrade marks the journal in Redis and this replica's directory as of the newest format. It
+// reports false while a replica of an older version is running. Call Claim first.
 func (r *Replica) Upgrade(ctx context.Context) (upgraded bool, err error) {
 	var reply []int64
 	upgrade := script{source: upgradeScript, keys: []string{"head", "older"}, args: []any{wire.FormatVersion}}
-	if err := r.slot.call(ctx, 0, r.slot.running(upgrade, &reply)); err != nil || reply[0] == 0 {
+	if err := r.slot.call(ctx, 0, r.slot.eval(upgrade, &reply)); err != nil || reply[0] == 0 {
 		return false, err
 	}
 	return r.disk.Upgrade(ctx)
-}
-
-// LastRestore is Disk's, for the journal in Redis.
-func (r *Replica) LastRestore(ctx context.Context) (string, error) {
-	var name *redis.SliceCmd
-	err := r.slot.call(ctx, 0, r.slot.durably(func(ctx context.Context, pipe redis.Pipeliner) {
-		name = pipe.HMGet(ctx, r.slot.key("head"), "restore")
-	}))
-	if err != nil {
-		return "", err
-	}
-	text, _ := name.Val()[0].(string) // nil if there is none
-	return text, nil
 }

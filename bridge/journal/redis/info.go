@@ -33,8 +33,8 @@ type serverInfo struct {
 	online    int // replicas that have loaded a copy, and so may be promoted
 	keepingUp int // those of them that have answered lately
 	unknown   int // replicas whose state could not be read
-	// doubt says why the server may have other replicas than the online ones.
-	doubt error
+	// replicasErr says why the server may have more replicas than the online ones.
+	replicasErr error
 }
 
 // maxLag is in seconds. A healthy replica reports once a second.
@@ -88,10 +88,10 @@ func parseInfo(text string) serverInfo {
 	total, err := strconv.ParseUint(connected, 10, 16)
 	switch {
 	case err != nil:
-		info.doubt = errors.New("INFO gives no number for connected_slaves")
+		info.replicasErr = errors.New("INFO gives no number for connected_slaves")
 	case int(total) > listed:
 		info.unknown += int(total) - listed
-		info.doubt = fmt.Errorf("INFO counts %d replicas and lists %d", total, listed)
+		info.replicasErr = fmt.Errorf("INFO counts %d replicas and lists %d", total, listed)
 	}
 
 	full, _ := strconv.Atoi(fullSyncs)
@@ -110,7 +110,7 @@ func isReplicaLine(name string) bool {
 
 // addReplica counts one that is described like "ip=10.0.0.2,port=6379,state=online,offset=14,lag=0".
 func (info *serverInfo) addReplica(description string) {
-	var state, lag, kind string
+	var state, lag, suffix string
 	for field := range strings.SplitSeq(description, ",") {
 		switch name, value, _ := strings.Cut(field, "="); name {
 		case "state":
@@ -118,10 +118,10 @@ func (info *serverInfo) addReplica(description string) {
 		case "lag":
 			lag = value
 		case "type":
-			kind = value
+			suffix = value
 		}
 	}
-	if kind == "rdb-channel" { // Valkey's second connection to a replica that is loading
+	if suffix == "rdb-channel" { // Valkey's second connection to a replica that is loading
 		return
 	}
 	switch state {
@@ -138,14 +138,14 @@ func (info *serverInfo) addReplica(description string) {
 		}
 	}
 	info.unknown++
-	info.doubt = fmt.Errorf("INFO gives no known state and lag for the replica %q", description)
+	info.replicasErr = fmt.Errorf("INFO gives no known state and lag for the replica %q", description)
 }
 
 // readInfo takes the reply to INFO. A refusal is no error, since a hosted Redis or an ACL may hide INFO.
 func readInfo(reply *redis.StringCmd) (serverInfo, error) {
 	text, err := reply.Result()
 	if isRefusal(err) {
-		return serverInfo{doubt: fmt.Errorf("INFO is refused: %s", err.Error())}, nil // not wrapped: it is not the write's error
+		return serverInfo{replicasErr: fmt.Errorf("INFO is refused: %s", err.Error())}, nil // not wrapped: it is not the write's error
 	}
 	return parseInfo(text), err
 }
@@ -156,8 +156,8 @@ func isRefusal(err error) bool {
 	return refused
 }
 
-// describe asks a server about itself. HELLO, which no ACL can forbid, stands in for a hidden INFO.
-func describe(ctx context.Context, node redis.UniversalClient) (serverInfo, error) {
+// fetchServerInfo reads a server's INFO. If that is forbidden it uses HELLO, which no ACL can forbid.
+func fetchServerInfo(ctx context.Context, node redis.UniversalClient) (serverInfo, error) {
 	if err := node.Ping(ctx).Err(); err != nil {
 		return serverInfo{}, err
 	}

@@ -14,7 +14,7 @@ type replicaCounts struct {
 }
 
 func (info serverInfo) counts() replicaCounts {
-	return replicaCounts{info.online, info.keepingUp, info.unknown, info.doubt != nil}
+	return replicaCounts{info.online, info.keepingUp, info.unknown, info.replicasErr != nil}
 }
 
 // replicaLists are parts of INFO. Those with a version are as that server wrote them.
@@ -65,7 +65,7 @@ func FuzzInfo(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, field string) {
 		before := parseInfo(text)
-		if before.keepingUp > before.online || before.unknown < 0 || before.unknown > 0 && before.doubt == nil {
+		if before.keepingUp > before.online || before.unknown < 0 || before.unknown > 0 && before.replicasErr == nil {
 			t.Fatalf("the counts contradict each other: %+v", before)
 		}
 
@@ -75,8 +75,8 @@ func FuzzInfo(f *testing.F) {
 		if after.keepingUp != before.keepingUp+1 {
 			t.Fatalf("a further replica took the count from %d to %d", before.keepingUp, after.keepingUp)
 		}
-		c := newCopies(slog.New(slog.DiscardHandler), new(mostReplicas), false)
-		if c.check(WaitAuto, time.Now(), 0, after) == nil {
+		r := newReplication(slog.New(slog.DiscardHandler), new(mostReplicas), false)
+		if r.check(WaitAuto, time.Now(), 0, after) == nil {
 			t.Fatal("a write that no replica has was taken as safe")
 		}
 	})

@@ -9,14 +9,14 @@ import (
 	"github.com/qualm/qualm/bridge/journal/internal/wire"
 )
 
-// Lease is one term as the replica that acts for a journal. Once it has been
-// held and has passed, it is never held again. It is safe for concurrent use.
+// Lease is one replica's leadership of a journal. Once it has expired, it cannot be held again. It
+// is safe for concurrent use.
 type Lease struct {
 	token string
 
 	mu sync.Mutex
-	// until is on our own clock, and counted from before Redis was asked. So it
-	// comes before Redis lets anyone else in.
+	// until is measured on the local clock from before the request was sent. So it is earlier than
+	// the expiry in Redis.
 	until time.Time
 }
 
@@ -30,17 +30,17 @@ func (l *Lease) id() string {
 	return l.token
 }
 
-// Left returns how much longer the lease is sure to be held.
+// Left returns how much longer the lease is certain to be held.
 func (l *Lease) Left() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return max(0, time.Until(l.until))
 }
 
-// Held reports whether no other replica can be the holder.
+// Held reports whether the lease is certain to be held.
 func (l *Lease) Held() bool { return l.Left() > 0 }
 
-// End makes the lease pass, without telling Redis.
+// End expires the lease locally, without telling Redis.
 func (l *Lease) End() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -55,8 +55,9 @@ func (l *Lease) extend(until time.Time) {
 	}
 }
 
-// claimScript also notes that some replica is there to take results, and which
-// format it knows. Each claim sees the one before it, so none of an older replica is missed.
+// claimScript takes or renews the lease. It also records that a replica is running, and which
+// format it knows. Each claim reads what the previous one recorded, so an older replica is always
+// noticed.
 const claimScript = evenIfFull + `
 local attended = redis.call('SET', KEYS[2], ARGV[4], 'PX', ARGV[2], 'GET')
 if attended and attended + 0 < ARGV[4] + 0 then redis.call('SET', KEYS[3], attended, 'PX', ARGV[5]) end
@@ -65,19 +66,21 @@ local held = holder == ARGV[1] or not holder and ARGV[3] == '0'
 if held then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
 return {held and 1 or 0, attended and 1 or 0, (redis.call('HGET', KEYS[4], 'format') or 0) + 0}`
 
-// olderTerms is for how many terms a replica of an older version counts as running, which lets it restart.
+// olderTerms is how many terms a replica of an older version counts as running after its last
+// claim. That gives it time to restart.
 const olderTerms = 5
 
 const releaseScript = evenIfFull + `
 return deposed() and 0 or redis.call('DEL', KEYS[1])`
 
 // Term is how long a lease lasts after each claim.
-func (r *Replica) Term() time.Duration { return r.slot.redis.options.Lease }
+func (r *Replica) Term() time.Duration { return r.slot.store.options.Lease }
 
 // Claim is Redis's answer to a replica that wants the lease.
 type Claim struct {
 	Held bool
-	// Deserted says that no replica has claimed it for a whole Term, so that none took results.
+	// Deserted means that no replica has claimed the lease for a whole Term, so none was accepting
+	// results.
 	Deserted bool
 }
 
@@ -88,7 +91,7 @@ func (r *Replica) Claim(ctx context.Context, lease *Lease) (Claim, error) {
 	asked, renewal := time.Now(), lease.Held()
 	var reply []int64
 	args := []any{r.Term().Milliseconds(), renewal, wire.FormatVersion, olderTerms * r.Term().Milliseconds()}
-	if err := r.slot.call(ctx, 0, r.slot.running(script{claimScript, lease, []string{"attended", "older", "head"}, args}, &reply)); err != nil {
+	if err := r.slot.call(ctx, 0, r.slot.eval(script{claimScript, lease, []string{"attended", "older", "head"}, args}, &reply)); err != nil {
 		return Claim{}, err
 	}
 	if reply[2] == wire.FormatVersion {
@@ -103,9 +106,9 @@ func (r *Replica) Claim(ctx context.Context, lease *Lease) (Claim, error) {
 	return claim, nil
 }
 
-// Release ends a lease, and lets another replica have it at once. If Redis
-// cannot be told, it passes there by itself.
+// Release ends a lease, so that another replica can take it at once. If Redis is unreachable, the
+// lease expires there by itself.
 func (r *Replica) Release(lease *Lease) {
 	lease.End()
-	_ = r.slot.attempt(context.Background(), 0, r.slot.running(script{source: releaseScript, lease: lease}, nil))
+	_ = r.slot.attempt(context.Background(), 0, r.slot.eval(script{source: releaseScript, lease: lease}, nil))
 }

@@ -13,38 +13,39 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// errRewound is one read's finding that Redis lacks a record. Replica.compare decides what follows from it.
+// errRewound means that a read found a record missing in Redis. Replica.checkAhead decides what to
+// do about it.
 var errRewound = fmt.Errorf("%w, as Redis has lost records that it had confirmed", journal.ErrBehind)
 
 const aheadAdvice = "This replica keeps its copy and has stopped. If --redis.url is right, stop all replicas, " +
 	"run `qualm restore-redis --storage.path DIR --redis.url URL` for each one's directory, and start them again. " +
 	"To accept the loss instead, move this replica's directory aside and start it with an empty one"
 
-// Ahead returns ErrAhead, with what to do about it, for as long as that holds.
+// Ahead returns ErrAhead, with advice, while this replica has records that Redis lacks.
 func (r *Replica) Ahead() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.ahead
 }
 
-// compare returns nil if Redis has, or has trimmed, all that this replica holds.
+// checkAhead returns nil if Redis has, or has trimmed, every record that this replica has.
 // Otherwise it returns ErrAhead, or errRewound for a loss that the options accept.
 //
 // A replica takes only records that Redis's own replicas have confirmed. So a
 // failover that loses an unacknowledged write leaves no replica ahead.
-func (r *Replica) compare(ctx context.Context) error {
-	held, _, err := r.mirror.find()
+func (r *Replica) checkAhead(ctx context.Context) error {
+	onDisk, _, err := r.mirror.extent()
 	if err != nil {
 		return err
 	}
-	if r.given.Seq > held.Seq && r.given.Time != 0 { // the disk failed before it had written them
-		held = r.given
+	if r.returned.Seq > onDisk.Seq && r.returned.Time != 0 { // the disk failed before it had written them
+		onDisk = r.returned
 	}
-	h, err := r.look(ctx, r.slot.surely, r.slot.call)
+	h, err := r.fetchHead(ctx, r.slot.confirmedRead, r.slot.call)
 	if err != nil {
 		return err
 	}
-	has, err := r.slot.has(ctx, h, held)
+	has, err := r.slot.has(ctx, h, onDisk)
 	if err != nil {
 		return err
 	}
@@ -52,8 +53,8 @@ func (r *Replica) compare(ctx context.Context) error {
 		r.setAhead(nil)
 		return nil
 	}
-	if h.Origin == held.origin && r.slot.redis.options.Wait == WaitNever {
-		promoted, err := r.slot.promotedSince(ctx, r.Now().Sub(time.Unix(0, int64(held.Time))))
+	if h.Origin == onDisk.origin && r.slot.store.options.Wait == WaitNever {
+		promoted, err := r.slot.promotedSince(ctx, r.Now().Sub(time.Unix(0, int64(onDisk.Time))))
 		if err != nil {
 			return err
 		}
@@ -62,7 +63,7 @@ func (r *Replica) compare(ctx context.Context) error {
 			return errRewound
 		}
 	}
-	ahead := fmt.Errorf("%w: it has journal %q up to %s, and %s. %s", journal.ErrAhead, r.slot.name, describePosition(held.Position), h.describe(held), aheadAdvice)
+	ahead := fmt.Errorf("%w: it has journal %q up to %s, and %s. %s", journal.ErrAhead, r.slot.name, describePosition(onDisk.Position), h.describe(onDisk), aheadAdvice)
 	r.setAhead(ahead)
 	return ahead
 }
@@ -72,10 +73,10 @@ func (r *Replica) setAhead(ahead error) {
 	before := r.ahead
 	r.ahead = ahead
 	r.mu.Unlock()
-	logger := r.slot.redis.options.Logger.With("journal", r.slot.name)
+	logger := r.slot.store.options.Logger.With("journal", r.slot.name)
 	switch {
 	case ahead != nil && before == nil:
-		// The copy may now be the only one, so it must outlast a crash.
+		// This may now be the only copy, so it must survive a crash.
 		logger.Error("This replica has stopped", "err", errors.Join(ahead, r.disk.Sync()))
 	case ahead == nil && before != nil:
 		logger.Info("Redis has this replica's records again")
@@ -86,23 +87,21 @@ func describePosition(p wire.Position) string {
 	return fmt.Sprintf("record %d of %s", p.Seq, time.Unix(0, int64(p.Time)).UTC().Format(time.RFC3339))
 }
 
-func (h head) last() wire.Position { return wire.Position{Seq: h.Seq, Time: result.Time(h.Time)} }
-
 // describe says what Redis has instead of a replica's records.
-func (h head) describe(held place) string {
+func (h head) describe(onDisk readerPosition) string {
 	switch {
 	case h.Origin == 0:
 		return "Redis has none of it"
-	case h.Origin != held.origin:
+	case h.Origin != onDisk.origin:
 		return "Redis has another journal of that name, up to " + describePosition(h.last())
-	case h.Seq < held.Seq && result.Time(h.Time) <= held.Time:
+	case h.Seq < onDisk.Seq && result.Time(h.Time) <= onDisk.Time:
 		return "Redis only up to " + describePosition(h.last())
 	}
 	return "Redis has gone on from an earlier record, up to " + describePosition(h.last())
 }
 
 // has reports whether a record is part of the journal in Redis, even if it has been trimmed.
-func (s *slot) has(ctx context.Context, h head, at place) (bool, error) {
+func (s *slot) has(ctx context.Context, h head, at readerPosition) (bool, error) {
 	switch err := h.checkFormat(s.name); {
 	case err != nil || at.Seq == 0:
 		return true, err
@@ -118,12 +117,12 @@ func (s *slot) has(ctx context.Context, h head, at place) (bool, error) {
 
 // pausedAt reports whether the journal is known to have no commit of that time.
 //
-// When Redis goes back to a dump, the lost commits are later than the dump's last
-// and earlier than the next to be written. Whoever writes that one has just
-// started or has just failed to reach Redis, and so notes the pause between the two.
+// When Redis is restored from a dump, the lost commits lie between the dump's last commit and the
+// next one written. The writer of that one has just started or just failed to reach Redis, and so
+// records the pause between the two.
 func (s *slot) pausedAt(ctx context.Context, t result.Time) (bool, error) {
 	var pauses *redis.StringSliceCmd
-	err := s.call(ctx, 0, s.surely(func(ctx context.Context, pipe redis.Pipeliner) {
+	err := s.call(ctx, 0, s.confirmedRead(func(ctx context.Context, pipe redis.Pipeliner) {
 		pauses = pipe.LRange(ctx, s.key("pauses"), 0, -1)
 	}))
 	if err != nil {
@@ -141,8 +140,8 @@ func (s *slot) pausedAt(ctx context.Context, t result.Time) (bool, error) {
 	return false, nil
 }
 
-// promotedSince reports whether the master was a replica once, and was already
-// running so long ago. Then what it lacks was lost in a failover, not by loading a dump.
+// promotedSince reports whether the master was promoted from a replica and has been running for at
+// least ago. If so, the missing records were lost in a failover, not by loading a dump.
 func (s *slot) promotedSince(ctx context.Context, ago time.Duration) (bool, error) {
 	var info serverInfo
 	err := s.call(ctx, 0, func(ctx context.Context, node *redis.Client) (err error) {

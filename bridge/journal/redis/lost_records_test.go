@@ -14,9 +14,9 @@ import (
 )
 
 // boot returns a replica of the journal "p" that has loaded its state, as a process does.
-func boot(t *testing.T, r *redisjournal.Store, local *disk.Store) *redisjournal.Replica {
+func boot(t *testing.T, s *redisjournal.Store, local *disk.Store) *redisjournal.Replica {
 	t.Helper()
-	j := r.Replica("p", local)
+	j := s.Replica("p", local)
 	journaltest.Replay(t, j, journaltest.Load(t, j).Seq)
 	return j
 }
@@ -29,16 +29,17 @@ func sayAndShare(t *testing.T, j *redisjournal.Replica, texts ...string) {
 	}
 }
 
-func wantAhead(t *testing.T, r *redisjournal.Store, local *disk.Store) {
+func wantAhead(t *testing.T, s *redisjournal.Store, local *disk.Store) {
 	t.Helper()
-	_, err := r.Replica("p", local).LoadSnapshot(t.Context())
+	_, err := s.Replica("p", local).LoadSnapshot(t.Context())
 	journaltest.WantErrorIs(t, err, journal.ErrAhead)
 }
 
-func refill(t *testing.T, r *redisjournal.Store, local *disk.Store, overwrite bool, want ...string) {
+func refill(t *testing.T, s *redisjournal.Store, local *disk.Store, overwrite bool, want ...string) {
 	t.Helper()
-	got, err := r.Refill(t.Context(), local, overwrite)
-	if journaltest.Must(t, err); !slices.Equal(got, want) {
+	got, err := s.Refill(t.Context(), local, overwrite)
+	journaltest.Must(t, err)
+	if !slices.Equal(got, want) {
 		t.Fatalf("it refilled %q, want %q", got, want)
 	}
 }
@@ -61,17 +62,18 @@ func TestAReplicaThatHoldsMoreThanRedisKeepsItAndRefillsRedis(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, ctx := testenv.Redis(t), t.Context()
-			r, local, forkDisk := connect(t, redisjournal.Options{URL: server.URL, Tail: 1}), memoryDisk(t), memoryDisk(t)
-			j := boot(t, r, local)
+			s, local, forkDisk := connect(t, redisjournal.Options{URL: server.URL, Tail: 1}), memoryDisk(t), memoryDisk(t)
+			j := boot(t, s, local)
 			sayAndShare(t, j, "1")
 			goBack := server.Dump(t)
 			journaltest.Must(t, j.Archive().Put([]journal.Item{{Table: 'i', Key: "1", Value: []byte("resolved")}}))
 			sayAndShare(t, j, "2")
 			say(t, j, "3")
-			if goBack(); c.empty {
+			goBack()
+			if c.empty {
 				journaltest.Must(t, server.Client.FlushAll(ctx).Err())
 			}
-			sayAndShare(t, boot(t, r, forkDisk), c.fork...)
+			sayAndShare(t, boot(t, s, forkDisk), c.fork...)
 
 			_, err := j.Commit(ctx, nil)
 			journaltest.WantError(t, err, "up to record 3", c.says, "qualm restore-redis", "To accept the loss")
@@ -81,26 +83,26 @@ func TestAReplicaThatHoldsMoreThanRedisKeepsItAndRefillsRedis(t *testing.T) {
 			_, err = j.LoadShared(ctx)
 			journaltest.WantErrorIs(t, err, journal.ErrAhead)
 			journaltest.WantErrorIs(t, j.Share(ctx, nil, journal.Snapshot{Seq: 3, State: []byte("lost")}, 0), journal.ErrAhead)
-			wantAhead(t, r, local)
+			wantAhead(t, s, local)
 			wantTexts(t, stored(t, j.Archive()), "1 2 3")
 
 			forked := len(c.fork) > 0
 			if forked {
-				_, err = r.Refill(ctx, local, false)
+				_, err = s.Refill(ctx, local, false)
 				journaltest.WantErrorIs(t, err, journal.ErrForked)
 			}
-			refill(t, r, local, forked, "p")
-			refill(t, r, local, false)
+			refill(t, s, local, forked, "p")
+			refill(t, s, local, false)
 			wantTexts(t, say(t, j, "4"), "4")
 			journaltest.Must(t, j.Ahead())
-			fresh := join(t, r)
+			fresh := join(t, s)
 			wantTexts(t, journaltest.Replay(t, fresh, journaltest.Load(t, fresh).Seq), "3 4")
 			wantKept(t, fresh, "1", "resolved")
 
 			if forked { // now it is the other that holds what Redis lacks
 				sayAndShare(t, j, "5", "6", "7", "8", "9")
-				wantAhead(t, r, forkDisk)
-				_, err = r.Refill(ctx, forkDisk, false)
+				wantAhead(t, s, forkDisk)
+				_, err = s.Refill(ctx, forkDisk, false)
 				journaltest.WantErrorIs(t, err, journal.ErrForked)
 			}
 		})
@@ -111,23 +113,24 @@ func TestRefillingFromEachReplicaInAnyOrderLeavesTheFullestCopy(t *testing.T) {
 	t.Parallel()
 	testenv.EachRedis(t, func(t *testing.T, build testenv.RedisBuild) {
 		server := build.Start(t)
-		r := connect(t, redisjournal.Options{URL: server.URL})
+		s := connect(t, redisjournal.Options{URL: server.URL})
 		disks := []*disk.Store{memoryDisk(t), memoryDisk(t), memoryDisk(t), memoryDisk(t)}
 		for i, text := range []string{"1", "2", "3", "4"} {
-			j := boot(t, r, disks[i])
-			if say(t, j, text); i == 2 {
+			j := boot(t, s, disks[i])
+			say(t, j, text)
+			if i == 2 {
 				share(t, j, 3)
 			} else if i == 3 {
 				journaltest.Save(t, j, journal.Snapshot{Seq: 3, State: []byte("state 3")})
 			}
 		}
 		journaltest.Must(t, server.Client.FlushAll(t.Context()).Err())
-		refill(t, r, disks[1], false, "p")
-		refill(t, r, disks[3], false, "p")
-		refill(t, r, disks[0], false)
-		refill(t, r, disks[2], false)
+		refill(t, s, disks[1], false, "p")
+		refill(t, s, disks[3], false, "p")
+		refill(t, s, disks[0], false)
+		refill(t, s, disks[2], false)
 		for _, local := range disks {
-			if records := stored(t, boot(t, r, local).Archive()); texts(records[len(records)-1:]) != "4" {
+			if records := stored(t, boot(t, s, local).Archive()); texts(records[len(records)-1:]) != "4" {
 				t.Errorf("a replica has %q", texts(records))
 			}
 		}
@@ -166,8 +169,8 @@ func TestAnUnacknowledgedWriteThatAFailoverLosesStopsNoReplica(t *testing.T) {
 	t.Parallel()
 	testenv.EachRedis(t, func(t *testing.T, build testenv.RedisBuild) {
 		master := build.Start(t)
-		r, disks := connect(t, redisjournal.Options{URL: master.URL}), []*disk.Store{memoryDisk(t), memoryDisk(t)}
-		writer, reader := r.Replica("p", disks[0]), r.Replica("p", disks[1])
+		s, disks := connect(t, redisjournal.Options{URL: master.URL}), []*disk.Store{memoryDisk(t), memoryDisk(t)}
+		writer, reader := s.Replica("p", disks[0]), s.Replica("p", disks[1])
 		promoted := failOverBehind(t, master, func() {
 			say(t, writer, "1")
 			journaltest.Commit(t, reader)
@@ -182,9 +185,9 @@ func TestAnUnacknowledgedWriteThatAFailoverLosesStopsNoReplica(t *testing.T) {
 		if length := master.Client.XLen(t.Context(), "qualm:{p}:log").Val(); length != 2 {
 			t.Fatalf("the old master has %d commits, so there was nothing to lose", length)
 		}
-		r = connect(t, redisjournal.Options{URL: promoted.URL})
-		say(t, boot(t, r, disks[0]), "2")
-		wantTexts(t, stored(t, boot(t, r, disks[1]).Archive()), "1 2")
+		s = connect(t, redisjournal.Options{URL: promoted.URL})
+		say(t, boot(t, s, disks[0]), "2")
+		wantTexts(t, stored(t, boot(t, s, disks[1]).Archive()), "1 2")
 	})
 }
 
@@ -195,11 +198,11 @@ func TestNeverWaitingAcceptsTheLossOfAFailoverButNotOfADump(t *testing.T) {
 	promoted := failOverBehind(t, master, func() { say(t, j, "1") }, func() { say(t, j, "lost") })
 	wantAhead(t, connect(t, redisjournal.Options{URL: promoted.URL}), local)
 
-	r := connect(t, redisjournal.Options{URL: promoted.URL, Wait: redisjournal.WaitNever})
-	j = boot(t, r, local)
+	s := connect(t, redisjournal.Options{URL: promoted.URL, Wait: redisjournal.WaitNever})
+	j = boot(t, s, local)
 	goBack := promoted.Dump(t)
 	say(t, j, "2")
 	wantTexts(t, stored(t, j.Archive()), "1 2")
 	goBack()
-	wantAhead(t, r, local)
+	wantAhead(t, s, local)
 }

@@ -19,7 +19,8 @@ type mirror struct {
 
 // queue takes commits for the next flush, which must follow at once.
 func (m *mirror) queue(origin int64, commits []wire.Commit) {
-	m.origin, m.pending = origin, append(m.pending, commits...)
+	m.origin = origin
+	m.pending = append(m.pending, commits...)
 }
 
 // flush writes the commits that are pending.
@@ -32,7 +33,8 @@ func (m *mirror) flush() error {
 			m.failed = true
 			return err
 		}
-		m.pending[0], m.pending = wire.Commit{}, m.pending[1:]
+		m.pending[0] = wire.Commit{} // so that its entries can be freed
+		m.pending = m.pending[1:]
 	}
 	m.failed = false
 	return nil
@@ -47,15 +49,15 @@ func cloneEntries(entries [][]byte) [][]byte {
 }
 
 // adopt makes the journal end at another replica's snapshot.
-func (m *mirror) adopt(ctx context.Context, at place, snapshot journal.Snapshot) error {
+func (m *mirror) adopt(ctx context.Context, at readerPosition, snapshot journal.Snapshot) error {
 	m.origin, m.pending = at.origin, nil
 	return m.Adopt(ctx, at.origin, at.Position, snapshot)
 }
 
-// find returns where the copy ends, and the record of its snapshot.
-func (m *mirror) find() (last place, saved uint64, err error) {
+// extent returns where the copy ends, and the record number of its snapshot.
+func (m *mirror) extent() (last readerPosition, saved uint64, err error) {
 	extent, err := m.Extent()
-	return place{extent.Last, extent.Origin}, extent.Snapshot, err
+	return readerPosition{extent.Last, extent.Origin}, extent.Snapshot, err
 }
 
 // covers reports whether a record is in the copy, or is older than all that the copy still has.

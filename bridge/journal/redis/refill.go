@@ -10,12 +10,12 @@ import (
 	"github.com/qualm/qualm/bridge/journal/disk"
 )
 
-// Refill gives Redis back what it has lost of the journals on a stopped replica's
-// disk, and returns their names. It leaves alone any of which Redis has as much.
-// The journals keep their origins, so the other replicas go on with their directories.
+// Refill restores to Redis the records that it has lost, from a stopped replica's disk. It returns
+// the names of the journals that it restored, and skips those that Redis already has in full. The
+// journals keep their origins, so the other replicas can keep their directories.
 //
 // Unless overwrite is set, it changes nothing if Redis has records that would be lost.
-func (r *Store) Refill(ctx context.Context, local *disk.Store, overwrite bool) (refilled []string, err error) {
+func (s *Store) Refill(ctx context.Context, local *disk.Store, overwrite bool) (refilled []string, err error) {
 	names, err := local.Copies()
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (r *Store) Refill(ctx context.Context, local *disk.Store, overwrite bool) (
 		return nil, errors.New("the store is not a replica's; to move it into Redis, use `qualm backup` and `qualm restore --redis.url`")
 	}
 	for _, name := range names {
-		needed, err := r.Replica(name, local).needsRefill(ctx, overwrite)
+		needed, err := s.Replica(name, local).needsRefill(ctx, overwrite)
 		if err != nil {
 			return nil, err
 		}
@@ -32,9 +32,9 @@ func (r *Store) Refill(ctx context.Context, local *disk.Store, overwrite bool) (
 			refilled = append(refilled, name)
 		}
 	}
-	return refilled, r.restoring(ctx, func() error {
+	return refilled, s.whileRestoring(ctx, func() error {
 		for _, name := range refilled {
-			if err := r.Replica(name, local).refill(ctx, overwrite); err != nil {
+			if err := s.Replica(name, local).refill(ctx, overwrite); err != nil {
 				return err
 			}
 		}
@@ -43,15 +43,15 @@ func (r *Store) Refill(ctx context.Context, local *disk.Store, overwrite bool) (
 }
 
 func (r *Replica) needsRefill(ctx context.Context, overwrite bool) (bool, error) {
-	held, _, err := r.mirror.find()
+	onDisk, _, err := r.mirror.extent()
 	if err != nil {
 		return false, err
 	}
-	h, err := r.look(ctx, r.slot.surely, r.slot.call)
+	h, err := r.fetchHead(ctx, r.slot.confirmedRead, r.slot.call)
 	if err != nil {
 		return false, err
 	}
-	has, err := r.slot.has(ctx, h, held)
+	has, err := r.slot.has(ctx, h, onDisk)
 	if unfinished := h.Snapshot < h.Trimmed; err != nil || has && !unfinished {
 		return false, err
 	}
@@ -59,14 +59,14 @@ func (r *Replica) needsRefill(ctx context.Context, overwrite bool) (bool, error)
 		return true, nil
 	}
 	older, err := r.mirror.covers(h.last())
-	if err == nil && (!older || h.Origin != held.origin) {
-		err = fmt.Errorf("this replica has journal %q up to %s, and %s: %w", r.slot.name, describePosition(held.Position), h.describe(held), journal.ErrForked)
+	if err == nil && (!older || h.Origin != onDisk.origin) {
+		err = fmt.Errorf("this replica has journal %q up to %s, and %s: %w", r.slot.name, describePosition(onDisk.Position), h.describe(onDisk), journal.ErrForked)
 	}
 	return true, err
 }
 
 func (r *Replica) refill(ctx context.Context, overwrite bool) error {
-	held, _, err := r.mirror.find()
+	onDisk, _, err := r.mirror.extent()
 	if err != nil {
 		return err
 	}
@@ -74,12 +74,12 @@ func (r *Replica) refill(ctx context.Context, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	if overwrite { // counters may step back from what another replica has exported
+	if overwrite { // counters may be lower than another replica has exported
 		restore = rand.Text()
 	}
 	keys := []string{r.slot.key("head"), r.slot.key("lease"), r.slot.key("log"), r.slot.key("parts"), r.slot.key("kept"), r.slot.key("pauses")}
-	if err := r.slot.redis.client.Del(ctx, keys...).Err(); err != nil {
+	if err := r.slot.store.client.Del(ctx, keys...).Err(); err != nil {
 		return err
 	}
-	return r.publish(ctx, held.origin, restore)
+	return r.publish(ctx, onDisk.origin, restore)
 }

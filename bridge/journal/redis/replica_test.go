@@ -22,10 +22,10 @@ import (
 
 func connect(t *testing.T, o redisjournal.Options) *redisjournal.Store {
 	t.Helper()
-	r, err := redisjournal.Connect(t.Context(), o)
+	s, err := redisjournal.Connect(t.Context(), o)
 	journaltest.Must(t, err)
-	t.Cleanup(func() { _ = r.Close() })
-	return r
+	t.Cleanup(func() { _ = s.Close() })
+	return s
 }
 
 func memoryDisk(t *testing.T) *disk.Store {
@@ -33,8 +33,8 @@ func memoryDisk(t *testing.T) *disk.Store {
 }
 
 // join returns a replica of the journal "p" with a disk of its own.
-func join(t *testing.T, r *redisjournal.Store) *redisjournal.Replica {
-	return r.Replica("p", memoryDisk(t))
+func join(t *testing.T, s *redisjournal.Store) *redisjournal.Replica {
+	return s.Replica("p", memoryDisk(t))
 }
 
 // sharing is a replica whose snapshots are those in Redis.
@@ -76,12 +76,12 @@ func conforms(t *testing.T, build testenv.RedisBuild) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			url, restartable := start(t)
-			r := connect(t, redisjournal.Options{URL: url})
+			s := connect(t, redisjournal.Options{URL: url})
 			var count atomic.Int64
 			journaltest.Conformance(t, func(t *testing.T) journaltest.Store {
 				name := fmt.Sprint("project-", count.Add(1))
 				return journaltest.Store{
-					Connect: func() journal.Journal { return sharing{r.Replica(name, memoryDisk(t))} },
+					Connect: func() journal.Journal { return sharing{s.Replica(name, memoryDisk(t))} },
 					Restart: func() {
 						for _, server := range restartable {
 							server.Restart()
@@ -143,8 +143,8 @@ func claim(t *testing.T, j *redisjournal.Replica, lease *redisjournal.Lease) red
 func TestRedisRefusesAHolderWhoseLeaseHasPassed(t *testing.T) {
 	t.Parallel()
 	server := testenv.Redis(t)
-	r := connect(t, redisjournal.Options{URL: server.URL, Lease: time.Hour})
-	a, b, first, second := join(t, r), join(t, r), redisjournal.NewLease(), redisjournal.NewLease()
+	s := connect(t, redisjournal.Options{URL: server.URL, Lease: time.Hour})
+	a, b, first, second := join(t, s), join(t, s), redisjournal.NewLease(), redisjournal.NewLease()
 	if got := claim(t, a, first); !got.Held || !got.Deserted {
 		t.Fatalf("the first claim gave %+v", got)
 	}
@@ -162,12 +162,14 @@ func TestRedisRefusesAHolderWhoseLeaseHasPassed(t *testing.T) {
 	_, err = a.CommitAs(t.Context(), first, [][]byte{[]byte("stale")})
 	journaltest.WantErrorIs(t, err, journal.ErrNotHolder)
 	journaltest.WantErrorIs(t, a.Share(t.Context(), first, journal.Snapshot{Seq: 1, State: []byte("stale")}, 0), journal.ErrNotHolder)
-	if a.Release(first); first.Held() || !claim(t, b, second).Held {
+	a.Release(first)
+	if first.Held() || !claim(t, b, second).Held {
 		t.Fatal("the old holder's release ended the wrong lease")
 	}
 	wantTexts(t, say(t, a, "plain"), "plain")
 	wantTexts(t, journaltest.Replay(t, b, 0), "held plain")
-	if b.Release(second); !claim(t, a, redisjournal.NewLease()).Held {
+	b.Release(second)
+	if !claim(t, a, redisjournal.NewLease()).Held {
 		t.Fatal("a released lease was not free")
 	}
 }
@@ -193,8 +195,8 @@ func share(t *testing.T, j *redisjournal.Replica, seq uint64) journal.Snapshot {
 func TestAReplicaBehindTheTrimStartsFromTheSnapshot(t *testing.T) {
 	t.Parallel()
 	server := testenv.Redis(t)
-	r := connect(t, redisjournal.Options{URL: server.URL, Tail: 1})
-	ahead, behind := join(t, r), join(t, r)
+	s := connect(t, redisjournal.Options{URL: server.URL, Tail: 1})
+	ahead, behind := join(t, s), join(t, s)
 	say(t, behind, "1")
 	say(t, ahead, "2")
 	journaltest.Must(t, ahead.Archive().Put([]journal.Item{{Table: 'i', Key: "kept", Value: []byte("for ever")}, {Table: 'i', Day: 9, Key: "local", Value: []byte("x")}}))
@@ -223,7 +225,7 @@ func TestAReplicaBehindTheTrimStartsFromTheSnapshot(t *testing.T) {
 func TestDamageInRedisIsNamed(t *testing.T) {
 	t.Parallel()
 	server := testenv.Redis(t)
-	r, ctx := connect(t, redisjournal.Options{URL: server.URL}), t.Context()
+	s, ctx := connect(t, redisjournal.Options{URL: server.URL}), t.Context()
 	for want, script := range map[string]string{
 		"lacks records 2 to 2":                 `redis.call('XDEL', 'qualm:{p}:log', '2-0')`,
 		"lacks record 1":                       `redis.call('DEL', 'qualm:{p}:log')`,
@@ -235,7 +237,7 @@ func TestDamageInRedisIsNamed(t *testing.T) {
 		"has format 99, and this qualm reads ": `redis.call('HSET', 'qualm:{p}:head', 'format', 99)`,
 	} {
 		journaltest.Must(t, server.Client.FlushAll(ctx).Err())
-		j := join(t, r)
+		j := join(t, s)
 		for _, text := range []string{"1", "2", "3"} {
 			say(t, j, text)
 		}
@@ -243,8 +245,9 @@ func TestDamageInRedisIsNamed(t *testing.T) {
 			share(t, j, 1)
 		}
 		journaltest.Must(t, server.Client.Eval(ctx, script+" return 1", nil).Err())
-		err := r.Backup(ctx, new(bytes.Buffer))
-		if journaltest.WantError(t, err, want); !errors.Is(err, journal.ErrDamaged) && !strings.Contains(want, "format") {
+		err := s.Backup(ctx, new(bytes.Buffer))
+		journaltest.WantError(t, err, want)
+		if !errors.Is(err, journal.ErrDamaged) && !strings.Contains(want, "format") {
 			t.Errorf("%v does not count as damage", err)
 		}
 	}
@@ -277,22 +280,22 @@ func TestAStoreMovesBetweenDiskAndRedis(t *testing.T) {
 	say(t, local.Journal(journal.Shared), "silence")
 	journaltest.WantError(t, local.CheckRole(true), "a single machine's", "qualm restore --redis.url")
 
-	r := connect(t, redisjournal.Options{URL: testenv.RedisCluster(t)[0].URL})
+	s := connect(t, redisjournal.Options{URL: testenv.RedisCluster(t)[0].URL})
 	var backup bytes.Buffer
 	journaltest.Must(t, local.Backup(&backup))
 	dir := t.TempDir()
-	journaltest.Must(t, r.Restore(ctx, dir, &backup))
-	journaltest.Must(t, r.CheckWhole(ctx))
+	journaltest.Must(t, s.Restore(ctx, dir, &backup))
+	journaltest.Must(t, s.CheckWhole(ctx))
 	local = journaltest.OpenDisk(t, dir, disk.Options{})
 	journaltest.WantError(t, local.CheckRole(false), "a replica's copy")
-	journaltest.WantError(t, r.Restore(ctx, t.TempDir(), &backup), "already has a store")
-	first := r.Replica("p", local)
+	journaltest.WantError(t, s.Restore(ctx, t.TempDir(), &backup), "already has a store")
+	first := s.Replica("p", local)
 	journaltest.WantSnapshot(t, journaltest.Load(t, first), want)
 	journaltest.WantRecords(t, journaltest.Replay(t, first, 1), records[1:])
 	records = append(records, say(t, first, "5")...)
 	journaltest.WantRecords(t, stored(t, first.Archive()), records)
 
-	journaltest.Must(t, r.Backup(ctx, &backup))
+	journaltest.Must(t, s.Backup(ctx, &backup))
 	dir = t.TempDir()
 	journaltest.Must(t, disk.Restore(dir, &backup))
 	back := journaltest.OpenDisk(t, dir, disk.Options{})
@@ -312,12 +315,12 @@ func TestARestoreThatBrokeOffIsRefusedUntilItIsRepeated(t *testing.T) {
 	journaltest.Commit(t, local.Journal("b"), journaltest.Noise(1, 5<<20))
 	var backup bytes.Buffer
 	journaltest.Must(t, local.Backup(&backup))
-	r := connect(t, redisjournal.Options{URL: server.URL})
-	journaltest.WantError(t, r.Restore(ctx, t.TempDir(), bytes.NewReader(backup.Bytes())), "maxmemory", "restore again")
-	journaltest.WantError(t, r.CheckWhole(ctx), "has not finished")
+	s := connect(t, redisjournal.Options{URL: server.URL})
+	journaltest.WantError(t, s.Restore(ctx, t.TempDir(), bytes.NewReader(backup.Bytes())), "maxmemory", "restore again")
+	journaltest.WantError(t, s.CheckWhole(ctx), "has not finished")
 
 	journaltest.Must(t, server.Client.ConfigSet(ctx, "maxmemory", "0").Err())
-	journaltest.Must(t, r.Restore(ctx, t.TempDir(), &backup))
-	journaltest.Must(t, r.CheckWhole(ctx))
-	wantTexts(t, journaltest.Replay(t, r.Replica("a", memoryDisk(t)), 0), "small")
+	journaltest.Must(t, s.Restore(ctx, t.TempDir(), &backup))
+	journaltest.Must(t, s.CheckWhole(ctx))
+	wantTexts(t, journaltest.Replay(t, s.Replica("a", memoryDisk(t)), 0), "small")
 }

@@ -13,9 +13,9 @@ import (
 
 const (
 	waitTimeout = 500 * time.Millisecond
-	// missedFor is how long writes stall when one of Redis's replicas stops
-	// confirming them. It may have been promoted, and Sentinel needs a moment to say so.
-	missedFor = 3 * time.Second
+	// replicaGrace is how long writes fail after one of Redis's replicas stops confirming them. It
+	// may have been promoted, and Sentinel takes a moment to report that.
+	replicaGrace = 3 * time.Second
 	// A replica that keeps losing its connection must not stall writes for ever. After
 	// maxFlaps departures, more are ignored until there has been none for calmFor.
 	maxFlaps = 3
@@ -23,35 +23,35 @@ const (
 )
 
 var (
-	errNoCopy  = errors.New("its replicas have not confirmed the write, so a failover could lose it; bring one back, or pass --redis.wait=never")
-	errDemoted = errors.New("it has become a replica of another Redis, which would lose the write; give the master's address")
+	errUnconfirmed = errors.New("its replicas have not confirmed the write, so a failover could lose it; bring one back, or pass --redis.wait=never")
+	errDemoted     = errors.New("it has become a replica of another Redis, which would lose the write; give the master's address")
 )
 
-// unknownReplicas is errNoCopy for a server that does not say which replicas it has.
-func unknownReplicas(doubt error) error {
+// unknownReplicas is errUnconfirmed for a server that does not say which replicas it has.
+func unknownReplicas(cause error) error {
 	return fmt.Errorf("qualm cannot tell which replicas it has, so a failover could lose writes (%w); "+
-		"let qualm's user run INFO and WAIT (+info +wait), or pass --redis.wait=never if it has none", doubt)
+		"let qualm's user run INFO and WAIT (+info +wait), or pass --redis.wait=never if it has none", cause)
 }
 
-// copies decides how many of Redis's own replicas must confirm a write. Any of
-// them may be promoted, so that is all which keep up, and never none once it has had one.
-type copies struct {
+// replication decides how many of Redis's own replicas must confirm a write. Any of them may be
+// promoted, so all that keep up must confirm. Once Redis has had a replica, at least one must.
+type replication struct {
 	logger *slog.Logger
 	most   *mostReplicas
 
 	mu sync.Mutex
-	// replicated stays set, as a master that has been failed over from has no replicas either.
+	// replicated is never cleared, because a master that was replaced in a failover also has no replicas.
 	replicated bool
-	// survivor is set while the server is a promoted one that no replica has joined.
-	survivor bool
-	// doubtful is set while INFO does not say which replicas there are.
-	doubtful bool
-	masters  map[string]*quorum // by replication id
-	asked    int                // of the last master to answer
+	// promotedAlone is set while the server is a promoted replica that no other has joined.
+	promotedAlone bool
+	// unknown is set while INFO does not list the replicas.
+	unknown bool
+	masters map[string]*quorum // by replication id
+	asked   int                // confirmations wanted by the last master that answered
 }
 
-func newCopies(logger *slog.Logger, most *mostReplicas, replicated bool) *copies {
-	return &copies{logger: logger, most: most, replicated: replicated, masters: map[string]*quorum{}, asked: most.observe(0)}
+func newReplication(logger *slog.Logger, most *mostReplicas, replicated bool) *replication {
+	return &replication{logger: logger, most: most, replicated: replicated, masters: map[string]*quorum{}, asked: most.observe(0)}
 }
 
 // mostReplicas is the most that Redis is known to have had at once. All journals
@@ -61,7 +61,7 @@ type mostReplicas struct {
 	count int
 }
 
-// observe notes a number of replicas, and returns the most so far.
+// observe records a number of replicas, and returns the highest so far.
 func (m *mostReplicas) observe(count int) int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -76,12 +76,12 @@ type quorum struct {
 
 	departures int // as INFO last gave them
 	departedAt time.Time
-	flaps      int // departures in a row, with no calm between them
+	flaps      int // consecutive departures less than calmFor apart
 }
 
-// noteDepartures wants all replicas again if one has left. It may have been
-// promoted, and counting confirmations would not show that if another has joined.
-func (q *quorum) noteDepartures(departures, all int) {
+// recordDepartures requires all replicas again if one has left. It may have been promoted, and if
+// another has joined, the number of confirmations would not show that.
+func (q *quorum) recordDepartures(departures, all int) {
 	if departures == q.departures {
 		return
 	}
@@ -95,28 +95,29 @@ func (q *quorum) noteDepartures(departures, all int) {
 	}
 }
 
-// check returns nil if a write is safe with so many copies, on the server that then gave the INFO.
-// The stall is measured to when the write was sent, since the answer may be old.
-func (c *copies) check(mode Wait, sent time.Time, count int, info serverInfo) error {
+// check returns nil if a write that count replicas confirmed is safe. info is the server's INFO
+// from after the write. replicaGrace is measured up to when the write was sent, because the reply
+// may be old.
+func (r *replication) check(mode Wait, sent time.Time, count int, info serverInfo) error {
 	if info.isReplica {
 		return errDemoted
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if info.doubt != nil && !c.doubtful {
-		c.logger.Error("Cannot tell which replicas Redis has; no write is acknowledged until a replica confirms it", "err", info.doubt)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if info.replicasErr != nil && !r.unknown {
+		r.logger.Error("Cannot tell which replicas Redis has; no write is acknowledged until a replica confirms it", "err", info.replicasErr)
 	}
-	c.doubtful = info.doubt != nil
-	c.replicated = c.replicated || info.online > 0 || count > 0
-	c.survivor = info.neverJoined && (info.promoted || c.survivor)
+	r.unknown = info.replicasErr != nil
+	r.replicated = r.replicated || info.online > 0 || count > 0
+	r.promotedAlone = info.neverJoined && (info.promoted || r.promotedAlone)
 
 	least := 0
-	if mode == WaitAlways || c.doubtful || c.replicated && !c.survivor {
+	if mode == WaitAlways || r.unknown || (r.replicated && !r.promotedAlone) {
 		least = 1
 	}
-	all := c.most.observe(max(info.keepingUp, count))
-	q := c.quorumOf(info, all)
-	q.noteDepartures(info.departures, all)
+	all := r.most.observe(max(info.keepingUp, count))
+	q := r.quorumOf(info, all)
+	q.recordDepartures(info.departures, all)
 	if count >= all {
 		q.flaps = 0
 	}
@@ -126,50 +127,50 @@ func (c *copies) check(mode Wait, sent time.Time, count int, info serverInfo) er
 		q.shortSince = time.Time{}
 	case q.shortSince.IsZero():
 		q.shortSince = time.Now()
-	case sent.Sub(q.shortSince) > missedFor:
+	case sent.Sub(q.shortSince) > replicaGrace:
 		q.wanted, q.shortSince = count, time.Time{}
 	}
-	c.asked = q.wanted
+	r.asked = q.wanted
 
 	switch {
 	case count >= q.wanted:
 		return nil
-	case c.doubtful:
-		return unknownReplicas(info.doubt)
+	case r.unknown:
+		return unknownReplicas(info.replicasErr)
 	}
-	return errNoCopy
+	return errUnconfirmed
 }
 
-// quorumOf starts a new master with all replicas. Even one that has
-// only restarted may be replaced, by a replica that has not joined it yet.
-func (c *copies) quorumOf(info serverInfo, all int) *quorum {
-	q := c.masters[info.replicationID]
+// quorumOf returns a master's quorum. A new master starts by wanting all replicas: even one that
+// has only restarted may be replaced by a replica that has not rejoined it yet.
+func (r *replication) quorumOf(info serverInfo, all int) *quorum {
+	q := r.masters[info.replicationID]
 	if q == nil {
 		q = &quorum{wanted: all}
 		if info.promoted { // it was one of them
 			q.wanted--
 		}
-		c.masters[info.replicationID] = q
+		r.masters[info.replicationID] = q
 	}
 	return q
 }
 
-func (c *copies) toAsk() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.asked
+func (r *replication) toAsk() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.asked
 }
 
-// durably makes a request of writes, which succeeds only if a failover would
-// keep them and all before them.
-func (s *slot) durably(write func(context.Context, redis.Pipeliner)) request {
+// confirmedWrite returns a request that succeeds only if a failover would keep its writes and all
+// earlier ones.
+func (s *slot) confirmedWrite(write func(context.Context, redis.Pipeliner)) request {
 	return func(ctx context.Context, node *redis.Client) error {
-		mode, pipe := s.redis.options.Wait, node.Pipeline()
+		mode, pipe := s.store.options.Wait, node.Pipeline()
 		if mode == WaitNever {
-			return plainly(write)(ctx, node)
+			return read(write)(ctx, node)
 		}
 		write(ctx, pipe)
-		asked := s.copies.toAsk()
+		asked := s.replication.toAsk()
 		count := redis.NewIntCmd(ctx, "wait", asked, waitTimeout.Milliseconds())
 		if asked > 0 {
 			_ = pipe.Process(ctx, count) // it only queues
@@ -186,15 +187,15 @@ func (s *slot) durably(write func(context.Context, redis.Pipeliner)) request {
 		if err != nil {
 			return err
 		}
-		return s.copies.check(mode, sent, int(count.Val()), info)
+		return s.replication.check(mode, sent, int(count.Val()), info)
 	}
 }
 
-// plainly makes a request of commands.
-func plainly(read func(context.Context, redis.Pipeliner)) request {
+// read returns a request that runs commands without waiting for Redis's replicas.
+func read(commands func(context.Context, redis.Pipeliner)) request {
 	return func(ctx context.Context, node *redis.Client) error {
 		pipe := node.Pipeline()
-		read(ctx, pipe)
+		commands(ctx, pipe)
 		_, err := pipe.Exec(ctx)
 		return err
 	}
@@ -203,14 +204,14 @@ func plainly(read func(context.Context, redis.Pipeliner)) request {
 const touchScript = evenIfFull + `
 return redis.call('SET', KEYS[2], 1, 'PX', 60000)`
 
-// surely is plainly for an answer that must not come from a master which has just
-// been replaced. For a moment there are connections to both.
-func (s *slot) surely(read func(context.Context, redis.Pipeliner)) request {
-	return s.durably(func(ctx context.Context, pipe redis.Pipeliner) {
-		read(ctx, pipe)
+// confirmedRead is read for a reply that must not come from a master that was just replaced. It
+// adds a small write, which such a master cannot get confirmed.
+func (s *slot) confirmedRead(commands func(context.Context, redis.Pipeliner)) request {
+	return s.confirmedWrite(func(ctx context.Context, pipe redis.Pipeliner) {
+		commands(ctx, pipe)
 		pipe.Eval(ctx, touchScript, []string{s.key("lease"), s.key("writer:")})
 	})
 }
 
-// reading is plainly or surely.
-type reading func(func(context.Context, redis.Pipeliner)) request
+// readMode is read or confirmedRead.
+type readMode func(func(context.Context, redis.Pipeliner)) request

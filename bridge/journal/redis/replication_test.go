@@ -34,7 +34,7 @@ func (a answer) info() serverInfo {
 }
 
 func TestWhichCopiesSuffice(t *testing.T) {
-	const long = missedFor + time.Second
+	const long = replicaGrace + time.Second
 	healthy := func(replicas int) answer {
 		return answer{master: "a", online: replicas, count: replicas, safe: true}
 	}
@@ -52,7 +52,7 @@ func TestWhichCopiesSuffice(t *testing.T) {
 			healthy(2), alone(1, 0, false), alone(1, long, true), alone(2, time.Hour, false), alone(2, long, true),
 		},
 		"each that leaves gets the whole wait": {
-			healthy(2), alone(1, 0, false), alone(2, missedFor, false), alone(2, time.Second, false), alone(2, missedFor, true),
+			healthy(2), alone(1, 0, false), alone(2, replicaGrace, false), alone(2, time.Second, false), alone(2, replicaGrace, true),
 		},
 		"an answer that was read late does not end the wait": {
 			healthy(2), alone(1, 0, false), {master: "a", online: 1, count: 1, left: 1, after: long, late: long},
@@ -60,7 +60,7 @@ func TestWhichCopiesSuffice(t *testing.T) {
 		"one that left and came back stalls nothing": {healthy(2), allBack(1)},
 		"one that keeps reconnecting stalls writes for a while only": {
 			healthy(2), alone(1, 0, false), alone(2, time.Second, false), alone(3, time.Second, false), alone(4, time.Second, false),
-			alone(5, missedFor, true), alone(6, time.Second, true), alone(7, 2*calmFor, false),
+			alone(5, replicaGrace, true), alone(6, time.Second, true), alone(7, 2*calmFor, false),
 		},
 		"departures count again once all are back": {
 			healthy(2), allBack(1), allBack(2), allBack(3), alone(4, 0, false), alone(5, long, false),
@@ -90,10 +90,10 @@ func TestWhichCopiesSuffice(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			c := newCopies(slog.New(slog.DiscardHandler), new(mostReplicas), false)
+			r := newReplication(slog.New(slog.DiscardHandler), new(mostReplicas), false)
 			for i, a := range answers {
 				time.Sleep(a.after)
-				if err := c.check(WaitAuto, time.Now().Add(-a.late), a.count, a.info()); (err == nil) != a.safe {
+				if err := r.check(WaitAuto, time.Now().Add(-a.late), a.count, a.info()); (err == nil) != a.safe {
 					t.Errorf("%s: answer %d should be safe: %t", name, i, a.safe)
 				}
 			}

@@ -15,11 +15,11 @@ import (
 // tailsInMemory leaves room for several projects, each with two tails and two snapshots.
 const tailsInMemory = 32
 
-// inspect refuses a Redis that would lose data, and fits the tail to its memory.
-func (r *Store) inspect(ctx context.Context) error {
+// checkServers refuses a Redis that would lose data, and sizes the tail to its memory.
+func (s *Store) checkServers(ctx context.Context) error {
 	tail := defaultTail
-	err := r.eachMaster(ctx, func(node *redis.Client) error {
-		info, err := describe(ctx, node)
+	err := s.eachMaster(ctx, func(node *redis.Client) error {
+		info, err := fetchServerInfo(ctx, node)
 		if err != nil {
 			return err
 		}
@@ -29,12 +29,12 @@ func (r *Store) inspect(ctx context.Context) error {
 		if err := checkServer(info); err != nil {
 			return err
 		}
-		if err := r.checkSettings(ctx, node, info); err != nil {
+		if err := s.checkSettings(ctx, node, info); err != nil {
 			return err
 		}
-		return r.checkReplicas(ctx, node, info)
+		return s.checkReplicas(ctx, node, info)
 	})
-	r.options.Tail = cmp.Or(r.options.Tail, tail)
+	s.options.Tail = cmp.Or(s.options.Tail, tail)
 	return err
 }
 
@@ -52,8 +52,8 @@ func checkServer(info serverInfo) error {
 }
 
 // checkSettings falls back on INFO where CONFIG is forbidden, as on most hosted services.
-func (r *Store) checkSettings(ctx context.Context, node *redis.Client, info serverInfo) error {
-	logger := r.options.Logger.With("redis", r.nameOf(node))
+func (s *Store) checkSettings(ctx context.Context, node *redis.Client, info serverInfo) error {
+	logger := s.options.Logger.With("redis", s.nameOf(node))
 	var fixes, hidden []string
 	for _, setting := range []struct{ name, wanted, inInfo, harm string }{
 		{"appendonly", "yes", info.appendOnly, "a restart would lose acknowledged results"},
@@ -78,15 +78,15 @@ func (r *Store) checkSettings(ctx context.Context, node *redis.Client, info serv
 		logger.Warn("Redis hides its settings, so they are unchecked; make sure of them, or results may be lost", "needed", strings.Join(hidden, ", "))
 	}
 	if len(fixes) > 0 {
-		return fmt.Errorf("%s would lose data: %s", r.nameOf(node), strings.Join(fixes, "; and "))
+		return fmt.Errorf("%s would lose data: %s", s.nameOf(node), strings.Join(fixes, "; and "))
 	}
 	return nil
 }
 
 // checkReplicas counts a server's replicas with WAIT if INFO does not list them. With none it
 // refuses the server, because nothing would show one that joins later.
-func (r *Store) checkReplicas(ctx context.Context, node *redis.Client, info serverInfo) error {
-	if info.doubt == nil || r.options.Wait == WaitNever {
+func (s *Store) checkReplicas(ctx context.Context, node *redis.Client, info serverInfo) error {
+	if info.replicasErr == nil || s.options.Wait == WaitNever {
 		return nil
 	}
 	// Asked for more than there are, WAIT times out and returns how many there are.
@@ -95,15 +95,15 @@ func (r *Store) checkReplicas(ctx context.Context, node *redis.Client, info serv
 		return err
 	}
 	if count == 0 {
-		return fmt.Errorf("%s: %w", r.nameOf(node), unknownReplicas(info.doubt))
+		return fmt.Errorf("%s: %w", s.nameOf(node), unknownReplicas(info.replicasErr))
 	}
-	r.replicas.observe(int(count))
+	s.replicas.observe(int(count))
 	return nil
 }
 
 // nameOf names a server in a message. Behind Sentinel, the client does not give its address.
-func (r *Store) nameOf(node *redis.Client) string {
-	if r.sentinel {
+func (s *Store) nameOf(node *redis.Client) string {
+	if s.sentinel {
 		return "Sentinel's master"
 	}
 	return node.Options().Addr

@@ -13,12 +13,12 @@ import (
 	"github.com/qualm/qualm/bridge/journal/internal/wire"
 )
 
-// sharedChunk is small enough that Redis answers others in between.
-const sharedChunk = 1 << 20
+// chunkSize is small, so that Redis can serve other clients between chunks.
+const chunkSize = 1 << 20
 
-// fields names the part's chunks by its content, so that two savers never overwrite each other.
+// chunkFields names a part's chunks by its checksum, so that concurrent saves never overwrite each other.
 func chunkFields(p wire.Part) (fields []string) {
-	for offset := uint64(0); offset < p.Size; offset += sharedChunk {
+	for offset := uint64(0); offset < p.Size; offset += chunkSize {
 		fields = append(fields, fmt.Sprintf("%016x:%d:%d", p.Hash, p.Size, offset))
 	}
 	return fields
@@ -28,8 +28,8 @@ const chunkScript = evenIfFull + `
 if deposed() then return notHolder end
 return redis.call('HSET', KEYS[2], ARGV[2], ARGV[3])`
 
-// manifestScript replaces the snapshot. The stream is trimmed to an earlier
-// snapshot, the mark, once a tail's worth of bytes has been written since.
+// manifestScript replaces the snapshot. It trims the stream up to an earlier snapshot, the mark,
+// once Tail bytes have been written since that.
 const manifestScript = evenIfFull + `
 local head, log, parts = KEYS[2], KEYS[3], KEYS[4]
 local seq, digest, manifest, tail = unpack(ARGV, 2, 5)
@@ -53,9 +53,10 @@ end
 return 1`
 
 // field returns a field of a hash, or nil if there is none.
-func (s *slot) field(ctx context.Context, kind, field string) (value []byte, err error) {
-	err = s.call(ctx, sharedChunk, func(ctx context.Context, node *redis.Client) (err error) {
-		if value, err = node.HGet(ctx, s.key(kind), field).Bytes(); errors.Is(err, redis.Nil) {
+func (s *slot) field(ctx context.Context, suffix, field string) (value []byte, err error) {
+	err = s.call(ctx, chunkSize, func(ctx context.Context, node *redis.Client) (err error) {
+		value, err = node.HGet(ctx, s.key(suffix), field).Bytes()
+		if errors.Is(err, redis.Nil) {
 			return nil
 		}
 		return err
@@ -74,7 +75,7 @@ func (s *slot) manifest(ctx context.Context) (wire.Manifest, error) {
 // saveSnapshot writes the chunks that Redis lacks, and then the manifest.
 func (s *slot) saveSnapshot(ctx context.Context, lease *Lease, snapshot journal.Snapshot, digest uint64) error {
 	old, err := s.manifest(ctx)
-	if err != nil && !errors.Is(err, journal.ErrDamaged) { // which this snapshot mends
+	if err != nil && !errors.Is(err, journal.ErrDamaged) { // this snapshot replaces a damaged one
 		return err
 	}
 	parts, _, err := wire.Plan(old, snapshot)
@@ -90,23 +91,24 @@ func (s *slot) saveSnapshot(ctx context.Context, lease *Lease, snapshot journal.
 		return err
 	}
 	m := wire.Manifest{Position: wire.Position{Seq: snapshot.Seq}, Parts: parts}
-	args := []any{snapshot.Seq, digest, m.Sealed(), s.redis.options.Tail}
+	args := []any{snapshot.Seq, digest, m.Sealed(), s.store.options.Tail}
 	for i, p := range parts {
 		data := snapshot.State
 		if i > 0 {
 			data = snapshot.Segments[i-1].Data
 		}
 		for n, field := range chunkFields(p) {
-			if args = append(args, field); slices.Contains(stored, field) || uint64(len(data)) != p.Size {
+			args = append(args, field)
+			if slices.Contains(stored, field) || uint64(len(data)) != p.Size {
 				continue
 			}
-			chunk := data[n*sharedChunk : min((n+1)*sharedChunk, len(data))]
-			if err := s.call(ctx, len(chunk), s.running(script{chunkScript, lease, []string{"parts"}, []any{field, chunk}}, nil)); err != nil {
+			chunk := data[n*chunkSize : min((n+1)*chunkSize, len(data))]
+			if err := s.call(ctx, len(chunk), s.eval(script{chunkScript, lease, []string{"parts"}, []any{field, chunk}}, nil)); err != nil {
 				return err
 			}
 		}
 	}
-	return s.call(ctx, 0, s.running(script{manifestScript, lease, []string{"head", "log", "parts"}, args}, nil))
+	return s.call(ctx, 0, s.eval(script{manifestScript, lease, []string{"head", "log", "parts"}, args}, nil))
 }
 
 // loadSnapshot starts again if the snapshot is replaced while it is being read.

@@ -8,14 +8,14 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Position is the time and the last sequence number of a commit. Neither ever
-// falls, so a journal's keys are in the order of both.
+// Position is a commit's last sequence number and its time. Neither ever decreases, so a journal's
+// keys are ordered by both.
 type Position struct {
 	Seq  uint64
 	Time result.Time
 }
 
-// Commit is an entry of the stream, whose id is the number of its last record.
+// Commit is the entries that were stored together.
 type Commit struct {
 	Position
 	Previous result.Time // of the commit before it
@@ -25,7 +25,7 @@ type Commit struct {
 // Before returns the position that the commit follows.
 func (c Commit) Before() Position { return Position{c.Seq - uint64(len(c.Entries)), c.Previous} }
 
-// TimeOf returns the time of one of its records, or of the last before them.
+// TimeOf returns the time of one of its records, or of the record just before them.
 func (c Commit) TimeOf(seq uint64) result.Time {
 	if seq == c.Before().Seq {
 		return c.Previous
@@ -33,7 +33,8 @@ func (c Commit) TimeOf(seq uint64) result.Time {
 	return c.Time
 }
 
-// SealEntries is seal for a commit, without a second copy.
+// SealEntries encodes and seals a commit's entries without a second copy. It reuses buffer, which
+// must have length 0.
 func SealEntries(buffer []byte, entries [][]byte) []byte {
 	sealed := binary.AppendUvarint(append(buffer, make([]byte, sealPrefix)...), uint64(len(entries)))
 	for _, entry := range entries {
@@ -44,7 +45,8 @@ func SealEntries(buffer []byte, entries [][]byte) []byte {
 	return sealed
 }
 
-// AppendEntries returns nil unless data is exactly one commit.
+// AppendEntries decodes a commit and appends its entries. It returns nil unless data is exactly
+// one commit.
 func AppendEntries(entries [][]byte, data []byte) [][]byte {
 	count, n := binary.Uvarint(data)
 	if n <= 0 {

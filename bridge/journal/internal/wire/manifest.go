@@ -19,12 +19,13 @@ type Manifest struct {
 	Parts    []Part // the state, then the segments; none if there is no snapshot
 }
 
+// Part describes the state or one segment.
 type Part struct {
 	ID         PartID
 	Size, Hash uint64
 }
 
-// PartID numbers states too, so that a new one never overwrites the last.
+// PartID identifies a part. States are numbered too, so that a new one never overwrites the previous one.
 type PartID struct {
 	Segment bool
 	Number  uint64
@@ -96,6 +97,7 @@ func (m Manifest) Load(ctx context.Context, read func(Part) ([]byte, error)) (jo
 	return snapshot, nil
 }
 
+// Verify checks data against the part's checksum.
 func (p Part) Verify(name string, data []byte) error {
 	if xxh3.Hash(data) != p.Hash {
 		return journal.Damagedf("%v of the snapshot of %q fails its checksum, with %d of %d bytes", p.ID, name, len(data), p.Size)
@@ -103,6 +105,7 @@ func (p Part) Verify(name string, data []byte) error {
 	return nil
 }
 
+// PartData is a part that has yet to be written.
 type PartData struct {
 	ID   PartID
 	Data []byte

@@ -14,6 +14,7 @@ const FormatVersion = 2
 // sealPrefix is the size of the length and checksum before sealed bytes.
 const sealPrefix = 4 + 8
 
+// AppendField appends a varint length and the bytes.
 func AppendField[T string | []byte](data []byte, field T) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(field))), field...)
 }
@@ -28,12 +29,13 @@ func CutField(data []byte) (field, rest []byte, ok bool) {
 	return data[n:end:end], data[end:], true
 }
 
+// Seal puts the length(4) and XXH3(8) of data before it.
 func Seal(data []byte) []byte {
 	sealed := binary.BigEndian.AppendUint32(make([]byte, 0, sealPrefix+len(data)), uint32(len(data)))
 	return append(binary.BigEndian.AppendUint64(sealed, xxh3.Hash(data)), data...)
 }
 
-// Unseal ignores any bytes after the sealed ones.
+// Unseal returns the sealed bytes and whether their checksum is right. It ignores any bytes after them.
 func Unseal(sealed []byte) (data []byte, ok bool) {
 	if len(sealed) < sealPrefix || uint64(binary.BigEndian.Uint32(sealed)) > uint64(len(sealed)-sealPrefix) {
 		return nil, false
