@@ -76,20 +76,22 @@ func TestEachFieldHasOneRow(t *testing.T) {
 		if f == nil {
 			t.Fatalf("%s has no row", name)
 		}
+		var r Result
+		var found any
 		var allowedBits uint32
 		switch {
 		case f.kind.isText() && member.Type.Kind() == reflect.String:
-			allowedBits = textBits
+			found, allowedBits = r.text(f), textBits
 		case f.kind.isNumber() && member.Type == reflect.TypeFor[Number]():
-			allowedBits = numberBits
+			found, allowedBits = r.number(f), numberBits
 		case f.kind.isFlag() && member.Type.Kind() == reflect.Bool:
-			allowedBits = flagBits
+			found, allowedBits = r.flag(f), flagBits
 		case slices.Contains([]string{"labels", "pass", "time"}, name):
 			continue
 		default:
 			t.Errorf("the kind of %s does not fit its type, %v", name, member.Type)
 		}
-		if f.offset != member.Offset {
+		if found != reflect.ValueOf(&r).Elem().FieldByIndex(member.Index).Addr().Interface() {
 			t.Errorf("the row of %s points at another field", name)
 		}
 		if numbers[f.number] || f.number < firstExtension && allowedBits&(1<<f.number) == 0 {
@@ -110,9 +112,9 @@ func TestExtensions(t *testing.T) {
 	oldMask, oldExtensions := maskFields, extensions
 	t.Cleanup(func() { maskFields, extensions = oldMask, oldExtensions })
 	extensions = []field{
-		textField(1000, "judge", &prototype.Judge, kindName),
-		numberField(1001, "cost", &prototype.Cost, kindAmount),
-		flagField(1002, "human", &prototype.Human),
+		textField(1000, "judge", kindName, fieldNamed("judge").textOf),
+		numberField(1001, "cost", kindAmount, fieldNamed("cost").numberOf),
+		flagField(1002, "human", fieldNamed("human").flagOf),
 	}
 	maskFields[8], maskFields[15], maskFields[24] = *fieldNamed("env"), *fieldNamed("n"), *fieldNamed("skip")
 

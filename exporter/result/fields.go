@@ -1,9 +1,6 @@
 package result
 
-import (
-	"slices"
-	"unsafe"
-)
+import "slices"
 
 // fields describes each field of Result. Storing, cloning, checking limits, and
 // reading and writing JSON all follow this table.
@@ -11,30 +8,30 @@ import (
 // The first column is the field's stored number, which never changes and is
 // never reused. A new field takes the next number from 32 up, and goes last.
 var fields = []field{
-	textField(0, "subject", &prototype.Subject, kindName),
-	textField(1, "check", &prototype.Check, kindName),
-	textField(2, "suite", &prototype.Suite, kindName),
-	textField(3, "env", &prototype.Env, kindName),
-	textField(4, "run", &prototype.Run, kindScalar),
-	textField(5, "case", &prototype.Case, kindScalar),
-	textField(6, "id", &prototype.ID, kindScalar),
-	textField(7, "version", &prototype.Version, kindScalar),
-	textField(8, "judge", &prototype.Judge, kindScalar),
-	textField(9, "grade", &prototype.Grade, kindScalar),
-	textField(10, "error", &prototype.Error, kindProse),
-	textField(11, "reason", &prototype.Reason, kindProse),
-	textField(12, "url", &prototype.URL, kindURL),
-	numberField(13, "score", &prototype.Score, kindSigned),
-	numberField(14, "latency", &prototype.Latency, kindAmount),
-	numberField(15, "cost", &prototype.Cost, kindAmount),
-	numberField(16, "tokens", &prototype.Tokens, kindAmount),
-	numberField(17, "reported_cost", &prototype.ReportedCost, kindAmount),
-	numberField(18, "n", &prototype.N, kindAmount),
+	textField(0, "subject", kindName, func(r *Result) *string { return &r.Subject }),
+	textField(1, "check", kindName, func(r *Result) *string { return &r.Check }),
+	textField(2, "suite", kindName, func(r *Result) *string { return &r.Suite }),
+	textField(3, "env", kindName, func(r *Result) *string { return &r.Env }),
+	textField(4, "run", kindScalar, func(r *Result) *string { return &r.Run }),
+	textField(5, "case", kindScalar, func(r *Result) *string { return &r.Case }),
+	textField(6, "id", kindScalar, func(r *Result) *string { return &r.ID }),
+	textField(7, "version", kindScalar, func(r *Result) *string { return &r.Version }),
+	textField(8, "judge", kindScalar, func(r *Result) *string { return &r.Judge }),
+	textField(9, "grade", kindScalar, func(r *Result) *string { return &r.Grade }),
+	textField(10, "error", kindProse, func(r *Result) *string { return &r.Error }),
+	textField(11, "reason", kindProse, func(r *Result) *string { return &r.Reason }),
+	textField(12, "url", kindURL, func(r *Result) *string { return &r.URL }),
+	numberField(13, "score", kindSigned, func(r *Result) *Number { return &r.Score }),
+	numberField(14, "latency", kindAmount, func(r *Result) *Number { return &r.Latency }),
+	numberField(15, "cost", kindAmount, func(r *Result) *Number { return &r.Cost }),
+	numberField(16, "tokens", kindAmount, func(r *Result) *Number { return &r.Tokens }),
+	numberField(17, "reported_cost", kindAmount, func(r *Result) *Number { return &r.ReportedCost }),
+	numberField(18, "n", kindAmount, func(r *Result) *Number { return &r.N }),
 	{number: 19, name: "labels", kind: kindLabels},
 	{number: 21, name: "pass", kind: kindVerdict}, // and 22
-	flagField(23, "skip", &prototype.Skip),
-	flagField(24, "human", &prototype.Human),
-	flagField(25, "simulated", &prototype.Simulated),
+	flagField(23, "skip", func(r *Result) *bool { return &r.Skip }),
+	flagField(24, "human", func(r *Result) *bool { return &r.Human }),
+	flagField(25, "simulated", func(r *Result) *bool { return &r.Simulated }),
 	{number: 20, name: "time", kind: kindTime},
 }
 
@@ -64,33 +61,27 @@ type field struct {
 	name   string
 	number uint16
 	kind   kind
-	// offset locates a text, number or flag in a Result. An accessor function
-	// would be slower, and would move every Result that it touches to the heap.
-	offset uintptr
+	// One of these finds a text, number or flag in a Result.
+	textOf   func(*Result) *string
+	numberOf func(*Result) *Number
+	flagOf   func(*Result) *bool
 }
 
-// prototype exists so that the table can point at its fields.
-var prototype Result
-
-func textField(number uint16, name string, at *string, k kind) field {
-	return field{name, number, k, offsetOf(at)}
+func textField(number uint16, name string, k kind, of func(*Result) *string) field {
+	return field{name: name, number: number, kind: k, textOf: of}
 }
 
-func numberField(number uint16, name string, at *Number, k kind) field {
-	return field{name, number, k, offsetOf(at)}
+func numberField(number uint16, name string, k kind, of func(*Result) *Number) field {
+	return field{name: name, number: number, kind: k, numberOf: of}
 }
 
-func flagField(number uint16, name string, at *bool) field {
-	return field{name, number, kindFlag, offsetOf(at)}
+func flagField(number uint16, name string, of func(*Result) *bool) field {
+	return field{name: name, number: number, kind: kindFlag, flagOf: of}
 }
 
-func offsetOf[T any](at *T) uintptr {
-	return uintptr(unsafe.Pointer(at)) - uintptr(unsafe.Pointer(&prototype))
-}
-
-func (r *Result) text(f *field) *string   { return (*string)(unsafe.Add(unsafe.Pointer(r), f.offset)) }
-func (r *Result) number(f *field) *Number { return (*Number)(unsafe.Add(unsafe.Pointer(r), f.offset)) }
-func (r *Result) flag(f *field) *bool     { return (*bool)(unsafe.Add(unsafe.Pointer(r), f.offset)) }
+func (r *Result) text(f *field) *string   { return f.textOf(r) }
+func (r *Result) number(f *field) *Number { return f.numberOf(r) }
+func (r *Result) flag(f *field) *bool     { return f.flagOf(r) }
 
 var (
 	textFields   = fieldsWhere(func(f *field) bool { return f.kind.isText() })
