@@ -10,7 +10,7 @@ import (
 // layers lists the packages from the top; a package below one of them belongs to it.
 var layers = []string{
 	"cmd", "bridge", "bridge/alertmanager", "bridge/journal", "bridge/engine", "bridge/incident",
-	"rules", "exporter", "exporter/series", "exporter/formats", "exporter/result",
+	"rules", "exporter", "exporter/series", "exporter/formats", "exporter/result", "internal",
 }
 
 func layerOf(path string) (layer int) {
