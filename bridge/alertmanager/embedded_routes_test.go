@@ -133,7 +133,7 @@ func TestARepeatThatIsStillUnsentIsDroppedOnceItIsPointless(t *testing.T) {
 				r.open("a")
 				r.pass(time.Hour)
 				team.Answer(http.StatusServiceUnavailable)
-				r.repeat("a", 1)
+				r.repeatA(1)
 				r.pass(time.Minute)
 				settle(r)
 				team.Answer(http.StatusOK)
@@ -149,8 +149,9 @@ func TestARepeatThatIsStillUnsentIsDroppedOnceItIsPointless(t *testing.T) {
 	}
 }
 
-// repeat asks for a repeat of an incident, labelled as the Presenter does.
-func (r *rig) repeat(id string, number int) {
+// repeatA asks for a repeat of the incident "a", labelled as the Presenter does.
+func (r *rig) repeatA(number int) {
+	const id = "a"
 	of, _ := r.Alert(id)
 	suffix := fmt.Sprint("-repeat-", number)
 	r.want(shortAlert(id+suffix, "repeat", id, "notice", of.Labels.Get("notice")+suffix, labelOrigin, of.Labels.Get(labelOrigin)))

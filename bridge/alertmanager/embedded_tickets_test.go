@@ -79,7 +79,7 @@ func TestRepeatsJoinTheirIncidentsTicket(t *testing.T) {
 		r.want(newAlert("a"), newAlert("b"))
 		for number := range 2 {
 			r.pass(time.Hour)
-			r.repeat("a", number)
+			r.repeatA(number)
 		}
 		r.pass(time.Hour)
 		r.crash(0)
@@ -141,9 +141,9 @@ func TestATicketThatOnlyRepeatsReachClosesWithTheIncident(t *testing.T) {
 		pagerDuty := r.hosts.receiver("pagerduty")
 		r.embed(plainPagerDuty(`routes: [{matchers: ['kind=""'], receiver: nobody}]`))
 		r.open("a")
-		r.repeat("a", 1)
+		r.repeatA(1)
 		r.pass(time.Hour)
-		r.repeat("a", 2)
+		r.repeatA(2)
 		r.pass(time.Hour)
 		pagerDuty.Answer(http.StatusServiceUnavailable)
 		r.end("a")
@@ -183,7 +183,7 @@ func TestTicketsThatPeopleCloseByHandStayOpen(t *testing.T) {
 		r.embed(strings.ReplaceAll(withPagerDuty(starter(r, Starter{}), "http://pagerduty/"), "send_resolved: true", "send_resolved: false"))
 		r.open("a")
 		r.pass(time.Minute)
-		r.repeat("a", 1)
+		r.repeatA(1)
 		r.pass(time.Minute)
 		r.end("a")
 		r.pass(tick)
@@ -198,7 +198,7 @@ func TestARetryByHandKeepsToTheTicket(t *testing.T) {
 		r.embed(withPagerDuty(starter(r, Starter{}), "http://pagerduty/"))
 		r.want(newAlert("a"), newAlert("b"))
 		r.pass(time.Minute)
-		r.repeat("a", 1)
+		r.repeatA(1)
 		r.pass(time.Minute)
 		repeat := r.log()[1]
 		_, err := r.Retry(context.Background(), "default", repeat)

@@ -98,7 +98,7 @@ func TestACopyEndsNothingThatItsOriginalStillPosts(t *testing.T) {
 		r.postTo("http://am")
 		r.pass(10 * time.Minute)
 		r.end("old")
-		r.keepsFiring(2, 30*time.Minute)
+		r.bothKeepFiring(30 * time.Minute)
 		original.end("old")
 		r.pass(3 * tick)
 		r.heard(team, "+old", "+later", "-old")
@@ -106,13 +106,13 @@ func TestACopyEndsNothingThatItsOriginalStillPosts(t *testing.T) {
 	})
 }
 
-// keepsFiring lets time pass, and fails if the first Alertmanager ever lists another number of alerts.
-func (r *rig) keepsFiring(count int, d time.Duration) {
+// bothKeepFiring lets time pass, and fails unless the first Alertmanager always lists two alerts.
+func (r *rig) bothKeepFiring(d time.Duration) {
 	r.Helper()
 	for range d / pollInterval {
 		r.pass(pollInterval)
 		listed, err := r.loaded.clients[0].incidentAlerts(context.Background(), "default")
-		if err != nil || len(listed) != count {
+		if err != nil || len(listed) != 2 {
 			r.Fatalf("%d alerts fire after %s, %v", len(listed), time.Since(r.began), err)
 		}
 	}
@@ -123,9 +123,9 @@ func TestACopyThatStartsFirstWaitsForItsOriginal(t *testing.T) {
 		r.must(original.Close())
 		r.pass(time.Hour)
 		r.postTo("http://am")
-		r.keepsFiring(2, time.Minute)
+		r.bothKeepFiring(time.Minute)
 		original.boot()
-		r.keepsFiring(2, 10*time.Minute)
+		r.bothKeepFiring(10 * time.Minute)
 	})
 }
 
@@ -138,9 +138,9 @@ func TestACopyEndsNothingAfterAnOutageOfTheNetwork(t *testing.T) {
 		r.must(original.Close())
 		r.pass(time.Hour)
 		r.hosts.hosts.Store("am", am)
-		r.keepsFiring(2, time.Minute)
+		r.bothKeepFiring(time.Minute)
 		original.boot()
-		r.keepsFiring(2, 10*time.Minute)
+		r.bothKeepFiring(10 * time.Minute)
 	})
 }
 

@@ -16,7 +16,7 @@ func pagerDutyFromRealAlertmanager(t *testing.T) {
 	r.postTo(testenv.Alertmanager(t, withPagerDuty(withoutOrigin(quick(t, Starter{Webhook: team.URL})), pagerDuty.URL)).URL)
 	r.open("a")
 	r.waitUntilPaged("a")
-	r.repeat("a", 1)
+	r.repeatA(1)
 	team.Wait(t, 2)
 	r.end("a")
 	r.waitUntilSettled()

@@ -18,10 +18,10 @@ import (
 	"github.com/qualm/qualm/bridge/testenv"
 )
 
-// wantUnconfirmed fails the test if a write is acknowledged within the given time.
-func wantUnconfirmed(t *testing.T, j journal.Journal, within time.Duration) {
+// wantUnconfirmed fails the test if a write is acknowledged within a second.
+func wantUnconfirmed(t *testing.T, j journal.Journal) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), within)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	_, err := j.Commit(ctx, [][]byte{[]byte("unconfirmed")})
 	journaltest.WantErrorIs(t, err, journal.ErrUnavailable)
@@ -45,7 +45,7 @@ func TestAFailoverKeepsWhatWasAcknowledged(t *testing.T) {
 		j := join(t, connect(t, redisjournal.Options{URL: master.URL}))
 		say(t, j, "copied")
 		promote(t, first)
-		wantUnconfirmed(t, j, time.Second) // though the second has it
+		wantUnconfirmed(t, j) // though the second has it
 		wantTexts(t, say(t, join(t, connect(t, redisjournal.Options{URL: first.URL})), "promoted"), "copied promoted")
 	})
 }
@@ -76,7 +76,7 @@ func TestASecondFailoverKeepsWhatWasAcknowledged(t *testing.T) {
 		awaitConfirmations(t, second, 2)
 		promote(t, third)
 		testenv.WaitFor(t, "the master to miss it", func() bool { return second.Says("connected_slaves:1") })
-		wantUnconfirmed(t, j, time.Second)
+		wantUnconfirmed(t, j)
 	})
 }
 
@@ -91,7 +91,7 @@ func TestAnIdleJournalWaitsForAReplicaThatOnlyAnotherHasSeen(t *testing.T) {
 	say(t, busy, "copied")
 	promote(t, added)
 	testenv.WaitFor(t, "the master to miss it", func() bool { return master.Says("connected_slaves:1") })
-	wantUnconfirmed(t, idle, time.Second)
+	wantUnconfirmed(t, idle)
 }
 
 // awaitConfirmations is needed because a replica is listed as online up to a second before it confirms writes.
@@ -110,7 +110,7 @@ func TestALaggingReplicaOfRedisIsStillAReplica(t *testing.T) {
 	master := testenv.Redis(t)
 	master.Follower(t).Signal(syscall.SIGSTOP)
 	testenv.WaitFor(t, "the follower to lag", func() bool { return !master.Says(",lag=0") && !master.Says(",lag=1") })
-	wantUnconfirmed(t, join(t, connect(t, redisjournal.Options{URL: master.URL})), time.Second)
+	wantUnconfirmed(t, join(t, connect(t, redisjournal.Options{URL: master.URL})))
 }
 
 func TestAReplicaOfRedisThatIsStillLoadingStallsNothing(t *testing.T) {
@@ -148,7 +148,7 @@ func TestWithoutInfoWritesWaitForTheReplicasFoundAtTheStart(t *testing.T) {
 		j := join(t, connect(t, redisjournal.Options{URL: master.URL}))
 		say(t, j, "copied")
 		promote(t, first)
-		wantUnconfirmed(t, j, time.Second)
+		wantUnconfirmed(t, j)
 	})
 }
 
@@ -173,5 +173,5 @@ func TestAMasterThatBecameAWritableReplicaAcknowledgesNothing(t *testing.T) {
 	old, successor := testenv.Redis(t, "replica-read-only no"), testenv.Redis(t)
 	j := join(t, connect(t, redisjournal.Options{URL: old.URL}))
 	old.Follow(t, successor)
-	wantUnconfirmed(t, j, time.Second)
+	wantUnconfirmed(t, j)
 }

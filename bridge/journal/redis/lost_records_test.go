@@ -118,9 +118,10 @@ func TestRefillingFromEachReplicaInAnyOrderLeavesTheFullestCopy(t *testing.T) {
 		for i, text := range []string{"1", "2", "3", "4"} {
 			j := boot(t, s, disks[i])
 			say(t, j, text)
-			if i == 2 {
+			switch i {
+			case 2:
 				share(t, j, 3)
-			} else if i == 3 {
+			case 3:
 				journaltest.Save(t, j, journal.Snapshot{Seq: 3, State: []byte("state 3")})
 			}
 		}
