@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
@@ -19,6 +21,7 @@ type QueryFunc func(context.Context, rules.QuerySpec) ([]rules.Row, error)
 const (
 	queryRetries    = 5
 	firstQueryRetry = time.Second
+	lastQueryRetry  = 16 * time.Second
 )
 
 // queryLoop is the goroutine of one query rule.
@@ -76,6 +79,7 @@ func (s Rules) query(rule string) (engine.Query, bool) {
 // runQueryLoop keeps a rule's steps `every` apart, across a restart or an
 // evaluation on demand too, so that neither hastens a streak.
 func (s Rules) runQueryLoop(ctx context.Context, q engine.Query, due result.Time, send QueryFunc) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstQueryRetry, Multiplier: 2, MaxInterval: lastQueryRetry}
 	for known, failures := q.Answered, 0; ; {
 		select {
 		case <-ctx.Done():
@@ -93,13 +97,14 @@ func (s Rules) runQueryLoop(ctx context.Context, q engine.Query, due result.Time
 		due = began.Add(q.Every)
 		if failure == nil {
 			failures = 0
+			pauses.Reset()
 			continue
 		}
 		if failures == 0 && ctx.Err() == nil {
 			s.project.Logger.Warn("A rule is blocked, since its query failed; it is tried again", "rule", q.Rule, "err", failure)
 		}
 		if failures < queryRetries {
-			due = s.project.Time().Add(firstQueryRetry << failures)
+			due = s.project.Time().Add(pauses.NextBackOff())
 		}
 		failures++
 	}
