@@ -9,7 +9,11 @@ import (
 
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
+	"github.com/qualm/qualm/rules/words"
 )
+
+// ValueMeasure is the name of a number that comes from another system, and so has no known unit.
+const ValueMeasure = "value"
 
 // Condition is MEASURE[(check)] OP LIMIT.
 type Condition struct {
@@ -28,8 +32,8 @@ var (
 	limitPattern     = regexp.MustCompile(`^(-?[\d.]+[eE][+-]\d+|-?[^\s*+-]+)\s*(?:([*+-])\s*(\S+))?$`)
 )
 
-// parseCondition reads a condition on one of the given measures.
-func parseCondition(text string, measures []string) (Condition, error) {
+// ParseCondition reads a condition on one of the given measures.
+func ParseCondition(text string, measures []string) (Condition, error) {
 	parts := conditionPattern.FindStringSubmatch(text)
 	if parts == nil {
 		return Condition{}, errors.New("is not a condition; write it like `score < 0.8` or `pass_rate < previous - 0.05`")
@@ -44,7 +48,7 @@ func parseCondition(text string, measures []string) (Condition, error) {
 	}
 	op := slices.Index(opNames, parts[3])
 	if op < 0 {
-		return c, fmt.Errorf("has the unknown operator %s; write %s", parts[3], list(opNames, "or"))
+		return c, fmt.Errorf("has the unknown operator %s; write %s", parts[3], words.List(opNames, "or"))
 	}
 	c.Op = Op(op)
 	return c, c.parseLimit(parts[4])
@@ -97,7 +101,7 @@ func (c *Condition) quantity(text string) (quantity, error) {
 		return q, fmt.Errorf("has the unknown limit %s; did you mean %q?", usertext.Quote(text), usertext.Nearest(text, []string{"pinned", "previous"}))
 	case !ok:
 		return q, fmt.Errorf("has %s for a number; write it like 0.8, 80%% or 5s", usertext.Quote(text))
-	case q.timed && !c.Measure.IsLatency() && c.Name != queryValue:
+	case q.timed && !c.Measure.IsLatency() && c.Name != ValueMeasure:
 		return q, fmt.Errorf("compares %s with a duration; write a plain number", c.Measure)
 	}
 	return q, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/codec"
 )
 
 // The tables, with their keys. Numbers are 8 bytes, big-endian. Values are the
@@ -51,9 +52,9 @@ func New(store journal.Archive) *Archive { return &Archive{store: store} }
 func (a *Archive) Add(record journal.Record, entry *engine.Entry, out *engine.Output) {
 	today := journal.DayOf(record.Time)
 	a.addSkips(record, entry.Upload, out)
-	for i, trail := range out.Trails {
-		key := groupKey(trail.Rule, trail.Labels) + number(record.Seq) + number(i)
-		a.pending = append(a.pending, journal.Item{Table: stepsTable, Day: today, Key: key, Value: trail.Steps})
+	for i, log := range out.Logs {
+		key := groupKey(log.Rule, log.Labels) + number(record.Seq) + number(i)
+		a.pending = append(a.pending, journal.Item{Table: stepsTable, Day: today, Key: key, Value: log.Encoded})
 	}
 	for i := range out.Completed {
 		summary := &out.Completed[i]
@@ -114,7 +115,7 @@ func groupKey(rule string, labels result.Labels) string {
 
 func add[T any](a *Archive, table journal.Table, day journal.Day, key string, value *T) {
 	var buf bytes.Buffer
-	engine.Encode(&buf, value)
+	codec.Append(&buf, value)
 	a.pending = append(a.pending, journal.Item{Table: table, Day: day, Key: key, Value: buf.Bytes()})
 }
 
@@ -124,10 +125,10 @@ func get[T any](a *Archive, table journal.Table, day journal.Day, key string) (*
 	if err != nil || value == nil {
 		return nil, err
 	}
-	return engine.Decode[T](value)
+	return codec.Decode[T](value)
 }
 
-func decodeValue[T any](item journal.Item) (*T, error) { return engine.Decode[T](item.Value) }
+func decodeValue[T any](item journal.Item) (*T, error) { return codec.Decode[T](item.Value) }
 
 // scan yields the decoded items of a query. It ends after an error.
 func scan[T any](a *Archive, query journal.Query, decode func(journal.Item) (T, error)) iter.Seq2[T, error] {

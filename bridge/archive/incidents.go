@@ -7,11 +7,12 @@ import (
 
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/stored"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 func (a *Archive) addIncident(in *incident.Incident) {
-	add(a, incidentsTable, journal.Forever, number(in.ID), in)
+	add(a, incidentsTable, journal.Forever, number(in.ID), stored.FromIncident(in))
 	heading := Heading{in.ID, in.OpenedAt, in.ResolvedAt, in.Severity, in.Rule, in.Assignee, in.AllLabels().Key()}
 	a.pending = append(a.pending,
 		journal.Item{Table: headingsTable, Key: number(in.ID), Value: heading.encode()},
@@ -20,7 +21,11 @@ func (a *Archive) addIncident(in *incident.Incident) {
 
 // Incident returns a resolved incident, or nil if there is none with that id.
 func (a *Archive) Incident(id incident.ID) (*incident.Incident, error) {
-	return get[incident.Incident](a, incidentsTable, journal.Forever, number(id))
+	in, err := get[stored.Incident](a, incidentsTable, journal.Forever, number(id))
+	if in == nil {
+		return nil, err
+	}
+	return in.Load(), nil
 }
 
 // WithSignature yields the ids, below before, of the resolved incidents with a signature, the latest first.

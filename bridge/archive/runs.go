@@ -10,18 +10,20 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/klauspost/compress/s2"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/runs"
+	"github.com/qualm/qualm/bridge/stored"
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/codec"
 )
 
 // maxBuffer keeps one huge run from holding on to its encoding buffers.
 const maxBuffer = 4 << 20
 
-func (a *Archive) addRun(run *engine.Run) {
+func (a *Archive) addRun(run *runs.Run) {
 	day, key := journal.DayOf(run.Ref.Began), number(run.Ref.Order)
 	a.run.Reset()
-	engine.Encode(&a.run, run)
+	codec.Append(&a.run, stored.FromRun(run))
 	a.block = s2.Encode(a.block[:cap(a.block)], a.run.Bytes())
 	a.pending = append(a.pending, journal.Item{Table: runsTable, Day: day, Key: key, Value: bytes.Clone(a.block)})
 	if a.run.Cap() > maxBuffer {
@@ -32,7 +34,7 @@ func (a *Archive) addRun(run *engine.Run) {
 }
 
 // Run returns a run, or nil if the archive lacks that revision of it.
-func (a *Archive) Run(ref engine.RunRef) (*engine.Run, error) {
+func (a *Archive) Run(ref runs.Ref) (*stored.Run, error) {
 	if a.Failing() {
 		return nil, fmt.Errorf("%w: an earlier run is waiting to be archived", journal.ErrUnavailable)
 	}
@@ -43,7 +45,7 @@ func (a *Archive) Run(ref engine.RunRef) (*engine.Run, error) {
 	if value, err = s2.Decode(nil, value); err != nil {
 		return nil, err
 	}
-	run, err := engine.Decode[engine.Run](value)
+	run, err := codec.Decode[stored.Run](value)
 	if err != nil || run.Ref.Revision < ref.Revision {
 		return nil, err
 	}
@@ -51,7 +53,7 @@ func (a *Archive) Run(ref engine.RunRef) (*engine.Run, error) {
 }
 
 // Runs returns the runs that the archive has, and lists those that it lacks.
-func (a *Archive) Runs(refs []engine.RunRef) (found []*engine.Run, missing []engine.RunRef, err error) {
+func (a *Archive) Runs(refs []runs.Ref) (found []*stored.Run, missing []runs.Ref, err error) {
 	for _, ref := range refs {
 		run, err := a.Run(ref)
 		switch {
@@ -67,15 +69,15 @@ func (a *Archive) Runs(refs []engine.RunRef) (found []*engine.Run, missing []eng
 }
 
 // RunSummaries yields the completed runs whose order is less than before, the latest first.
-func (a *Archive) RunSummaries(before uint64, now result.Time) iter.Seq2[*engine.RunSummary, error] {
+func (a *Archive) RunSummaries(before uint64, now result.Time) iter.Seq2[*runs.Summary, error] {
 	query := latestFirst(summariesTable, 0, now)
 	query.Before = number(before)
-	return scan(a, query, decodeValue[engine.RunSummary])
+	return scan(a, query, decodeValue[runs.Summary])
 }
 
 // RunFigures returns the figures of some checks in a run. Those of a check or a run that is not there are zero.
-func (a *Archive) RunFigures(ref engine.RunRef, checks []string) ([]engine.Figures, error) {
-	figures := make([]engine.Figures, len(checks))
+func (a *Archive) RunFigures(ref runs.Ref, checks []string) ([]runs.Figures, error) {
+	figures := make([]runs.Figures, len(checks))
 	sorted, err := get[[]cbor.RawMessage](a, checksTable, journal.DayOf(ref.Began), number(ref.Order))
 	if sorted == nil {
 		return figures, err
@@ -83,7 +85,7 @@ func (a *Archive) RunFigures(ref engine.RunRef, checks []string) ([]engine.Figur
 	// A run may have thousands of checks, so only those that the search visits are decoded.
 	for i, check := range checks {
 		_, _ = slices.BinarySearchFunc(*sorted, check, func(raw cbor.RawMessage, check string) int {
-			c, decodeErr := engine.Decode[engine.CheckFigures](raw)
+			c, decodeErr := codec.Decode[runs.CheckFigures](raw)
 			if decodeErr != nil {
 				err = decodeErr
 				return 0

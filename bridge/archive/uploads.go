@@ -5,22 +5,23 @@ import (
 	"iter"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 // skips says which of an upload's results were not stored.
 type skips struct {
-	All     bool
-	Indexes []int
+	All     bool  `cbor:"All"`
+	Indexes []int `cbor:"Indexes"`
 	// LeftOut were stored, but not judged.
-	LeftOut []int `cbor:",omitempty"`
+	LeftOut []int `cbor:"LeftOut,omitempty"`
 }
 
 // skipsKey includes the time, since entry numbers are used again after Redis has lost entries.
 func skipsKey(record journal.Record) string { return number(record.Seq) + number(record.Time) }
 
-func (a *Archive) addSkips(record journal.Record, upload *engine.Upload, out *engine.Output) {
+func (a *Archive) addSkips(record journal.Record, upload *ingest.Upload, out *engine.Output) {
 	day := journal.DayOf(record.Time)
 	if upload != nil && (out.Err != nil || len(out.Skipped) == upload.Count) {
 		add(a, skipsTable, day, skipsKey(record), &skips{All: true})
@@ -31,7 +32,7 @@ func (a *Archive) addSkips(record journal.Record, upload *engine.Upload, out *en
 
 // Upload is one request's results as the journal has them.
 type Upload struct {
-	*engine.Upload
+	*ingest.Upload
 	Seq     uint64
 	Arrival result.Time
 	// Skipped lists the duplicates, by index, and LeftOut the results over the series limit.
@@ -64,7 +65,7 @@ func (a *Archive) Uploads(since result.Time, last uint64) iter.Seq2[Upload, erro
 
 // upload returns the zero Upload for a record that stored no results.
 func (a *Archive) upload(record journal.Record) (Upload, error) {
-	entry, err := engine.Decode[engine.Entry](record.Data)
+	entry, err := engine.DecodeEntry(record.Data)
 	if err != nil || entry.Upload == nil {
 		return Upload{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -31,7 +32,7 @@ type Options struct {
 	// Since leaves earlier results out. The clock stops at Until, else at the last result.
 	Since, Until result.Time
 	// Pins are runs to pin as they complete. One with no subject stands for that run of every subject, suite and env.
-	Pins []engine.RunKey
+	Pins []runs.Key
 	// OnEvent, if set, gets every event in turn.
 	OnEvent func(engine.Event) error
 	// OnProgress, if set, is told often how many results have been read, and how far the clock has come.
@@ -71,7 +72,7 @@ func Project(ctx context.Context, p *service.Project, o Options) (*Report, error
 		if pin.Time < o.Since {
 			o.pinnedBefore = append(o.pinnedBefore, pin)
 		} else {
-			o.Pins = append(o.Pins, engine.RunKey{Scope: pin.Scope, Name: pin.Name})
+			o.Pins = append(o.Pins, runs.Key{Scope: pin.Scope, Name: pin.Name})
 		}
 	}
 	o.Until = cmp.Or(o.Until, p.Time())

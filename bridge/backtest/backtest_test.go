@@ -14,7 +14,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 var start = result.At(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
@@ -23,7 +23,7 @@ func settingsOf(t testing.TB, text string) engine.Settings {
 	t.Helper()
 	var file struct {
 		Slices []string
-		Rules  []rules.Spec
+		Rules  []rulefmt.Spec
 	}
 	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
 		t.Fatal(err)

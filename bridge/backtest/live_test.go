@@ -14,8 +14,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -37,7 +39,7 @@ rules:
 // moment is the results of one instant, which a server gets as they happen.
 type moment struct {
 	results []result.Result
-	engine.Sending
+	ingest.Sending
 }
 
 // traffic makes days of live results and runs, with bad patches and silences.
@@ -67,7 +69,7 @@ func traffic(random *rand.Rand) (moments []moment) {
 		}
 		runs++
 		for part, parts := 0, 1+random.IntN(3); part < parts; part++ {
-			m := moment{Sending: engine.Sending{Complete: part == parts-1}}
+			m := moment{Sending: ingest.Sending{Complete: part == parts-1}}
 			now = now.Add(90 * time.Second)
 			for i := range 5 {
 				r := draw(subject)
@@ -131,14 +133,14 @@ func (l *liveProject) tickUntil(at result.Time) {
 func (l *liveProject) send(m moment) {
 	at := m.results[0].Time
 	l.tickUntil(at)
-	var request engine.Request
+	var request ingest.Request
 	request.Reset(at)
 	for i := range m.results {
 		if err := request.Add(&m.results[i]); err != nil {
 			l.t.Fatal(err)
 		}
 	}
-	l.submit(at, request.Entry(m.Sending))
+	l.submit(at, &engine.Entry{Upload: request.Upload(m.Sending)})
 }
 
 func TestBacktestGivesTheEventsOfALiveProject(t *testing.T) {
@@ -147,7 +149,7 @@ func TestBacktestGivesTheEventsOfALiveProject(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		moments := traffic(random)
 		live := startLive(t, settings, moments[0].results[0].Time)
-		var pins []engine.RunKey
+		var pins []runs.Key
 		for _, m := range moments {
 			if live.send(m); m.Complete && pins == nil {
 				pins = append(pins, keyOf(&m.results[0]))
@@ -188,7 +190,7 @@ func TestBacktestGivesTheEventsOfALiveProject(t *testing.T) {
 // in parts. Each case is tried twice, and often comes out as it did before.
 func retriedJobs(random *rand.Rand) (moments []moment) {
 	now := start
-	send := func(run int, sending engine.Sending, cases ...string) {
+	send := func(run int, sending ingest.Sending, cases ...string) {
 		now = now.Add(time.Duration(1+random.IntN(200)) * time.Second)
 		m := moment{Sending: sending}
 		for _, name := range slices.Repeat(cases, 2) {
@@ -203,15 +205,15 @@ func retriedJobs(random *rand.Rand) (moments []moment) {
 		for attempt := range 1 + random.IntN(4) {
 			switch token := fmt.Sprint(run, "-", attempt); run % 3 {
 			case 0:
-				send(run, engine.Sending{Complete: true}, "a", "b", "c")
+				send(run, ingest.Sending{Complete: true}, "a", "b", "c")
 			case 1:
-				send(run, engine.Sending{Token: token}, "a")
-				send(run, engine.Sending{Token: token, Complete: true}, "b", "c")
+				send(run, ingest.Sending{Token: token}, "a")
+				send(run, ingest.Sending{Token: token, Complete: true}, "b", "c")
 			default:
 				for range 1 + random.IntN(2) {
-					send(run, engine.Sending{Shard: engine.Shard{Index: 1, Of: 2}}, "a")
+					send(run, ingest.Sending{Shard: runs.Shard{Index: 1, Of: 2}}, "a")
 				}
-				send(run, engine.Sending{Shard: engine.Shard{Index: 2, Of: 2}}, "b", "c")
+				send(run, ingest.Sending{Shard: runs.Shard{Index: 2, Of: 2}}, "b", "c")
 			}
 		}
 		now = now.Add(time.Hour)
@@ -243,7 +245,7 @@ func TestAttemptsTimedAlikeAreJudgedOnceByTheLatest(t *testing.T) {
 	for i, passes := range []bool{false, true, false, true} {
 		attempt := inRun("1", 0, passes)
 		attempt.Case = "a"
-		live.send(moment{[]result.Result{attempt}, engine.Sending{Complete: true}})
+		live.send(moment{[]result.Result{attempt}, ingest.Sending{Complete: true}})
 		report, err := Project(t.Context(), live.Project, Options{Settings: settings})
 		if err != nil || (len(report.Events) == 0) != passes {
 			t.Errorf("after attempt %d: got %+v, %v", i+1, report, err)
@@ -274,9 +276,9 @@ func compare(t *testing.T, name string, got, want []engine.Event) {
 func TestProjectKeepsAPinFromBeforeThePeriod(t *testing.T) {
 	good, bad := inRun("1", 0, true), inRun("2", 2*time.Hour, false)
 	live := startLive(t, engine.Settings{}, start)
-	live.send(moment{[]result.Result{good}, engine.Sending{Complete: true}})
+	live.send(moment{[]result.Result{good}, ingest.Sending{Complete: true}})
 	live.submit(start, &engine.Entry{Pin: &engine.PinChange{Run: keyOf(&good)}})
-	live.send(moment{[]result.Result{bad}, engine.Sending{Complete: true}})
+	live.send(moment{[]result.Result{bad}, ingest.Sending{Complete: true}})
 	report, err := Project(t.Context(), live.Project, Options{
 		Settings: settingsOf(t, "rules: [{alert: Worse, when: pass_rate < pinned}]"), Since: start.Add(time.Hour), Until: bad.Time,
 	})

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -18,8 +20,8 @@ type player struct {
 	sim   *engine.Simulation
 	tally *tally
 	// pins says of each run that is to be pinned whether it has been.
-	pins    map[engine.RunKey]bool
-	request engine.Request
+	pins    map[runs.Key]bool
+	request ingest.Request
 	scratch result.Result
 }
 
@@ -30,7 +32,7 @@ func newPlayer(o Options, t *tape, start result.Time) *player {
 	for _, pin := range o.pinnedBefore {
 		sim.AdoptPin(pin)
 	}
-	p := &player{Options: o, tape: t, sim: sim, tally: newTally(sim.Rules(), start), pins: map[engine.RunKey]bool{}}
+	p := &player{Options: o, tape: t, sim: sim, tally: newTally(sim.Rules.All(), start), pins: map[runs.Key]bool{}}
 	for _, pin := range o.Pins {
 		p.pins[pin] = false
 	}
@@ -84,7 +86,7 @@ func (p *player) advance(ctx context.Context, to result.Time) error {
 // send gives the engine the results of one instant, and completes the runs that end with them.
 func (p *player) send(entries []entry) error {
 	now := p.sim.Clock()
-	var named []engine.RunKey
+	var named []runs.Key
 	p.request.Reset(now)
 	for i, e := range entries {
 		p.tape.read(e, &p.scratch)
@@ -94,7 +96,7 @@ func (p *player) send(entries []entry) error {
 		if i < len(entries)-1 && entries[i+1].request == e.request && p.request.Size() < requestSize {
 			continue
 		}
-		entry := p.request.Entry(engine.Sending{})
+		entry := &engine.Entry{Upload: p.request.Upload(ingest.Sending{})}
 		entry.Upload.Token = e.request // a request is one, however many instants it spans
 		out := p.sim.Submit(entry)
 		if out.Err != nil {
@@ -107,7 +109,7 @@ func (p *player) send(entries []entry) error {
 }
 
 // ending lets the attempts that end now replace earlier ones, and returns the runs that are to complete.
-func (p *player) ending(keys []engine.RunKey) (ending []engine.RunKey) {
+func (p *player) ending(keys []runs.Key) (ending []runs.Key) {
 	for _, key := range keys {
 		run := &p.tape.runs[p.tape.byKey[key]]
 		completes := run.end <= p.sim.Clock()
@@ -122,7 +124,7 @@ func (p *player) ending(keys []engine.RunKey) (ending []engine.RunKey) {
 	return ending
 }
 
-func (p *player) complete(keys []engine.RunKey) error {
+func (p *player) complete(keys []runs.Key) error {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -130,12 +132,12 @@ func (p *player) complete(keys []engine.RunKey) error {
 	for _, key := range keys {
 		run := &p.tape.runs[p.tape.byKey[key]]
 		// The engine has no run for reviews alone, nor for duplicates alone.
-		if held, _ := p.sim.FindRun(key); held == nil || run.completed || run.end > p.sim.Clock() {
+		if held, _ := p.sim.Runs.Find(key); held == nil || run.completed || run.end > p.sim.Clock() {
 			continue
 		}
 		run.completed = true
 		p.tally.Runs++
-		for _, name := range []engine.RunKey{key, {Name: key.Name}} {
+		for _, name := range []runs.Key{key, {Name: key.Name}} {
 			if _, wanted := p.pins[name]; !wanted {
 				continue
 			}

@@ -10,6 +10,8 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/event"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // MaxEvents is how many events a report lists.
@@ -111,7 +113,7 @@ func (p *player) finish() *Report {
 	t.To = p.sim.Clock()
 	span := t.To.Sub(t.From) - t.skipped
 	t.Total.finish(span)
-	for _, status := range p.sim.Rules() {
+	for _, status := range p.sim.Rules.All() {
 		r := t.byRule[status.Name]
 		r.finish(span)
 		r.Untried = p.untried(status, r.Incidents > 0)
@@ -129,27 +131,28 @@ func (p *player) finish() *Report {
 
 // untried keeps a rule that never judged anything from passing for a quiet one.
 func (p *player) untried(rule engine.RuleStatus, fired bool) string {
-	needsPin := func(c rules.Condition) bool { return c.Baseline == rules.Pinned }
+	decided := func(g *rules.Group) bool { return g.Streak.Count > 0 || g.Log.Last.Outcome == rules.OK }
 	switch {
 	case !rule.Enabled:
 		return "it is disabled"
-	case rule.Kind == rules.KindQuery:
+	case rule.Kind == query.Kind:
 		return "its datasource is not asked about the past"
-	case (rule.Regression.Pinned || slices.ContainsFunc(rule.When.Conditions, needsPin)) && len(p.sim.Baselines()) == 0:
-		if rule.When.Fallback.Valid {
+	case rule.Needs.RequiresPin && len(p.sim.Series.Baselines()) == 0:
+		if rule.Needs.Fallback {
 			return "no run was pinned, so it compared with its fallback alone"
 		}
 		return "no run was pinned, so it had none to compare with"
-	case fired || p.sim.Decided(rule.Name):
+	case fired || slices.ContainsFunc(p.sim.Rules.Instance(rule.Name).Groups, decided):
 		return ""
 	}
 	why := "no result matched it"
-	for g := range p.sim.Groups(rule.Name) {
-		if rule.Kind == rules.KindEvent { // it takes no step until it fires
+	for g := range p.sim.Rules.Groups(rule.Name) {
+		if rule.Kind == event.Kind { // it takes no step until it fires
 			return ""
 		}
-		if why = "no step of it was due"; g.Step.At != 0 {
-			return "it never came to a verdict; at last, " + g.Step.Sentence()
+		why = "no step of it was due"
+		if g.Last.At != 0 {
+			return "it never came to a verdict; at last, " + g.Last.Sentence()
 		}
 	}
 	return why

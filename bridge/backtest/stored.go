@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/qualm/qualm/bridge/archive"
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -54,9 +54,9 @@ func StoredIn(p *service.Project, since result.Time) Stored {
 // readUpload gives each result its time and its id. It includes the duplicates in
 // a run that also got something new, since a retry does not replace what it sends again.
 func readUpload(u archive.Upload, q Request, emit func(*result.Result) error) error {
-	var newest map[engine.RunKey]result.Time
+	var newest map[runs.Key]result.Time
 	if len(u.Skipped) > 0 && (q.whole() || q.More) {
-		newest = map[engine.RunKey]result.Time{}
+		newest = map[runs.Key]result.Time{}
 		for _, r := range u.Stored(u.Skipped) {
 			newest[keyOf(r)] = max(newest[keyOf(r)], r.TimeOn(u.Arrival))
 		}

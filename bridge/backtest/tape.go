@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 const chunkSize = 1 << 20
@@ -19,7 +19,7 @@ type tape struct {
 	chunks   []*strings.Builder
 	entries  []entry
 	runs     []run
-	byKey    map[engine.RunKey]int32
+	byKey    map[runs.Key]int32
 	untimed  int
 	buf      []byte
 	// request is the stored one that is being read. brought lists the runs of those that have not ended.
@@ -41,7 +41,7 @@ const noRun = -1
 // run says when a run completes, and when the last of it comes. These differ
 // if people review it afterwards, which must not hold its verdict back.
 type run struct {
-	key       engine.RunKey
+	key       runs.Key
 	end, last result.Time
 	listed    result.Time // when it was last due to complete, as several requests of one instant may name it
 	judged    bool        // it has a result that is no person's
@@ -49,9 +49,12 @@ type run struct {
 	attempts  attempts
 }
 
-func newTape(specs []rules.Spec) *tape {
-	searches := func(spec rules.Spec) bool { return spec.Event != nil && spec.Event.Contains != "" }
-	return &tape{keepText: slices.ContainsFunc(specs, searches), byKey: map[engine.RunKey]int32{}, brought: map[uint64][]int32{}}
+func newTape(specs []rulefmt.Spec) *tape {
+	searches := func(spec rulefmt.Spec) bool {
+		rule, err := rulefmt.Compile(spec, spec.NamedSlices())
+		return err == nil && rule.Needs.Text
+	}
+	return &tape{keepText: slices.ContainsFunc(specs, searches), byKey: map[runs.Key]int32{}, brought: map[uint64][]int32{}}
 }
 
 // record adds a source's results. One with no time takes that of its neighbour.
@@ -119,8 +122,8 @@ func (t *tape) runOf(r *result.Result) int32 {
 	return i
 }
 
-func keyOf(r *result.Result) engine.RunKey {
-	return engine.RunKey{Scope: series.Scope{Subject: r.Subject, Suite: r.Suite, Env: r.Env}, Name: r.Run}
+func keyOf(r *result.Result) runs.Key {
+	return runs.Key{Scope: series.Scope{Subject: r.Subject, Suite: r.Suite, Env: r.Env}, Name: r.Run}
 }
 
 // order sorts the results by time, else as they were read, and finds where each run ends.

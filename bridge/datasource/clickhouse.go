@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/qualm/qualm/bridge/engine"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 const valueColumn = "metric_value"
@@ -23,7 +22,7 @@ const valueColumn = "metric_value"
 var settings = map[string]string{
 	"readonly":           "1",
 	"max_execution_time": strconv.Itoa(int(timeout.Seconds())),
-	"max_result_rows":    strconv.Itoa(engine.MaxRows),
+	"max_result_rows":    strconv.Itoa(query.MaxRows),
 	"max_result_bytes":   strconv.Itoa(maxBytes),
 
 	"result_overflow_mode":    "throw",
@@ -50,10 +49,10 @@ func hasCode(err error, code string) bool {
 	return ok && e.code == code
 }
 
-func (c *Client) queryClickHouse(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
-	answer, err := c.execute(ctx, http.MethodPost, query.SQL)
+func (c *Client) queryClickHouse(ctx context.Context, spec query.Spec) ([]query.Row, error) {
+	answer, err := c.execute(ctx, http.MethodPost, spec.SQL)
 	if hasCode(err, codeReadOnly) && c.refusesSettings(ctx) { // a GET is read-only without any setting
-		answer, err = c.execute(ctx, http.MethodGet, query.SQL)
+		answer, err = c.execute(ctx, http.MethodGet, spec.SQL)
 	}
 	if hasCode(err, codeTooMany) {
 		err = fmt.Errorf("%w; aggregate, or select fewer rows", err)
@@ -61,7 +60,7 @@ func (c *Client) queryClickHouse(ctx context.Context, query rules.QuerySpec) ([]
 	if err != nil {
 		return nil, err
 	}
-	return answer.rows(query.When != "")
+	return answer.rows(spec.When != "")
 }
 
 // refusesSettings reports whether the user's profile is already read-only, and so forbids changing
@@ -142,7 +141,7 @@ var (
 	asNumber      = strings.NewReplacer("-nan", "nan", "true", "1", "false", "0")
 )
 
-func (t *table) rows(needsValue bool) ([]rules.Row, error) {
+func (t *table) rows(needsValue bool) ([]query.Row, error) {
 	valueAt := slices.IndexFunc(t.Meta, func(c column) bool { return c.Name == valueColumn })
 	if valueAt < 0 && needsValue {
 		return nil, fmt.Errorf("`when` needs a column named %s; select the number AS %[1]s", valueColumn)
@@ -153,7 +152,7 @@ func (t *table) rows(needsValue bool) ([]rules.Row, error) {
 			labelsAt = append(labelsAt, i)
 		}
 	}
-	rows := make([]rules.Row, len(t.Data))
+	rows := make([]query.Row, len(t.Data))
 	for i, cells := range t.Data {
 		if len(cells) != len(t.Meta) {
 			return nil, errors.New("the answer's rows do not fit its columns; check the datasource's url")

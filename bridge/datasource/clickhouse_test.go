@@ -11,7 +11,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 
 	"github.com/qualm/qualm/bridge/testenv"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 const clickHouseConfig = `<yandex>
@@ -90,7 +90,7 @@ func TestClickHouse(t *testing.T) {
 	if got := ask(t, as("reader:hunter3"), "SELECT 1"); !strings.Contains(got, "Wrong password") || strings.Contains(got, "hunter") {
 		t.Errorf("a wrong password gave %s", got)
 	}
-	if _, err := as("default").Ask(t.Context(), rules.QuerySpec{SQL: "SELECT 1 AS n WHERE 0", When: "value > 1"}); err == nil || !strings.Contains(err.Error(), valueColumn) {
+	if _, err := as("default").Ask(t.Context(), query.Spec{SQL: "SELECT 1 AS n WHERE 0", When: "value > 1"}); err == nil || !strings.Contains(err.Error(), valueColumn) {
 		t.Errorf("`when` with no value gave %v", err)
 	}
 }

@@ -12,9 +12,8 @@ import (
 
 	commoncfg "github.com/prometheus/common/config"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/internal/usertext"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // Limits on one query.
@@ -26,7 +25,7 @@ const (
 
 var (
 	errTimeout     = fmt.Errorf("there was no answer within %s; make the query cheaper", timeout)
-	errTooManyRows = fmt.Errorf("it returned over %d rows; aggregate, or select fewer", engine.MaxRows)
+	errTooManyRows = fmt.Errorf("it returned over %d rows; aggregate, or select fewer", query.MaxRows)
 	errTooLarge    = fmt.Errorf("the answer is over %d MiB; select fewer rows or labels", maxBytes>>20)
 )
 
@@ -90,14 +89,14 @@ func (t limitedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 
 // Ask runs a query and returns all its rows, with labels that are valid for alerts. Its error is
 // one short line with no secret in it.
-func (c *Client) Ask(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
+func (c *Client) Ask(ctx context.Context, spec query.Spec) ([]query.Row, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	run := c.queryPrometheus
 	if c.config.Type == ClickHouse {
 		run = c.queryClickHouse
 	}
-	rows, err := run(ctx, query)
+	rows, err := run(ctx, spec)
 	if err == nil {
 		err = sanitizeRows(rows)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 func open(t *testing.T, c Config) *Client {
@@ -28,8 +29,8 @@ func open(t *testing.T, c Config) *Client {
 }
 
 // ask writes an answer as sorted rows, or as its error.
-func ask(t *testing.T, c *Client, query string) string {
-	rows, err := c.Ask(t.Context(), rules.QuerySpec{PromQL: query, SQL: query})
+func ask(t *testing.T, c *Client, text string) string {
+	rows, err := c.Ask(t.Context(), query.Spec{PromQL: text, SQL: text})
 	if err != nil {
 		return "error: " + err.Error()
 	}

@@ -13,7 +13,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 
 	"github.com/qualm/qualm/internal/usertext"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // The types of datasource.
@@ -59,14 +59,14 @@ func (c Config) address() (*url.URL, error) {
 type Configs map[string]Config
 
 // Check reports why a query cannot be run, and returns the query's key at fault.
-func (cs Configs) Check(query *rules.QuerySpec) (key string, err error) {
-	c, known := cs[query.Datasource]
-	switch name, isSQL := usertext.Quote(query.Datasource), strings.TrimSpace(query.SQL) != ""; {
+func (cs Configs) Check(spec *query.Spec) (key string, err error) {
+	c, known := cs[spec.Datasource]
+	switch name, isSQL := usertext.Quote(spec.Datasource), strings.TrimSpace(spec.SQL) != ""; {
 	case len(cs) == 0:
 		return "datasource", fmt.Errorf("there is no datasource %s; add it under `datasources` in the configuration file", name)
 	case !known:
 		return "datasource", fmt.Errorf("there is no datasource %s; add it under `datasources`, or did you mean %q?",
-			name, usertext.Nearest(query.Datasource, slices.Sorted(maps.Keys(cs))))
+			name, usertext.Nearest(spec.Datasource, slices.Sorted(maps.Keys(cs))))
 	case isSQL && c.Type == Prometheus:
 		return "sql", fmt.Errorf("the datasource %s is a Prometheus; write `promql`, or name one of type clickhouse", name)
 	case !isSQL && c.Type == ClickHouse:

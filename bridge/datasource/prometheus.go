@@ -14,19 +14,18 @@ import (
 	v1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
-func (c *Client) queryPrometheus(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
+func (c *Client) queryPrometheus(ctx context.Context, spec query.Spec) ([]query.Row, error) {
 	client, err := api.NewClient(api.Config{Address: c.address.String(), Client: c.http})
 	if err != nil {
 		return nil, err
 	}
 	// With no time, the server uses its own clock, which also stamped the samples.
 	prometheus := v1.NewAPI(rejectPartial{client})
-	value, warnings, _, err := prometheus.Query(ctx, query.PromQL, time.Time{}, v1.WithTimeout(timeout), v1.WithLimit(engine.MaxRows+1))
+	value, warnings, _, err := prometheus.Query(ctx, spec.PromQL, time.Time{}, v1.WithTimeout(timeout), v1.WithLimit(query.MaxRows+1))
 	if failure, ok := errors.AsType[*v1.Error](err); ok && failure.Type == v1.ErrBadResponse {
 		return nil, fmt.Errorf("%w; check that the datasource's url is that of a Prometheus", err)
 	}
@@ -35,7 +34,7 @@ func (c *Client) queryPrometheus(ctx context.Context, query rules.QuerySpec) ([]
 	}
 	rows, err := rowsOf(value)
 	warnings = slices.DeleteFunc(warnings, infoAnnotation.MatchString)
-	if len(warnings) > 0 && len(rows) <= engine.MaxRows {
+	if len(warnings) > 0 && len(rows) <= query.MaxRows {
 		return nil, fmt.Errorf("the answer may be partial, since it came with a warning: %s", warnings[0])
 	}
 	return rows, err
@@ -47,12 +46,12 @@ func (c *Client) queryPrometheus(ctx context.Context, query rules.QuerySpec) ([]
 // omitted", which may hide a failed store.
 var infoAnnotation = regexp.MustCompile(`^(remote query warning \(\S*\): )*PromQL info: |^\d+ more info annotations omitted$`)
 
-func rowsOf(value model.Value) ([]rules.Row, error) {
+func rowsOf(value model.Value) ([]query.Row, error) {
 	switch v := value.(type) {
 	case *model.Scalar:
-		return []rules.Row{{Value: valueOf(float64(v.Value))}}, nil
+		return []query.Row{{Value: valueOf(float64(v.Value))}}, nil
 	case model.Vector:
-		rows := make([]rules.Row, len(v))
+		rows := make([]query.Row, len(v))
 		for i, sample := range v {
 			rows[i].Labels = make(result.Labels, 0, len(sample.Metric))
 			for name, value := range sample.Metric {

@@ -7,18 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // exportedPrefix is put before a label name that is taken, as in Prometheus's scrapes.
 const exportedPrefix = "exported_"
 
 // sanitizeRows makes the rows' labels valid for alerts, and checks that no two rows have the same labels.
-func sanitizeRows(rows []rules.Row) error {
-	if len(rows) > engine.MaxRows {
+func sanitizeRows(rows []query.Row) error {
+	if len(rows) > query.MaxRows {
 		return errTooManyRows
 	}
 	seen := make(map[string]bool, len(rows))

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/engine/enginetest"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -31,7 +34,7 @@ const threeRules = `
 - {alert: Drift, drift: {}}`
 
 // busyMinute gives each of so many series a result.
-func busyMinute(s *Simulation, random *rand.Rand, count int) {
+func busyMinute(s *engine.Simulation, random *rand.Rand, count int) {
 	results := make([]result.Result, count)
 	for i := range results {
 		results[i] = result.Result{
@@ -40,7 +43,7 @@ func busyMinute(s *Simulation, random *rand.Rand, count int) {
 			Latency: result.Some(random.ExpFloat64()), Cost: result.Some(0.002),
 		}
 	}
-	s.Submit(upload(s.Clock(), Sending{}, results...))
+	s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{}, results...))
 }
 
 // BenchmarkTick times a minute's tick after every series has had a result. Each
@@ -51,7 +54,7 @@ func BenchmarkTick(b *testing.B) {
 		over   time.Duration
 	}{{1000, 10 * time.Minute}, {1000, time.Hour}, {1000, 12 * time.Hour}, {10_000, 10 * time.Minute}, {10_000, time.Hour}} {
 		b.Run(fmt.Sprintf("groups=%d/over=%dm", 10*size.series, size.over/time.Minute), func(b *testing.B) {
-			s := NewSimulation(settingsWith(b, strings.ReplaceAll(tenRules, "OVER", fmt.Sprintf("%dm", size.over/time.Minute))), epoch)
+			s := engine.NewSimulation(enginetest.Settings(b, strings.ReplaceAll(tenRules, "OVER", fmt.Sprintf("%dm", size.over/time.Minute))), enginetest.Epoch)
 			random := rand.New(rand.NewPCG(1, 1))
 			minute := func() { s.AdvanceTo(s.Clock().Add(time.Minute)) }
 			for range 2*size.over/time.Minute + 2 {
@@ -70,13 +73,13 @@ func BenchmarkTick(b *testing.B) {
 
 // BenchmarkWhy asks about everything, and about one subject, among 100,000 groups.
 func BenchmarkWhy(b *testing.B) {
-	s := NewSimulation(settingsWith(b, strings.ReplaceAll(tenRules, "OVER", "1h")), epoch)
+	s := engine.NewSimulation(enginetest.Settings(b, strings.ReplaceAll(tenRules, "OVER", "1h")), enginetest.Epoch)
 	busyMinute(s, rand.New(rand.NewPCG(1, 1)), 10_000)
-	s.AdvanceTo(epoch.Add(3 * time.Minute))
+	s.AdvanceTo(enginetest.Epoch.Add(3 * time.Minute))
 	for name, labels := range map[string]result.Labels{"all": nil, "subject": {{Name: "subject", Value: "agent-7"}}, "unknown": {{Name: "subject", Value: "none"}}} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				mustMode(s.Why(Question{Labels: labels, Limit: 100}))
+				enginetest.Must(s.Rules.Why(engine.Question{Labels: labels, Limit: 100}))
 			}
 		})
 	}
@@ -92,7 +95,7 @@ func BenchmarkMemory(b *testing.B) {
 		return float64(stats.HeapAlloc)
 	}
 	for b.Loop() {
-		before, s, random := heap(), NewSimulation(settingsWith(b, threeRules), epoch), rand.New(rand.NewPCG(1, 1))
+		before, s, random := heap(), engine.NewSimulation(enginetest.Settings(b, threeRules), enginetest.Epoch), rand.New(rand.NewPCG(1, 1))
 		for day := 1; day <= 40; day++ {
 			for range 50 {
 				busyMinute(s, random, count)
@@ -110,10 +113,10 @@ func BenchmarkApply(b *testing.B) {
 	const batch, count = 1000, 10_000
 	for _, kind := range []string{"lone", "ids", "runs"} {
 		b.Run(kind, func(b *testing.B) {
-			s := NewSimulation(settingsWith(b, threeRules), epoch)
+			s := engine.NewSimulation(enginetest.Settings(b, threeRules), enginetest.Epoch)
 			random, sent := rand.New(rand.NewPCG(1, 1)), 0
 			results := make([]result.Result, batch)
-			next := func() *Entry {
+			next := func() *engine.Entry {
 				for i := range results {
 					results[i] = result.Result{
 						Subject: fmt.Sprint("agent-", sent%count/10), Check: fmt.Sprint("check-", sent%10), Version: "v4",
@@ -126,8 +129,9 @@ func BenchmarkApply(b *testing.B) {
 						results[i].Run, results[i].Case = fmt.Sprint((sent-1)/count), "a"
 					}
 				}
-				s.Events, s.now = nil, s.now.Add(time.Millisecond)
-				return upload(s.Clock(), Sending{Complete: true}, results...)
+				s.Events = nil
+				s.AdvanceTo(s.Clock().Add(time.Millisecond))
+				return enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, results...)
 			}
 			for range 500 {
 				s.Submit(next())
@@ -137,7 +141,7 @@ func BenchmarkApply(b *testing.B) {
 				b.StopTimer()
 				entry := next()
 				b.StartTimer()
-				s.Apply(s.Seq+1, s.now, entry)
+				s.Submit(entry)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*batch), "ns/result")
 			began := time.Now()

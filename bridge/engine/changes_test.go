@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"fmt"
@@ -6,10 +6,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/engine/enginetest"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // inLanguages returns 100 results in each of two languages, of which so many fail.
@@ -27,17 +32,17 @@ func inLanguages(run string, failedDE, failedEN int) (results []result.Result) {
 	return results
 }
 
-func sendNight(s *Simulation, failedDE, failedEN int) {
+func sendNight(s *engine.Simulation, failedDE, failedEN int) {
 	s.AdvanceTo(s.Clock().Add(24 * time.Hour))
-	s.Submit(upload(s.Clock(), Sending{Complete: true}, inLanguages(s.Clock().String(), failedDE, failedEN)...))
+	s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, inLanguages(s.Clock().String(), failedDE, failedEN)...))
 }
 
-func removeSlices(s *Simulation, settings Settings) {
+func removeSlices(s *engine.Simulation, settings engine.Settings) {
 	settings.Slices = nil
-	s.Submit(&Entry{Settings: &settings})
+	s.Submit(&engine.Entry{Settings: &settings})
 }
 
-func describeEvents(events []Event) string {
+func describeEvents(events []engine.Event) string {
 	var parts []string
 	for _, event := range events {
 		parts = append(parts, event.Rule+" "+string(event.Event))
@@ -47,13 +52,13 @@ func describeEvents(events []Event) string {
 
 func TestRemovingASliceFreesItsSeriesAndKeepsBaselines(t *testing.T) {
 	for _, rule := range []string{"drift: {}", "regression: {}", "regression: {baseline: pinned}", "when: pass_rate < previous - 0.2", "when: pass_rate < pinned - 0.2"} {
-		settings := settingsWith(t, "[{alert: Fell, "+rule+"}]")
-		s := NewSimulation(settings, epoch)
+		settings := enginetest.Settings(t, "[{alert: Fell, "+rule+"}]")
+		s := engine.NewSimulation(settings, enginetest.Epoch)
 		s.KeepUploads = true
 		for range 10 {
 			sendNight(s, 5, 5)
 		}
-		s.Submit(&Entry{Pin: &PinChange{Run: RunKey{Scope: series.Scope{Subject: "bot"}}}})
+		s.Submit(&engine.Entry{Pin: &engine.PinChange{Run: runs.Key{Scope: series.Scope{Subject: "bot"}}}})
 		removeSlices(s, settings)
 		if count := s.Stats().Series; count != 1 {
 			t.Errorf("%s: there are %d series, want 1", rule, count)
@@ -66,20 +71,20 @@ func TestRemovingASliceFreesItsSeriesAndKeepsBaselines(t *testing.T) {
 }
 
 func TestARunThatIsOpenWhenASliceIsRemovedIsJudgedWhole(t *testing.T) {
-	settings := settingsWith(t, "[{alert: Failing, when: failures > 10}]")
-	s := NewSimulation(settings, epoch)
+	settings := enginetest.Settings(t, "[{alert: Failing, when: failures > 10}]")
+	s := engine.NewSimulation(settings, enginetest.Epoch)
 	results := inLanguages("1", 6, 6)
-	s.Submit(upload(epoch, Sending{}, results[:100]...))
+	s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, results[:100]...))
 	removeSlices(s, settings)
-	s.Submit(upload(epoch, Sending{Complete: true}, results[100:]...))
+	s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{Complete: true}, results[100:]...))
 	if len(s.Events) != 1 || s.Events[0].Value.Value != 12 {
 		t.Errorf("got %v, want one page for 12 failures", s.Events)
 	}
 }
 
 func TestRemovingASliceIsNoRecovery(t *testing.T) {
-	settings := settingsWith(t, "[{alert: Fell, regression: {}}]")
-	s := NewSimulation(settings, epoch)
+	settings := enginetest.Settings(t, "[{alert: Fell, regression: {}}]")
+	s := engine.NewSimulation(settings, enginetest.Epoch)
 	for range 20 {
 		sendNight(s, 30, 60)
 	}
@@ -89,32 +94,32 @@ func TestRemovingASliceIsNoRecovery(t *testing.T) {
 	}
 	removeSlices(s, settings)
 	sendNight(s, 60, 30)
-	if got := describeEvents(s.Events); strings.Contains(got, string(Recovered)) {
+	if got := describeEvents(s.Events); strings.Contains(got, string(engine.Recovered)) {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestChangingOneRuleLinksAsAFullReloadWould(t *testing.T) {
 	t.Parallel()
-	specs := settingsWith(t, everyKind).Rules
-	verbs := []RuleVerb{CreateRule, CreateRule, EditRule, RenameRule, DeleteRule, DisableRule, EnableRule}
+	specs := enginetest.Settings(t, everyKind).Rules
+	verbs := []engine.RuleVerb{engine.CreateRule, engine.CreateRule, engine.EditRule, engine.RenameRule, engine.DeleteRule, engine.DisableRule, engine.EnableRule}
 	w := newWorld(t, 3)
-	plain, restarted := NewSimulation(w.settings[0], epoch), NewSimulation(w.settings[0], epoch)
+	plain, restarted := engine.NewSimulation(w.settings[0], enginetest.Epoch), engine.NewSimulation(w.settings[0], enginetest.Epoch)
 	plain.KeepUploads, restarted.KeepUploads = true, true
 	for range 400 {
-		act := w.next(plain.Clock(), plain.Book.Last)
+		act := w.next(plain.Clock(), plain.Incidents.Last)
 		act(plain)
 		act(restarted)
 		if w.IntN(3) > 0 {
 			continue
 		}
-		change := RuleChange{Verb: verbs[w.IntN(len(verbs))], Name: w.pick("A", "B", "C"), NewName: w.pick("A", "B", "C"), Admin: true}
-		if change.Verb == CreateRule || change.Verb == EditRule {
+		change := engine.RuleChange{Verb: verbs[w.IntN(len(verbs))], Name: w.pick("A", "B", "C"), NewName: w.pick("A", "B", "C"), Admin: true}
+		if change.Verb == engine.CreateRule || change.Verb == engine.EditRule {
 			change.Spec = new(specs[w.IntN(len(specs))])
 			change.Spec.Alert = change.Name
 		}
-		plain.Submit(&Entry{Rule: &change})
-		restarted.Submit(&Entry{Rule: &change})
+		plain.Submit(&engine.Entry{Rule: &change})
+		restarted.Submit(&engine.Entry{Rule: &change})
 		restart(t, restarted) // which links every rule anew
 	}
 	if got, want := fmt.Sprint(plain.Events), fmt.Sprint(restarted.Events); got != want || !strings.Contains(got, " B ") {
@@ -122,16 +127,16 @@ func TestChangingOneRuleLinksAsAFullReloadWould(t *testing.T) {
 	}
 }
 
-func createRule(s *Simulation, number int) {
-	spec := rules.Spec{Alert: fmt.Sprint("Rule", number), Match: rules.List{fmt.Sprintf(`subject="agent-%d"`, number)}}
+func createRule(s *engine.Simulation, number int) {
+	spec := rulefmt.Spec{Alert: fmt.Sprint("Rule", number), Match: rules.List{fmt.Sprintf(`subject="agent-%d"`, number)}}
 	spec.When = rules.List{"score < 0.5"}
-	if refusal := s.Submit(&Entry{Rule: &RuleChange{Verb: CreateRule, Name: spec.Alert, Spec: &spec}}).Err; refusal != nil {
+	if refusal := s.Submit(&engine.Entry{Rule: &engine.RuleChange{Verb: engine.CreateRule, Name: spec.Alert, Spec: &spec}}).Err; refusal != nil {
 		panic(refusal)
 	}
 }
 
 func TestANewRuleCompilesNoOther(t *testing.T) {
-	s, created := NewSimulation(Settings{}, epoch), 0
+	s, created := engine.NewSimulation(engine.Settings{}, enginetest.Epoch), 0
 	create := func() { created++; createRule(s, created) }
 	first := testing.AllocsPerRun(10, create)
 	for range 500 {
@@ -144,9 +149,9 @@ func TestANewRuleCompilesNoOther(t *testing.T) {
 
 func BenchmarkThousandRules(b *testing.B) {
 	for b.Loop() {
-		s := NewSimulation(Settings{}, epoch)
+		s := engine.NewSimulation(engine.Settings{}, enginetest.Epoch)
 		for i := range 1000 {
-			s.Submit(upload(epoch, Sending{}, result.Result{Subject: fmt.Sprint("agent-", i), Score: result.Some(1)}))
+			s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: fmt.Sprint("agent-", i), Score: result.Some(1)}))
 		}
 		for i := range 1000 {
 			createRule(s, i)
@@ -155,40 +160,95 @@ func BenchmarkThousandRules(b *testing.B) {
 }
 
 func TestResultsThatWereLeftOutStayOutOfANewRule(t *testing.T) {
-	settings := Settings{MaxSeries: 1}
-	s := NewSimulation(settings, epoch)
+	settings := engine.Settings{MaxSeries: 1}
+	s := engine.NewSimulation(settings, enginetest.Epoch)
 	s.KeepUploads = true
 	failing := func(check string) result.Result {
 		return result.Result{Subject: "bot", Check: check, Pass: result.Failed}
 	}
-	s.Submit(upload(epoch, Sending{}, failing("known"), failing("new")))
-	settings = settingsWith(t, "[{alert: Failing, by: [subject], over: 1h, when: failures > 0}]")
-	s.Submit(&Entry{Settings: &settings})
-	s.AdvanceTo(epoch.Add(5 * time.Minute))
+	s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, failing("known"), failing("new")))
+	settings = enginetest.Settings(t, "[{alert: Failing, by: [subject], over: 1h, when: failures > 0}]")
+	s.Submit(&engine.Entry{Settings: &settings})
+	s.AdvanceTo(enginetest.Epoch.Add(5 * time.Minute))
 	if len(s.Events) != 1 || s.Events[0].Value.Value != 1 {
 		t.Errorf("got %v, want a page for the one failure that was judged", s.Events)
 	}
 }
 
 func TestAnOlderConfigurationDoesNotWin(t *testing.T) {
-	older, newer := settingsWith(t, "[]"), settingsWith(t, "[{alert: Failing, when: failures > 0}]")
-	at := func(minutes time.Duration) result.Time { return epoch.Add(minutes * time.Minute) }
+	older, newer := enginetest.Settings(t, "[]"), enginetest.Settings(t, "[{alert: Failing, when: failures > 0}]")
+	at := func(minutes time.Duration) result.Time { return enginetest.Epoch.Add(minutes * time.Minute) }
 	for name, c := range map[string]struct {
-		age  ConfigAge
+		age  engine.ConfigAge
 		want incident.State
 	}{
-		"it missed the reload":            {ConfigAge{Loaded: at(1), Chosen: at(1)}, incident.Open},
-		"it restarted with its old files": {ConfigAge{Loaded: at(9), Chosen: at(1)}, incident.Open},
-		"a person went back to them":      {ConfigAge{Loaded: at(9), Chosen: at(9)}, incident.Resolved},
+		"it missed the reload":            {engine.ConfigAge{Loaded: at(1), Chosen: at(1)}, incident.Open},
+		"it restarted with its old files": {engine.ConfigAge{Loaded: at(9), Chosen: at(1)}, incident.Open},
+		"a person went back to them":      {engine.ConfigAge{Loaded: at(9), Chosen: at(9)}, incident.Resolved},
 	} {
-		s := NewSimulation(Settings{}, epoch)
-		s.Submit(&Entry{Settings: &older, Age: &ConfigAge{Loaded: at(1), Chosen: at(1)}})
-		s.Submit(&Entry{Settings: &newer, Age: &ConfigAge{Loaded: at(5), Chosen: at(5)}})
-		s.Submit(upload(epoch, Sending{}, result.Result{Subject: "bot", Pass: result.Failed}))
-		in := s.Book.Incidents[1]
-		s.Submit(&Entry{Settings: &older, Age: &c.age})
+		s := engine.NewSimulation(engine.Settings{}, enginetest.Epoch)
+		s.Submit(&engine.Entry{Settings: &older, Age: &engine.ConfigAge{Loaded: at(1), Chosen: at(1)}})
+		s.Submit(&engine.Entry{Settings: &newer, Age: &engine.ConfigAge{Loaded: at(5), Chosen: at(5)}})
+		s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: "bot", Pass: result.Failed}))
+		in := s.Incidents.ByID[1]
+		s.Submit(&engine.Entry{Settings: &older, Age: &c.age})
 		if in.State != c.want {
 			t.Errorf("%s: the incident is %s, want %s", name, in.State, c.want)
+		}
+	}
+}
+
+func TestResultsThatAreLeftOutCauseNoRecovery(t *testing.T) {
+	for _, rule := range []string{"when: pass_rate < 0.8", "when: failures > 10", "over: 1d, when: pass_rate < 0.8"} {
+		settings := enginetest.Settings(t, "[{alert: Failing, "+rule+"}]")
+		settings.MaxSeries = 2
+		s := engine.NewSimulation(settings, enginetest.Epoch)
+		sendNight(s, 90, 0)
+		s.AdvanceTo(s.Clock().Add(23 * time.Hour))
+		results := inLanguages("renamed", 90, 0)
+		for i := range 100 {
+			results[i].Labels[0].Value = "de-DE"
+		}
+		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, results...))
+		s.AdvanceTo(s.Clock().Add(12 * time.Hour))
+		why := enginetest.Must(s.Rules.Why(engine.Question{Limit: 1})).Groups[0].Explanation
+		if got := describeEvents(s.Events); got != "Failing firing" || !strings.Contains(why, "left out at the series limit") {
+			t.Errorf("%s: got %q, and why says: %s", rule, got, why)
+		}
+		sendNight(s, 0, 0)
+		s.AdvanceTo(s.Clock().Add(2 * time.Hour))
+		if got := describeEvents(s.Events); got != "Failing firing, Failing recovered" {
+			t.Errorf("%s: a whole run that passed gave %q", rule, got)
+		}
+	}
+}
+
+func TestAFlagCanBeSetBackOnReplicas(t *testing.T) {
+	s := engine.NewSimulation(engine.Settings{}, enginetest.Epoch)
+	for i, limit := range []int{100, 200, 100} {
+		s.Submit(&engine.Entry{Settings: &engine.Settings{MaxSeries: limit}, Age: &engine.ConfigAge{Loaded: enginetest.Epoch + result.Time(i), Chosen: enginetest.Epoch - 1}})
+		if got := s.Stats().SeriesLimit; got != limit {
+			t.Errorf("after a start with a limit of %d, it is %d", limit, got)
+		}
+	}
+}
+
+func TestAChangedPatternThatMatchesNothingHoldsTheRules(t *testing.T) {
+	for _, format := range []int{0, engine.Format} {
+		settings := enginetest.Settings(t, "[{alert: Failing, when: failures > 0}]")
+		if format == engine.Format {
+			settings.RuleFiles = map[string]string{"Failing": "rules/a.yml"}
+		}
+		e := engine.New()
+		e.Apply(1, enginetest.Epoch, &engine.Entry{Term: &engine.Term{Format: format}, Settings: &settings})
+		e.Apply(2, enginetest.Epoch, enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: "bot", Pass: result.Failed}))
+		for seq := range uint64(2) {
+			e.Apply(3+seq, enginetest.Epoch, &engine.Entry{Term: &engine.Term{Format: engine.Format}, Settings: &engine.Settings{MissingFiles: []string{"rules.d/*.yml"}}})
+		}
+		held := e.Incidents.CountOpen("warning")
+		e.Apply(5, enginetest.Epoch, &engine.Entry{Settings: &engine.Settings{}})
+		if left := e.Incidents.CountOpen("warning"); held != 1 || left != 0 {
+			t.Errorf("format %d: %d incidents were open while the pattern matched nothing, and %d without it", format, held, left)
 		}
 	}
 }

@@ -3,12 +3,10 @@ package engine
 import (
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// ConfigAge says how new a replica's configuration is.
+// ConfigAge says how new a replica's configuration is. It is stored in the journal.
 type ConfigAge struct {
 	// Loaded is when the replica read it.
 	Loaded result.Time `cbor:"1,keyasint"`
@@ -44,8 +42,3 @@ func (h *configHistory) admit(hash uint64, age *ConfigAge) bool {
 	h.Hash, h.Loaded = hash, age.Loaded
 	return true
 }
-
-func (s *Settings) hash() uint64 { return xxh3.Hash(mustEncode(s)) }
-
-// Equal reports whether two settings would be stored alike.
-func (s *Settings) Equal(other *Settings) bool { return same(s, other) }

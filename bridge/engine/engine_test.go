@@ -1,50 +1,27 @@
-package engine
+package engine_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unsafe"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/engine/enginetest"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/runs"
+	"github.com/qualm/qualm/bridge/stored"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/internal/codec"
+	"github.com/qualm/qualm/rules/query"
 )
-
-var epoch = result.At(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
-
-func settingsWith(t testing.TB, rulesYAML string) Settings {
-	t.Helper()
-	s := Settings{Slices: []string{"language"}}
-	if err := yaml.Unmarshal([]byte(rulesYAML), &s.Rules); err != nil {
-		t.Fatal(err)
-	}
-	for _, spec := range s.Rules {
-		if _, err := rules.Compile(spec, s.Slices); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return s
-}
-
-func upload(now result.Time, sending Sending, results ...result.Result) *Entry {
-	var request Request
-	request.Reset(now)
-	for i := range results {
-		must(results[i].Normalize(now))
-		must(request.Add(&results[i]))
-	}
-	return request.Entry(sending)
-}
 
 const everyKind = `
 - {alert: Streak, when: failures > 0, streak: 2 of 4, repeat: each, cooldown: 2h}
@@ -64,13 +41,13 @@ const everyKind = `
 // world makes up what may happen to a project.
 type world struct {
 	*rand.Rand
-	settings    [2]Settings
+	settings    [2]engine.Settings
 	run, spoilt int
 }
 
 func newWorld(t testing.TB, seed uint64) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 1))}
-	w.settings = [2]Settings{settingsWith(t, everyKind), settingsWith(t, strings.NewReplacer("3h", "6h", "Crashed", "Renamed", "0.1", "0.2").Replace(everyKind))}
+	w.settings = [2]engine.Settings{enginetest.Settings(t, everyKind), enginetest.Settings(t, strings.NewReplacer("3h", "6h", "Crashed", "Renamed", "0.1", "0.2").Replace(everyKind))}
 	for i := range w.settings {
 		w.settings[i].Retention, w.settings[i].Timezone, w.settings[i].Public = 72*time.Hour, "Asia/Tokyo", []string{"a"}
 	}
@@ -107,36 +84,36 @@ func (w *world) results(now result.Time) []result.Result {
 }
 
 // next returns something to do, which may be done to several simulations.
-func (w *world) next(now result.Time, lastIncident incident.ID) func(*Simulation) {
-	entry := &Entry{}
+func (w *world) next(now result.Time, lastIncident incident.ID) func(*engine.Simulation) {
+	entry := &engine.Entry{}
 	switch roll := w.IntN(40); {
 	case roll < 12:
 		to := now.Add(time.Duration(w.IntN(4*3600)) * time.Second)
-		return func(s *Simulation) { s.AdvanceTo(to) }
+		return func(s *engine.Simulation) { s.AdvanceTo(to) }
 	case roll == 12:
 		to := now.Add(time.Duration(w.IntN(200)) * time.Minute)
-		return func(s *Simulation) { s.RestartAt(to) }
+		return func(s *engine.Simulation) { s.RestartAt(to) }
 	case roll == 13:
 		entry.Settings = &w.settings[w.IntN(2)]
 	case roll == 14:
-		entry.Rule = &RuleChange{Verb: RuleVerb(w.pick("enable", "enable", "disable", "evaluate")), Name: w.pick("Streak", "Window", "Drift", "Silent", "Fell")}
+		entry.Rule = &engine.RuleChange{Verb: engine.RuleVerb(w.pick("enable", "enable", "disable", "evaluate")), Name: w.pick("Streak", "Window", "Drift", "Silent", "Fell")}
 	case roll == 15:
-		entry.Pin = &PinChange{Run: RunKey{Scope: series.Scope{Subject: w.pick("a", "b"), Env: "prod"}}, Clear: w.IntN(4) == 0}
+		entry.Pin = &engine.PinChange{Run: runs.Key{Scope: series.Scope{Subject: w.pick("a", "b"), Env: "prod"}}, Clear: w.IntN(4) == 0}
 	case roll < 19:
 		entry.Action = &incident.Action{Incident: lastIncident - incident.ID(w.IntN(5)), Verb: incident.Verb(w.pick("ack", "resolve")), Rearm: w.IntN(2) == 0}
 	case roll == 19:
-		row := rules.Row{Labels: result.Labels{{Name: "queue", Value: w.pick("p", "q")}}, Value: result.Some(10 * w.Float64())}
-		entry.Answer = &Answer{Rule: "Deep", Query: rules.QuerySpec{Datasource: "prom", PromQL: "depth", When: "value > 5"}, Rows: []rules.Row{row}}
+		row := query.Row{Labels: result.Labels{{Name: "queue", Value: w.pick("p", "q")}}, Value: result.Some(10 * w.Float64())}
+		entry.Answer = &query.Answer{Rule: "Deep", Query: query.Spec{Datasource: "prom", PromQL: "depth", When: "value > 5"}, Rows: []query.Row{row}}
 	default:
-		sending := Sending{Complete: w.IntN(4) > 0}
+		sending := ingest.Sending{Complete: w.IntN(4) > 0}
 		if w.IntN(8) == 0 {
-			sending.Shard = Shard{1 + w.IntN(2), 2}
+			sending.Shard = runs.Shard{Index: 1 + w.IntN(2), Of: 2}
 		}
-		entry = upload(now, sending, w.results(now)...)
+		entry = enginetest.Upload(now, sending, w.results(now)...)
 	}
-	data := mustEncode(entry)
-	return func(s *Simulation) {
-		decoded := mustMode(Decode[Entry](data))
+	data := codec.Encode(entry)
+	return func(s *engine.Simulation) {
+		decoded := enginetest.Must(engine.DecodeEntry(data))
 		if s.Submit(decoded); decoded.Upload != nil { // whatever the engine kept of it without a copy is now spoilt
 			batch := string(decoded.Upload.Results.Batch)
 			for i, memory := 0, unsafe.Slice(unsafe.StringData(batch), len(batch)); i < len(memory); i++ {
@@ -147,9 +124,9 @@ func (w *world) next(now result.Time, lastIncident incident.ID) func(*Simulation
 	}
 }
 
-func restart(t testing.TB, s *Simulation) {
+func restart(t testing.TB, s *engine.Simulation) {
 	t.Helper()
-	restored, err := Restore(s.Snapshot())
+	restored, err := engine.Restore(s.Snapshot())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -158,16 +135,16 @@ func restart(t testing.TB, s *Simulation) {
 
 // twins plays one made-up history to two simulations, meddling with the second before each step, and
 // requires the same events. It returns them both.
-func twins(t *testing.T, seed uint64, meddle func(*world, *Simulation), kinds map[string]int) (plain, meddled *Simulation) {
+func twins(t *testing.T, seed uint64, meddle func(*world, *engine.Simulation), kinds map[string]int) (plain, meddled *engine.Simulation) {
 	w := newWorld(t, seed)
-	plain, meddled = NewSimulation(w.settings[0], epoch), NewSimulation(w.settings[0], epoch)
+	plain, meddled = engine.NewSimulation(w.settings[0], enginetest.Epoch), engine.NewSimulation(w.settings[0], enginetest.Epoch)
 	plain.KeepUploads, meddled.KeepUploads = true, true
 	for step := range 400 {
-		act := w.next(plain.Clock(), plain.Book.Last)
+		act := w.next(plain.Clock(), plain.Incidents.Last)
 		meddle(w, meddled)
 		act(plain)
 		act(meddled)
-		want, got := mustMode(json.Marshal(plain.Events)), mustMode(json.Marshal(meddled.Events))
+		want, got := enginetest.Must(json.Marshal(plain.Events)), enginetest.Must(json.Marshal(meddled.Events))
 		if !bytes.Equal(got, want) {
 			t.Fatalf("seed %d, step %d:\ngot  %s\nwant %s", seed, step, got, want)
 		}
@@ -191,13 +168,13 @@ func TestRestartAtAnyPointChangesNoEvent(t *testing.T) {
 	t.Parallel()
 	kinds := map[string]int{}
 	for seed := range uint64(8) {
-		plain, restarted := twins(t, seed, func(w *world, s *Simulation) {
+		plain, restarted := twins(t, seed, func(w *world, s *engine.Simulation) {
 			if w.IntN(8) == 0 {
 				restart(t, s)
 			}
 		}, kinds)
 		want, _ := plain.Snapshot()
-		if got, _ := restarted.Snapshot(); Digest(got) != Digest(want) {
+		if got, _ := restarted.Snapshot(); stored.Digest(got) != stored.Digest(want) {
 			t.Fatalf("seed %d: the states differ", seed)
 		}
 	}
@@ -209,18 +186,18 @@ func TestSleepingGroupsChangeNoEvent(t *testing.T) {
 	kinds := map[string]int{}
 	for seed := range uint64(4) {
 		w := newWorld(t, seed)
-		sleepy, awake := NewSimulation(w.settings[0], epoch), NewSimulation(w.settings[0], epoch)
+		sleepy, awake := engine.NewSimulation(w.settings[0], enginetest.Epoch), engine.NewSimulation(w.settings[0], enginetest.Epoch)
 		sleepy.KeepUploads, awake.KeepUploads = true, true
 		for range 300 {
-			act := w.next(sleepy.Clock(), sleepy.Book.Last)
+			act := w.next(sleepy.Clock(), sleepy.Incidents.Last)
 			act(sleepy)
-			for awake.NextTick() <= sleepy.Clock() && sleepy.Downtime.Total == awake.Downtime.Total {
-				awake.wakeAll()
+			for awake.NextTick() <= sleepy.Clock() && sleepy.Stats().Downtime == awake.Stats().Downtime {
+				awake.MakeAllDue()
 				awake.AdvanceTo(awake.NextTick())
 			}
 			act(awake)
 		}
-		if got, want := mustMode(json.Marshal(sleepy.Events)), mustMode(json.Marshal(awake.Events)); !bytes.Equal(got, want) {
+		if got, want := enginetest.Must(json.Marshal(sleepy.Events)), enginetest.Must(json.Marshal(awake.Events)); !bytes.Equal(got, want) {
 			for i := range min(len(sleepy.Events), len(awake.Events)) {
 				if got, want := fmt.Sprint(sleepy.Events[i]), fmt.Sprint(awake.Events[i]); got != want {
 					t.Fatalf("seed %d:\ngot  %s\nwant %s", seed, got, want)
@@ -237,98 +214,50 @@ func TestSleepingGroupsChangeNoEvent(t *testing.T) {
 
 func TestReadingChangesNothing(t *testing.T) {
 	t.Parallel()
-	plain, read := twins(t, 20, func(_ *world, s *Simulation) {
-		answers, err := s.Why(Question{Limit: 1000})
-		for _, g := range answers.Groups {
-			if err != nil || !strings.HasSuffix(g.Explanation, ".") || strings.Contains(g.Explanation, "NaN") || strings.Contains(g.Explanation, "%!") {
-				t.Fatalf("%v: %s", err, g.Explanation)
-			}
-		}
-		s.OpenRuns(func(RunKey) bool { return true }, 10)
-		for _, in := range s.Incidents().All() {
+	plain, read := twins(t, 20, func(_ *world, s *engine.Simulation) {
+		enginetest.WantPlainWords(t, s)
+		s.Runs.ListOpen(func(runs.Key) bool { return true }, 10)
+		for _, in := range s.Incidents.All() {
 			presenter := &incident.Presenter{}
 			presenter.Alerts(in)
-			mustMode(json.Marshal(presenter.View(in)))
+			enginetest.Must(json.Marshal(presenter.View(in)))
 		}
 	}, map[string]int{})
 	want, _ := plain.Snapshot()
-	if got, _ := read.Snapshot(); Digest(got) != Digest(want) {
+	if got, _ := read.Snapshot(); stored.Digest(got) != stored.Digest(want) {
 		t.Error("reading changed the state")
 	}
 }
 
-func TestIDsEndWithRetentionOrTheirLimitAndSurviveRestarts(t *testing.T) {
+func TestIDsEndWithRetentionAndSurviveRestarts(t *testing.T) {
 	t.Parallel()
-	s := NewSimulation(Settings{Retention: 48 * time.Hour}, epoch)
+	s := engine.NewSimulation(engine.Settings{Retention: 48 * time.Hour}, enginetest.Epoch)
 	duplicate := func(id string) bool {
-		return s.Submit(upload(s.Clock(), Sending{}, result.Result{Subject: "a", ID: id})).Duplicates == 1
+		return s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{}, result.Result{Subject: "a", ID: id})).Duplicates == 1
 	}
 	if duplicate("first") {
 		t.Fatal("a new id is a duplicate")
 	}
-	s.AdvanceTo(epoch.Add(47 * time.Hour))
+	s.AdvanceTo(enginetest.Epoch.Add(47 * time.Hour))
 	restart(t, s)
-	if !duplicate("first") || s.Stats().IDHorizon != epoch {
+	if !duplicate("first") || s.Stats().IDHorizon != enginetest.Epoch {
 		t.Errorf("an id was forgotten within retention; the horizon is %s", s.Stats().IDHorizon)
 	}
-	if s.AdvanceTo(epoch.Add(50 * time.Hour)); duplicate("first") {
+	if s.AdvanceTo(enginetest.Epoch.Add(50 * time.Hour)); duplicate("first") {
 		t.Error("an id outlived retention")
-	}
-
-	var ids idSet
-	for i := range maxIDs + 3*segmentIDs {
-		ids.add(numberedID(i), epoch)
-	}
-	if ids.has(numberedID(0)) || ids.known.count > maxIDs+2*segmentIDs {
-		t.Errorf("the set holds %d ids, the first among them", ids.known.count)
-	}
-	for i := 3 * segmentIDs; i < maxIDs+3*segmentIDs; i++ {
-		if !ids.has(numberedID(i)) {
-			t.Fatalf("id %d is among the latest %d, and was forgotten", i, maxIDs)
-		}
-	}
-}
-
-func numberedID(i int) series.ID { return hashID(binary.AppendUvarint(nil, uint64(i))) }
-
-// TestIDsAgreeWithAMap adds, forgets and expires ids whose first halves often collide.
-func TestIDsAgreeWithAMap(t *testing.T) {
-	t.Parallel()
-	random := rand.New(rand.NewPCG(1, 1))
-	ids := idSet{Segments: []idSegment{{Number: 1<<16 - 20}}, closed: map[uint64][]byte{}} // their low bits wrap around
-	segments, now := map[series.ID]uint64{}, epoch
-	for range 200_000 {
-		n := random.IntN(3000)
-		id := series.ID{numberedID(n / 3)[0], numberedID(n)[1]}
-		if _, want := segments[id]; ids.has(id) != want || ids.known.count != len(segments) {
-			t.Fatalf("has(%d) is not %t, or there are %d ids and not %d", n, want, ids.known.count, len(segments))
-		}
-		switch roll := random.IntN(1000); {
-		case roll == 0:
-			now = now.Add(25 * time.Hour)
-			ids.age(now, now.Add(-80*time.Hour))
-			maps.DeleteFunc(segments, func(_ series.ID, segment uint64) bool { return segment < ids.Segments[0].Number })
-		case roll == 1:
-			ids.restore(ids.closed)
-		case roll < 300:
-			ids.forget(id, now)
-			delete(segments, id)
-		case ids.add(id, now):
-			segments[id] = ids.Segments[len(ids.Segments)-1].Number
-		}
 	}
 }
 
 func TestASmallRunAfterALargeOneTakesLittleRoom(t *testing.T) {
 	const checks = 50
-	s := NewSimulation(Settings{}, epoch)
+	s := engine.NewSimulation(engine.Settings{}, enginetest.Epoch)
 	send := func(run string, cases int) (room int) {
 		var results []result.Result
 		for i := range checks * cases {
 			results = append(results, result.Result{Subject: "a", Run: run, Check: fmt.Sprint(i % checks), Case: fmt.Sprint(i / checks), Pass: result.Passed})
 		}
-		s.Submit(upload(epoch, Sending{Complete: true}, results...))
-		for _, part := range s.byRun[RunKey{series.Scope{Subject: "a"}, run}].Parts {
+		s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{Complete: true}, results...))
+		for _, part := range s.Runs.Get(runs.Key{Scope: series.Scope{Subject: "a"}, Name: run}).Parts {
 			room += cap(part.Rows)
 		}
 		return room
@@ -343,20 +272,21 @@ func TestASmallRunAfterALargeOneTakesLittleRoom(t *testing.T) {
 }
 
 func TestIdleSeriesAreDroppedUnlessAnIncidentIsOpen(t *testing.T) {
-	settings := settingsWith(t, "[{alert: Failing, when: failures > 0}]")
+	settings := enginetest.Settings(t, "[{alert: Failing, when: failures > 0}]")
 	settings.Retention = 24 * time.Hour
-	s := NewSimulation(settings, epoch)
-	s.Submit(upload(epoch, Sending{}, result.Result{Subject: "fine", Pass: result.Passed}, result.Result{Subject: "red", Pass: result.Failed}))
-	s.AdvanceTo(epoch.Add(26 * time.Hour))
-	if len(s.Series) != 1 || s.Series[0].Subject != "red" || len(s.Watches[0].Groups) != 1 || len(s.Book.Incidents) != 1 {
-		t.Errorf("%d series, %d groups and %d incidents are left, want one of each", len(s.Series), len(s.Watches[0].Groups), len(s.Book.Incidents))
+	s := engine.NewSimulation(settings, enginetest.Epoch)
+	s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: "fine", Pass: result.Passed}, result.Result{Subject: "red", Pass: result.Failed}))
+	s.AdvanceTo(enginetest.Epoch.Add(26 * time.Hour))
+	left, groups := slices.Collect(s.Series.All()), s.Rules.AllGroups()
+	if len(left) != 1 || left[0].Subject != "red" || len(groups) != 1 || len(s.Incidents.ByID) != 1 {
+		t.Errorf("%d series, %d groups and %d incidents are left, want one of each", len(left), len(groups), len(s.Incidents.ByID))
 	}
 }
 
 func TestAnUploadInPartsMeansWhatItWouldWhole(t *testing.T) {
-	s := NewSimulation(settingsWith(t, "[{alert: Failing, when: failures > 1}]"), epoch)
+	s := engine.NewSimulation(enginetest.Settings(t, "[{alert: Failing, when: failures > 1}]"), enginetest.Epoch)
 	part := func(token string, last bool, subject, id string, pass result.Verdict) {
-		s.Submit(upload(epoch, Sending{Token: token, Complete: last}, result.Result{Subject: subject, Run: "1", Case: "a", ID: id, Pass: pass}))
+		s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{Token: token, Complete: last}, result.Result{Subject: subject, Run: "1", Case: "a", ID: id, Pass: pass}))
 	}
 	// Two repeats of one case are in different parts, and the last part has nothing of their run.
 	part("first", false, "bot", "1", result.Failed)
@@ -367,17 +297,17 @@ func TestAnUploadInPartsMeansWhatItWouldWhole(t *testing.T) {
 	}
 	part("retry", false, "bot", "1", result.Failed)
 	part("retry", true, "other", "3", result.Passed)
-	if len(s.Events) != 2 || s.Events[1].Event != Recovered || s.Events[1].Value.Value != 1 {
+	if len(s.Events) != 2 || s.Events[1].Event != engine.Recovered || s.Events[1].Value.Value != 1 {
 		t.Errorf("got %v, want the retry to replace the case", s.Events)
 	}
 }
 
 func TestNoticesMakeAnOutageOneConversation(t *testing.T) {
-	s := NewSimulation(settingsWith(t, "[{alert: Failing, when: failures > 0}, {alert: Low, when: score < 0.5}]"), epoch)
+	s := engine.NewSimulation(enginetest.Settings(t, "[{alert: Failing, when: failures > 0}, {alert: Low, when: score < 0.5}]"), enginetest.Epoch)
 	notices := func(after time.Duration, results ...result.Result) string {
-		s.AdvanceTo(epoch.Add(after))
+		s.AdvanceTo(enginetest.Epoch.Add(after))
 		var taken []string
-		for _, event := range s.Submit(upload(s.Clock(), Sending{}, results...)).Events {
+		for _, event := range s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{}, results...)).Events {
 			taken = append(taken, event.Notice.String())
 		}
 		return strings.Join(taken, " ")
@@ -398,21 +328,21 @@ func TestNoticesMakeAnOutageOneConversation(t *testing.T) {
 }
 
 func TestEvidenceOfAWindow(t *testing.T) {
-	s := NewSimulation(settingsWith(t, `[{alert: Low, match: 'check="tone"', by: [subject, check, language], over: 1h, every: 1h, when: score < previous - 0.1, min_samples: 4}]`), epoch)
+	s := engine.NewSimulation(enginetest.Settings(t, `[{alert: Low, match: 'check="tone"', by: [subject, check, language], over: 1h, every: 1h, when: score < previous - 0.1, min_samples: 4}]`), enginetest.Epoch)
 	send := func(at time.Duration, version string, scores ...float64) {
-		s.AdvanceTo(epoch.Add(at))
+		s.AdvanceTo(enginetest.Epoch.Add(at))
 		for _, score := range scores {
 			r := result.Result{Subject: "bot", Version: version, Labels: result.Labels{{Name: "language", Value: "de"}}}
 			tone := r
 			tone.Check, tone.Score, tone.Reason = "tone", result.Some(score), fmt.Sprint("scored ", score)
-			s.Submit(upload(s.Clock(), Sending{}, r, r, tone))
+			s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{}, r, r, tone))
 		}
 	}
 	send(10*time.Minute, "v3", 0.1, 1, 1, 1)
 	send(70*time.Minute, "v3", 0.9)
 	send(80*time.Minute, "v4", 0.4, 0.2, 0.5, 0.3)
-	s.AdvanceTo(epoch.Add(121 * time.Minute))
-	got := string(mustMode(json.Marshal(new(incident.Presenter).View(s.Book.Incidents[1]).Evidence)))
+	s.AdvanceTo(enginetest.Epoch.Add(121 * time.Minute))
+	got := string(enginetest.Must(json.Marshal(new(incident.Presenter).View(s.Incidents.ByID[1]).Evidence)))
 	for _, want := range []string{
 		`"measure":"score","outcome":"breach","value":0.46`, `"limit":0.675,"baseline":0.775,"baseline_origin":"previous","samples":5,"baseline_samples":4`,
 		`"window":{"from":"2026-01-01T01:00:00Z","to":"2026-01-01T02:00:00Z"}`,
@@ -427,14 +357,14 @@ func TestEvidenceOfAWindow(t *testing.T) {
 }
 
 func TestWhyNamesTheNearestSeries(t *testing.T) {
-	s := NewSimulation(settingsWith(t, `[{alert: Low, match: 'suite="safety", env="prod"', when: score < 0.5}]`), epoch)
+	s := engine.NewSimulation(enginetest.Settings(t, `[{alert: Low, match: 'suite="safety", env="prod"', when: score < 0.5}]`), enginetest.Epoch)
 	silent := func(labels ...result.Label) string {
-		return mustMode(s.Why(Question{Rule: "Low", Labels: labels, Limit: 1})).Silent[0]
+		return enginetest.Must(s.Rules.Why(engine.Question{Rule: "Low", Labels: labels, Limit: 1})).Silent[0]
 	}
 	if got, want := silent(), "No result has matched Low, since none has arrived; send some with `qualm push`."; got != want {
 		t.Errorf("got %s", got)
 	}
-	s.Submit(upload(epoch, Sending{}, result.Result{Subject: "far"}, result.Result{Subject: "near", Suite: "safety", Env: "production"}))
+	s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: "far"}, result.Result{Subject: "near", Suite: "safety", Env: "production"}))
 	want := `No result has matched Low; the nearest is {check="overall", env="production", subject="near", suite="safety"}, which fails env="prod".`
 	if got := silent(); got != want {
 		t.Errorf("got %s", got)

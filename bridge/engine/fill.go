@@ -1,42 +1,77 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
+	"time"
 
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/stored"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
-// FillRequest says which stored results a new or edited rule's windows lack.
+// Some kinds of rule look back: a new one is filled from the results that were stored
+// before it was loaded. The engine cannot read those. It lists a FillRequest, someone
+// else runs the results through a Filler, and the outcome comes back as an entry.
+// The same way rebuilds the state of a kind whose StateVersion has changed.
+
+func (set *RuleSet) requestFill(r *ruleState) {
+	r.FillBefore = 0
+	if !r.Rule.OwnGroups && set.series.anyMatches(r.Rule) {
+		r.FillBefore = set.seq
+	} else {
+		r.Rebuilding = false
+	}
+}
+
+// startRebuilds is part of an entry, and not of reading a snapshot, so that all replicas ask for the same fill.
+func (set *RuleSet) startRebuilds() {
+	for _, r := range set.all {
+		if r.Rebuilding {
+			set.requestFill(r)
+			set.out.Reconfigured = true
+		}
+	}
+}
+
+// FillRequest says which stored results a rule lacks: those that arrived from Since on, in the entries before Before.
 type FillRequest struct {
-	Rule string
-	// The results that arrived from Since on, in the entries before Before.
+	Rule   string
 	Since  result.Time
 	Before uint64
 
 	settings Settings
+	now      result.Time
+	downtime time.Duration
 }
 
-// FillRequests lists the rules that cannot judge until their windows are filled.
-func (e *Engine) FillRequests() []FillRequest {
-	var requests []FillRequest
-	for _, w := range e.Watches {
-		if w.FillBefore != 0 {
-			spec, settings, window := w.Spec, e.Settings, w.rule.Window
-			spec.Enabled, settings.Slices = nil, w.Slices
-			settings.Rules, settings.MissingFiles = []rules.Spec{spec}, nil
-			since := e.Now.Add(-settings.retention())
-			if w.rule.Kind == rules.KindWindow {
-				since = window.Slot(e.Now).Add(-2 * window.Over)
-			}
-			requests = append(requests, FillRequest{w.rule.Name, since, w.FillBefore, settings})
+// FillRequests lists the rules that are waiting to be filled. It is empty while the
+// journal has format 1, since only the older replicas can write a fill that all can read.
+func (set *RuleSet) FillRequests() (requests []FillRequest) {
+	for _, r := range set.all {
+		if r.FillBefore == 0 || set.Format < 2 {
+			continue
 		}
+		request := FillRequest{
+			Rule: r.Rule.Name, Since: set.retainedSince(), Before: r.FillBefore,
+			settings: set.Settings, now: set.env.Now, downtime: set.env.Downtime.Total,
+		}
+		if from := r.Rule.Needs.FillFrom; from != nil && !r.Rebuilding {
+			request.Since = from(set.env.Now)
+		}
+		spec, s := r.spec, &request.settings
+		spec.Enabled = nil
+		s.Rules, s.Slices, s.MissingFiles = []rulefmt.Spec{spec}, r.slices, nil
+		requests = append(requests, request)
 	}
 	return requests
 }
 
-// Filler builds a rule's windows from stored results, with an engine of its own.
+// Filler runs stored results past one rule, in an engine of its own.
 type Filler struct {
 	request FillRequest
 	engine  *Engine
@@ -44,109 +79,62 @@ type Filler struct {
 
 // Filler returns the filler for a request.
 func (r FillRequest) Filler() *Filler {
-	f := &Filler{r, New()}
-	f.engine.Apply(0, r.Since, &Entry{Term: &Term{Format: Format}, Settings: &r.settings})
-	return f
+	e := New()
+	e.env.Downtime.Total = r.downtime // so that its uptime clock ends where the project's is
+	e.Apply(0, r.Since, &Entry{Term: &Term{Format: Format}, Settings: &r.settings})
+	return &Filler{r, e}
 }
 
-// Add counts an upload that arrived at the given time, but for the results that it skipped.
-func (f *Filler) Add(arrival result.Time, u *Upload, skipped []int) {
+// Add counts an upload that arrived at the given time, but for the results that no rule saw.
+func (f *Filler) Add(arrival result.Time, u *ingest.Upload, unjudged []int) {
+	f.advance(arrival)
+	in := f.engine.ingester
+	state := in.beginUpload(u)
+	for _, r := range u.Stored(unjudged) {
+		in.add(r, series.ID{}, in.findSeries(r), state)
+	}
+	in.finishRuns(state)
+}
+
+func (f *Filler) advance(now result.Time) {
 	e := f.engine
-	if e.Watches[0].rule.Kind == rules.KindRegression {
-		f.replay(arrival, u, skipped)
-		return
-	}
-	e.Now, e.out = arrival, &Output{}
-	e.markJudged(u)
-	in := intake{upload: u}
-	for _, r := range u.Stored(skipped) {
-		r.Run = "" // runs play no part in a window
-		e.take(r, series.ID{}, nil, &in)
-	}
+	e.env.SetTime(now)
+	e.Runs.Evicted = nil
+	e.begin(e.seq + 1)
+	e.tick()
 }
 
 // Entry returns what the filler has gathered.
 func (f *Filler) Entry() *Entry {
-	w := f.engine.Watches[0]
-	if w.rule.Kind == rules.KindRegression { // up to the request, so that the last runs settle
-		f.moveTo(max(f.engine.Now, f.request.Since.Add(f.request.settings.retention())))
-	}
-	fill := &Fill{Rule: f.request.Rule, Before: f.request.Before, Coverage: w.Coverage}
-	for _, g := range w.Groups {
-		fill.Groups = append(fill.Groups, filledGroup{g.Labels, g.Windows, g.Tracker})
+	f.advance(max(f.engine.env.Now, f.request.now)) // so that the last runs complete
+	r := f.engine.Rules.all[0]
+	fill := &stored.Fill{Rule: f.request.Rule, Before: f.request.Before, StateVersion: r.Rule.StateVersion, Evaluator: saveState(r.Evaluator)}
+	for _, g := range r.Groups {
+		fill.Groups = append(fill.Groups, stored.FilledGroup{Labels: g.Labels, Detector: saveState(g.Detector)})
 	}
 	return &Entry{Fill: fill}
 }
 
-// Fill is a rule's windows as they stood before an entry.
-type Fill struct {
-	Rule     string
-	Before   uint64
-	Groups   []filledGroup
-	Coverage []*coverage
-	// From is set if the results before it could not be had.
-	From result.Time
+func saveState(holder rules.StateHolder) []byte {
+	var buf bytes.Buffer
+	holder.SaveState(&buf)
+	return buf.Bytes()
 }
 
-type filledGroup struct {
-	Labels  result.PackedLabels
-	Windows []series.Window
-	Tracker *rules.Tracker `cbor:",omitempty"`
-}
-
-func (e *Engine) fill(f *Fill) {
-	w := e.byRule[f.Rule]
-	if w == nil || w.FillBefore != f.Before { // the rule has changed again
-		return
+func (set *RuleSet) fill(f *stored.Fill) {
+	r := set.byName[f.Rule]
+	if r == nil || r.FillBefore != f.Before || r.Rule.StateVersion != f.StateVersion {
+		return // the rule or its kind has changed since, and another fill will come
 	}
-	if w.FillBefore, w.FilledFrom = 0, f.From; w.rule.Kind == rules.KindRegression {
-		e.seed(w, f.Groups)
-		return
-	}
+	var err error
 	for _, filled := range f.Groups {
-		if g := w.byGroup[filled.Labels]; g != nil {
-			for i := range g.Windows {
-				g.Windows[i].Merge(&g.shape(i).WindowShape, &filled.Windows[i])
-			}
-			g.Wake = 0
+		if g := r.Find(filled.Labels); g != nil {
+			err = cmp.Or(err, g.Detector.Fill(filled.Detector, r.Rebuilding))
 		}
 	}
-	for _, filled := range f.Coverage {
-		if c := w.byCoverage[filled.Key]; c != nil {
-			c.Window.Merge(&c.shape, &filled.Window)
-		}
+	if err = cmp.Or(err, r.Evaluator.Fill(f.Evaluator, r.Rebuilding)); err != nil {
+		panic(fmt.Errorf("filling the rule %s: %w", f.Rule, err)) // which stops the project, as any entry that cannot be applied does
 	}
-}
-
-// replay takes a stored upload as a regression rule would have, had it been there.
-func (f *Filler) replay(arrival result.Time, u *Upload, skipped []int) {
-	e := f.engine
-	f.moveTo(arrival)
-	e.Seq++
-	e.markJudged(u)
-	in := intake{upload: u, request: cmp.Or(u.Token, e.Seq)}
-	for _, r := range u.Stored(skipped) {
-		e.take(r, series.ID{}, nil, &in)
-	}
-	e.closeUpload(&in)
-}
-
-func (f *Filler) moveTo(now result.Time) {
-	e := f.engine
-	e.Now, e.today, e.out = now, e.calendar.Day(now), &Output{}
-	e.tick()
-}
-
-// seed gives the groups that are new to a rule the trackers that were built from stored results.
-func (e *Engine) seed(w *watch, groups []filledGroup) {
-	for _, filled := range groups {
-		if g := w.byGroup[filled.Labels]; g != nil && g.Unseeded && g.Incident == 0 {
-			g.Tracker, g.Run, g.Wake = filled.Tracker, nil, 0
-		}
-	}
-	for _, g := range w.Groups {
-		g.Unseeded = false
-	}
-	e.relink()
-	e.dropEmptyGroups()
+	r.FillBefore, r.FilledFrom, r.Rebuilding = 0, f.From, false
+	set.relinkRule(r)
 }

@@ -4,130 +4,90 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qualm/qualm/bridge/refusal"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
-	"github.com/qualm/qualm/rules"
 )
 
 // PinChange pins a run as its scope's baseline, or with Clear unpins. With no name it pins the latest run.
+// It is stored in the journal.
 type PinChange struct {
-	Run   RunKey
-	Clear bool
+	Run   runs.Key `cbor:"Run"`
+	Clear bool     `cbor:"Clear"`
 }
 
-// pinCache is a group's reading of the pinned runs.
-type pinCache struct {
-	scope series.Scope // zero for a window, which reads those of all its members
-	pin   rules.Pin
-}
-
-func (e *Engine) pin(change *PinChange) *Refusal {
-	key, s := change.Run, e.byScope[change.Run.Scope]
+func (e *Engine) changePin(change *PinChange) *refusal.Error {
+	key, scope := change.Run, e.Series.byScope[change.Run.Scope]
 	switch {
-	case change.Clear && (s == nil || s.Pin == nil):
-		return refuse(NotFound, "no run is pinned for {%s}", key.Labels())
+	case change.Clear && (scope == nil || scope.pin == nil):
+		return refusal.New(refusal.NotFound, "no run is pinned for {%s}", key.Labels())
 	case change.Clear:
-		e.out.Run, s.Pin, s.Pinned = s.Pin.Name, nil, 0
-	case s == nil || s.LastRun == "" && e.byRun[key] == nil:
-		return refuse(NotFound, "there is no run of {%s}%s", key.Labels(), e.scopesLike(key.Scope))
+		e.out.Run = scope.pin.Name
+		scope.pin, scope.pinnedAt = nil, 0
+	case scope == nil || scope.lastRun == "" && e.Runs.Get(key) == nil:
+		return refusal.New(refusal.NotFound, "there is no run of {%s}; %s", key.Labels(), e.Series.suggestScope(key.Subject))
 	default:
-		key.Name = cmp.Or(key.Name, s.LastRun)
-		if refusal := e.needRuns([]RunKey{key}); refusal != nil {
-			return refusal
+		key.Name = cmp.Or(key.Name, scope.lastRun)
+		if err := e.ingester.needRuns([]runs.Key{key}); err != nil {
+			return err
 		}
-		run := e.byRun[key]
+		run := e.Runs.Get(key)
 		if run == nil || len(run.Parts) == 0 {
-			return refuse(NotFound, "{%s} has no run %s within retention; its latest is %s", key.Labels(), usertext.Quote(key.Name), usertext.Quote(s.LastRun))
+			return refusal.New(refusal.NotFound, "{%s} has no run %s within retention; its latest is %s", key.Labels(), usertext.Quote(key.Name), usertext.Quote(scope.lastRun))
 		}
 		run.Seal()
-		e.out.Run, s.Pin, s.Pinned = key.Name, run.Copy(), e.Now
+		e.out.Run = key.Name
+		scope.pin, scope.pinnedAt = run.Copy(), e.env.Now
 	}
-	e.wakeAll()
+	e.Rules.makeAllDue()
 	return nil
 }
 
-// scopesLike hints at what was meant by a scope that has no runs.
-func (e *Engine) scopesLike(wanted series.Scope) string {
-	for _, s := range e.Scopes {
-		if s.Health.Scope.Subject == wanted.Subject && s.LastRun != "" {
-			return "; give the suite and env too, as in {" + s.Health.Scope.Labels().String() + "}"
+// suggestScope hints at what was meant by a scope that has no runs.
+func (set *SeriesSet) suggestScope(subject string) string {
+	for _, scope := range set.scopes {
+		if scope.health.Scope.Subject == subject && scope.lastRun != "" {
+			return "give the suite and env too, as in {" + scope.health.Scope.Labels().String() + "}"
 		}
 	}
-	return "; check the subject's name"
+	return "check the subject's name"
 }
 
-// pinOfRun returns the group's share of the run that is pinned in a scope, or
-// in any of its members' for the zero scope.
-func (e *Engine) pinOfRun(g *group, in series.Scope) rules.Pin {
-	if !g.rule.When.UsesPin {
-		return nil
+// PinnedRun returns a scope's baseline and when it was pinned, or nil. The run never changes, so it may be kept.
+func (set *SeriesSet) PinnedRun(key series.Scope) (*series.Run, result.Time) {
+	if scope := set.byScope[key]; scope != nil {
+		return scope.pin, scope.pinnedAt
 	}
-	if g.pinned != nil && g.pinned.scope == in {
-		return g.pinned.pin
-	}
-	g.pinned = &pinCache{scope: in}
-	if parts, latest := e.pinnedParts(g, in, e.pinShares); latest != nil {
-		g.pinned.pin = g.rule.PinOf(latest.Pin.Name, parts)
-	}
-	return g.pinned.pin
+	return nil, 0
 }
 
-// pinnedParts gathers that share, and returns with it the scope that was pinned last, if any.
-func (e *Engine) pinnedParts(g *group, in series.Scope, shares pinShares) (parts series.Parts, latest *scope) {
-	taken := map[*scope]bool{}
-	for _, member := range g.members {
-		if s := e.byScope[member.Scope]; s.Pin != nil && !taken[s] && (in == series.Scope{} || in == member.Scope) {
-			taken[s], parts = true, append(parts, shares.of(e, g.watch.rule, s.Pin)[g.Labels]...)
-			if latest == nil || s.Pinned >= latest.Pinned {
-				latest = s
-			}
+// PinnedRuns returns the baselines of all scopes.
+func (set *SeriesSet) PinnedRuns() (pins []*series.Run) {
+	for _, scope := range set.scopes {
+		if scope.pin != nil {
+			pins = append(pins, scope.pin)
 		}
 	}
-	return parts, latest
+	return pins
 }
 
-// pinShares caches how pinned runs divide among each rule's groups. The engine's
-// own is for Apply. Reads run side by side, so each makes one for itself.
-type pinShares map[pinOfRule]map[result.PackedLabels]series.Parts
-
-type pinOfRule struct {
-	rule *rules.Rule
-	pin  *series.Run
-}
-
-// of goes by the run's own parts, since their series may have left with retention.
-func (cache pinShares) of(e *Engine, rule *rules.Rule, pin *series.Run) map[result.PackedLabels]series.Parts {
-	key := pinOfRule{rule, pin}
-	if cache[key] == nil {
-		shares := map[result.PackedLabels]series.Parts{}
-		for _, part := range pin.Parts {
-			part = e.currentPart(part)
-			if id := series.ParseKey(part.Key); rule.Matches(&id) {
-				group := rule.GroupOf(&id).Pack()
-				shares[group] = append(shares[group], part)
-			}
-		}
-		cache[key] = shares
-	}
-	return cache[key]
-}
-
-// Baseline is a pinned run.
+// Baseline is a pinned run, as the API lists it.
 type Baseline struct {
-	RunKey
+	runs.Key
 	Time     result.Time `json:"time"`
 	PinnedAt result.Time `json:"pinned_at"`
 }
 
-// Baselines lists the pinned runs.
-func (e *Engine) Baselines() []Baseline {
+// Baselines lists the pinned runs, sorted by scope.
+func (set *SeriesSet) Baselines() []Baseline {
 	baselines := []Baseline{}
-	for _, s := range e.Scopes {
-		if s.Pin != nil {
-			baselines = append(baselines, Baseline{RunKey{s.Pin.Scope, s.Pin.Name}, s.Pin.Time, s.Pinned})
+	for _, scope := range set.scopes {
+		if pin := scope.pin; pin != nil {
+			baselines = append(baselines, Baseline{runs.Key{Scope: pin.Scope, Name: pin.Name}, pin.Time, scope.pinnedAt})
 		}
 	}
-	slices.SortFunc(baselines, func(a, b Baseline) int { return cmp.Compare(a.Key(), b.Key()) })
+	slices.SortFunc(baselines, func(a, b Baseline) int { return cmp.Compare(a.Scope.Key(), b.Scope.Key()) })
 	return baselines
 }

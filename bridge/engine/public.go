@@ -7,7 +7,11 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
-const maxDriftDays = 2000
+const (
+	maxDriftDays = 2000
+	// recentDriftDays covers today and yesterday, for each measure and direction.
+	recentDriftDays = 16
+)
 
 // DriftDay is all that anyone may know of a public subject's drift.
 type DriftDay struct {
@@ -16,29 +20,31 @@ type DriftDay struct {
 	Direction string     `json:"direction"` // up or down
 }
 
-// publish starts an empty list for each subject that becomes public, and forgets those that no longer are.
-func (e *Engine) publish(subjects []string) {
-	public := map[string][]DriftDay{}
+// publicDrift has the drift days of each public subject, since it became public.
+type publicDrift map[string][]DriftDay
+
+// setSubjects starts an empty list for each subject that becomes public, and forgets those that no longer are.
+func (p *publicDrift) setSubjects(subjects []string) {
+	kept := publicDrift{}
 	for _, subject := range subjects {
-		public[subject] = e.Public[subject]
+		kept[subject] = (*p)[subject]
 	}
-	e.Public = public
+	*p = kept
 }
 
-func (e *Engine) notePublicDrift(g *group, day series.Day, f *rules.Finding) {
-	subject := g.Labels.Get("subject")
-	days, public := e.Public[subject]
+func (p publicDrift) add(subject string, day series.Day, f *rules.Finding) {
+	days, public := p[subject]
 	drift := DriftDay{f.Measure, day, "down"}
 	if f.Op.High() {
 		drift.Direction = "up"
 	}
-	if public && !slices.Contains(days[max(0, len(days)-16):], drift) {
-		e.Public[subject] = append(days[max(0, len(days)+1-maxDriftDays):], drift)
+	if public && !slices.Contains(days[max(0, len(days)-recentDriftDays):], drift) {
+		p[subject] = rules.AppendLatest(days, drift, maxDriftDays)
 	}
 }
 
 // PublicDrift returns the days on which a drift rule found a subject to have drifted, if it is public.
-func (e *Engine) PublicDrift(subject string) ([]DriftDay, bool) {
-	days, public := e.Public[subject]
+func (set *RuleSet) PublicDrift(subject string) ([]DriftDay, bool) {
+	days, public := set.public[subject]
 	return append([]DriftDay{}, days...), public
 }

@@ -1,140 +1,179 @@
 package engine
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/rules"
 )
 
-// node is a series, with the groups that watch it.
-type node struct {
-	groups   []*group // but for those of drift and regression rules
-	feeds    []feed   // to the groups of regression rules
-	coverage []*coverage
-	woke     uint64 // Engine.daysJudged when its drift groups were last woken
-	rows     int32  // how many its last run had
-	drifting bool   // some drift rule matches it
+// SeriesSet is a project's series, and the scopes that they belong to.
+type SeriesSet struct {
+	*common
+	all    []*seriesState
+	scopes []*scopeState
 
-	Judged bool // it has had a result that was not a person's
-	// Measures has a bit for each of series.DriftMeasures that it has had a sample of.
-	Measures uint8
-	Touched  result.Time // when a result last came
-	Arrived  result.Time // likewise, history aside, on the uptime clock
+	byKey   map[string]*seriesState
+	byScope map[series.Scope]*scopeState
+	// judged has the checks that have had results other than people's.
+	judged map[subjectCheck]bool
+}
+
+// seriesState is a series, with the rules that watch it.
+type seriesState struct {
+	links rules.Links
+	// lastRunRows is how many results its last run had.
+	lastRunRows int
 	series.Series
-
-	scope  *scope
-	kin    *kinship
-	drifts []*group
 }
 
-// family is the series of one subject and check.
-type family struct{ subject, check string }
+type subjectCheck struct{ subject, check string }
 
-type kinship struct{ judged bool }
+// scopeState is what belongs to one subject, suite and env.
+type scopeState struct {
+	health   series.Health
+	pin      *series.Run
+	pinnedAt result.Time
+	// lastRun is the latest completed run, and lastCases the sorted hashes of its cases.
+	lastRun     string
+	lastRunTime result.Time
+	lastCases   []uint64
+	// These are the latest incidents of a regression, and of any other rule over runs.
+	regressionIncident, runIncident incident.ID
 
-func (k *kinship) isJudged() bool { return k != nil && k.judged }
+	series []*seriesState
+}
 
-func (n *node) markJudged() {
-	if !n.Judged {
-		n.Judged, n.kin.judged = true, true
+func newSeriesSet(c *common) *SeriesSet {
+	set := &SeriesSet{common: c}
+	set.reindex()
+	return set
+}
+
+func (set *SeriesSet) reindex() {
+	set.byKey, set.judged = make(map[string]*seriesState, len(set.all)), map[subjectCheck]bool{}
+	set.byScope = make(map[series.Scope]*scopeState, len(set.scopes))
+	for _, scope := range set.scopes {
+		scope.series, scope.health.Overall = nil, nil
+		set.byScope[scope.health.Scope] = scope
 	}
-}
-
-// scope is what belongs to one subject, suite and env.
-type scope struct {
-	Health series.Health
-	Pin    *series.Run
-	Pinned result.Time // when
-	// The latest completed run, and the hashes of its cases.
-	LastRun     string
-	LastRunTime result.Time
-	LastCases   []uint64
-	// The latest incidents of a regression rule, and of a rule over runs.
-	Regressed, RunFailed incident.ID
-
-	nodes []*node
-}
-
-func (e *Engine) indexSeries() {
-	e.bySeries, e.families = make(map[string]*node, len(e.Series)), map[family]*kinship{}
-	e.byScope = make(map[series.Scope]*scope, len(e.Scopes))
-	for _, s := range e.Scopes {
-		e.byScope[s.Health.Scope], s.nodes, s.Health.Overall = s, nil, nil
-		if s.Pin != nil {
-			s.Pin.Reindex()
-		}
-	}
-	for _, n := range e.Series {
-		e.indexNode(n)
+	for _, s := range set.all {
+		set.index(s)
 	}
 }
 
-func (e *Engine) indexNode(n *node) {
-	if n.Check == "" { // once, since readers look at a series' identity without the lock
-		n.Init(n.Key)
+func (set *SeriesSet) index(s *seriesState) {
+	s.Position = len(set.byKey)
+	set.byKey[s.Key] = s
+	scope := set.scope(s.Scope)
+	scope.series = append(scope.series, s)
+	if s.Check == result.Overall {
+		scope.health.Overall = append(scope.health.Overall, &s.Series)
 	}
-	e.bySeries[n.Key], n.scope = n, e.scopeOf(n.Scope)
-	n.scope.nodes = append(n.scope.nodes, n)
-	if n.Check == result.Overall {
-		n.scope.Health.Overall = append(n.scope.Health.Overall, &n.Series)
+	if s.Judged {
+		set.judged[subjectCheck{s.Subject, s.Check}] = true
 	}
-	key := family{n.Subject, n.Check}
-	if n.kin = e.families[key]; n.kin == nil {
-		n.kin = &kinship{}
-		e.families[key] = n.kin
-	}
-	n.kin.judged = n.kin.judged || n.Judged
 }
 
-func (e *Engine) scopeOf(key series.Scope) *scope {
-	s := e.byScope[key]
-	if s == nil {
-		s = &scope{Health: series.Health{Scope: key}}
-		e.byScope[key], e.Scopes = s, append(e.Scopes, s)
+// scope returns a scope's state, which it makes if need be.
+func (set *SeriesSet) scope(key series.Scope) *scopeState {
+	scope := set.byScope[key]
+	if scope == nil {
+		scope = &scopeState{health: series.Health{Scope: key}}
+		set.byScope[key], set.scopes = scope, append(set.scopes, scope)
 	}
+	return scope
+}
+
+// add makes a series that no rule is linked to yet.
+func (set *SeriesSet) add(key string) *seriesState {
+	s := &seriesState{}
+	s.Init(key)
+	set.all = append(set.all, s)
+	set.index(s)
 	return s
 }
 
-// nodeOf returns a result's series, which it makes if need be.
-func (e *Engine) nodeOf(r *result.Result) *node {
-	e.key = series.AppendKey(e.key[:0], r, e.Settings.Slices)
-	n := e.bySeries[string(e.key)]
-	if n == nil {
-		n = &node{Series: series.Series{Key: string(e.key)}, Touched: e.Now}
-		e.Series = append(e.Series, n)
-		e.indexNode(n)
-		for _, w := range e.Watches {
-			e.link(w, n)
-		}
+func (set *SeriesSet) has(key string) bool { return set.byKey[key] != nil }
+
+func (set *SeriesSet) isFull() bool { return len(set.all) >= set.Settings.SeriesLimit() }
+
+func (set *SeriesSet) markJudged(s *seriesState) {
+	if !s.Judged {
+		s.Judged, set.judged[subjectCheck{s.Subject, s.Check}] = true, true
 	}
-	return n
 }
 
-// dropIdleSeries removes the series that have had no result since a time, unless an incident is about them.
-func (e *Engine) dropIdleSeries(since result.Time) {
-	count := len(e.Series)
-	e.Series = slices.DeleteFunc(e.Series, func(n *node) bool {
-		open := func(g *group) bool { return g.Incident != 0 || g.timesSilenceOf(n) }
-		idle := n.Touched < since && !slices.ContainsFunc(n.groups, open) && !slices.ContainsFunc(n.drifts, open) &&
-			!slices.ContainsFunc(n.feeds, func(f feed) bool { return open(f.group) })
-		if idle {
-			e.ageDays(n, e.today+1)
+func (set *SeriesSet) anyMatches(rule *rules.Rule) bool { return anyMatches(set.all, rule) }
+
+func anyMatches(all []*seriesState, rule *rules.Rule) bool {
+	return slices.ContainsFunc(all, func(s *seriesState) bool { return rule.Matches(&s.Identity) })
+}
+
+// dropIdle removes the series that have had no result since a time, unless a rule still needs them. It reports whether it removed any.
+func (set *SeriesSet) dropIdle(since result.Time) bool {
+	count := len(set.all)
+	set.all = slices.DeleteFunc(set.all, func(s *seriesState) bool {
+		needed := func(g *rules.Group) bool { return g.Incident != 0 || g.Detector.Needs(&s.Series) }
+		if s.Touched >= since || slices.ContainsFunc(s.links.Groups, needed) {
+			return false
 		}
-		return idle
+		set.ageDays(s, set.env.Today+1)
+		return true
 	})
-	if len(e.Series) == count {
-		return
+	if len(set.all) == count {
+		return false
 	}
-	e.indexSeries()
-	e.Scopes = slices.DeleteFunc(e.Scopes, func(s *scope) bool {
-		idle := len(s.nodes) == 0 && s.Pin == nil
-		if idle {
-			delete(e.byScope, s.Health.Scope)
+	set.reindex()
+	set.scopes = slices.DeleteFunc(set.scopes, func(scope *scopeState) bool {
+		if len(scope.series) > 0 || scope.pin != nil {
+			return false
 		}
-		return idle
+		delete(set.byScope, scope.health.Scope)
+		return true
 	})
-	e.relink()
-	e.dropEmptyGroups()
+	return true
+}
+
+// All yields the series in the order in which they appeared. They may be kept, to be read between later entries.
+func (set *SeriesSet) All() iter.Seq[*series.Series] {
+	return func(yield func(*series.Series) bool) {
+		for _, s := range set.all {
+			if !yield(&s.Series) {
+				return
+			}
+		}
+	}
+}
+
+// In returns a scope's series in the order in which they appeared.
+func (set *SeriesSet) In(scope series.Scope) []*series.Series {
+	state := set.byScope[scope]
+	if state == nil {
+		return nil
+	}
+	members := make([]*series.Series, len(state.series))
+	for i, s := range state.series {
+		members[i] = &s.Series
+	}
+	return members
+}
+
+// Healths yields the health of each scope that has series. They may be kept as those of All may.
+func (set *SeriesSet) Healths() iter.Seq[*series.Health] {
+	return func(yield func(*series.Health) bool) {
+		for _, scope := range set.scopes {
+			if len(scope.series) > 0 && !yield(&scope.health) {
+				return
+			}
+		}
+	}
+}
+
+// OverallSeries implements rules.Catalog.
+func (set *SeriesSet) OverallSeries(scope series.Scope) []*series.Series {
+	return set.byScope[scope].health.Overall
 }

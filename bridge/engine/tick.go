@@ -3,58 +3,56 @@ package engine
 import (
 	"time"
 
+	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
 )
 
-// tick settles runs, and once a minute takes the scheduled steps.
+// NextTick returns when a tick is due: at the next whole minute, or when an open run completes by itself.
+func (e *Engine) NextTick() result.Time {
+	next := e.env.Minute.Add(time.Minute)
+	if due := e.Runs.NextDue; due != 0 {
+		next = min(next, due.Add(e.env.Downtime.Total))
+	}
+	return next
+}
+
+// tick completes the runs that are due, and once a minute makes the scheduled evaluations.
 func (e *Engine) tick() {
-	e.settle()
-	minute, last := e.Now.Truncate(time.Minute), e.Minute
+	e.ingester.complete(e.Runs.TakeDue(e.env.Uptime()))
+	minute, last := e.env.Now.Truncate(time.Minute), e.env.Minute
 	if minute <= last {
 		return
 	}
-	e.Minute = minute
-	for _, w := range e.Watches {
-		switch kind := w.rule.Kind; {
-		case !w.Enabled:
-		case kind == rules.KindWindow && w.FillBefore == 0:
-			e.judgeSlot(w, w.Slot)
-		case kind == rules.KindDrift:
-			e.judgeDays(w.Groups)
-		case kind == rules.KindRegression:
-			e.judgeBatches(w)
-		case kind == rules.KindAbsent:
-			e.judgeSilences(w)
-		case kind == rules.KindEvent:
-			e.judgeQuiet(w)
+	e.env.Minute = minute
+	for _, r := range e.Rules.all {
+		if r.Enabled {
+			r.Evaluator.Tick()
 		}
 	}
-	e.evictRuns(e.Now.Add(-residentFor))
+	e.Runs.EvictIdle(e.env.Now)
 	if minute.Truncate(time.Hour) > last {
-		e.sweep(e.calendar.Day(last) != e.today)
+		e.applyRetention(e.env.Calendar.Day(last) != e.env.Today)
 	}
 }
 
-// sweep drops what retention no longer covers.
-func (e *Engine) sweep(newDay bool) {
-	oldest := e.Now.Add(-e.Settings.retention())
-	e.IDs.age(e.Now, oldest)
-	e.dropIdleSeries(oldest)
-	for _, w := range e.Watches {
-		for _, c := range w.Coverage {
-			c.Window.Slide(&c.shape, w.Judged)
-		}
+// applyRetention drops what retention no longer covers.
+func (e *Engine) applyRetention(newDay bool) {
+	oldest := e.retainedSince()
+	e.ingester.ids.Expire(e.env.Now, oldest)
+	if e.Series.dropIdle(oldest) {
+		e.Rules.relinkAll()
 	}
 	if !newDay {
 		return
 	}
-	e.expireRuns(oldest)
-	days := max(int(e.Settings.retention()/(24*time.Hour)), series.BaselineDays)
-	for _, w := range e.Watches {
-		days = max(days, w.rule.Drift.Days)
+	e.Runs.Expire(oldest)
+	days := max(int(e.Settings.retention()/rules.Day), series.BaselineDays)
+	days = min(days, maxDaysInMemory)
+	for _, r := range e.Rules.all {
+		days = max(days, r.Rule.Needs.Days)
 	}
-	for _, n := range e.Series {
-		e.ageDays(n, e.today-series.Day(min(days, rules.MaxDriftDays)+1))
+	for _, s := range e.Series.all {
+		e.Series.ageDays(s, e.env.Today-series.Day(days+1))
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
@@ -31,7 +33,7 @@ const (
 type Report struct {
 	Verdict Verdict `json:"verdict"`
 	Summary string  `json:"summary"`
-	*engine.Trial
+	*DryRun
 }
 
 // The names of runs that the results do not name.
@@ -46,7 +48,7 @@ type Candidate struct {
 	Env string
 	// MaxSize bounds the series, groups and steps of the judgement together. Zero means no limit.
 	MaxSize int
-	request engine.Request
+	request ingest.Request
 }
 
 // Add has the shape of a reader's emit function. The results with no run form
@@ -58,19 +60,21 @@ func (c *Candidate) Add(r *result.Result) error {
 }
 
 // Request returns the results so far, for their size.
-func (c *Candidate) Request() *engine.Request { return &c.request }
+func (c *Candidate) Request() *ingest.Request { return &c.request }
 
-func (c *Candidate) upload() *engine.Upload { return c.request.Entry(engine.Sending{}).Upload }
+func (c *Candidate) upload() *ingest.Upload {
+	return c.request.Upload(ingest.Sending{})
+}
 
 // Judge uses the rules and baselines of the engine that read gives access to.
 func (c *Candidate) Judge(ctx context.Context, read func(func(*engine.Engine))) (*Report, error) {
-	trial, err := engine.Try(ctx, read, c.upload(), cmp.Or(c.MaxSize, math.MaxInt))
+	dry, err := dryRun(ctx, read, c.upload(), cmp.Or(c.MaxSize, math.MaxInt))
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(trial.Steps, func(a, b engine.TrialStep) int { return cmp.Compare(rank(a.Outcome), rank(b.Outcome)) })
-	r := &Report{Trial: trial}
-	r.Verdict, r.Summary = conclude(trial)
+	slices.SortStableFunc(dry.Steps, func(a, b Step) int { return cmp.Compare(rank(a.Outcome), rank(b.Outcome)) })
+	r := &Report{DryRun: dry}
+	r.Verdict, r.Summary = conclude(dry)
 	return r, nil
 }
 
@@ -91,7 +95,7 @@ func rank(o rules.Outcome) int {
 	return held
 }
 
-func conclude(t *engine.Trial) (Verdict, string) {
+func conclude(t *DryRun) (Verdict, string) {
 	var steps [fine + 1]int
 	for i := range t.Steps {
 		steps[rank(t.Steps[i].Outcome)]++
@@ -127,7 +131,7 @@ func (c *Candidate) JudgeAlone(settings engine.Settings, baseline *Candidate, no
 	return c.Judge(context.Background(), func(read func(*engine.Engine)) { read(sim.Engine) })
 }
 
-func scopesOf(runs []engine.RunKey) []series.Scope {
+func scopesOf(runs []runs.Key) []series.Scope {
 	var scopes []series.Scope
 	for _, run := range runs {
 		scopes = append(scopes, run.Scope)
@@ -150,7 +154,7 @@ func (c *Candidate) pin(sim *engine.Simulation, judged []series.Scope) error {
 	case !oneToOne && len(judged) > 0 && !slices.ContainsFunc(judged, func(s series.Scope) bool { return slices.Contains(scopes, s) }):
 		return fmt.Errorf("the baseline is of {%s} and the results are of {%s}; name them alike with --subject or --suite", scopes[0].Labels(), judged[0].Labels())
 	}
-	var request engine.Request
+	var request ingest.Request
 	for _, r := range upload.Results.All() {
 		if r.Run = baselineRun; oneToOne {
 			r.Subject, r.Suite = judged[0].Subject, judged[0].Suite
@@ -159,7 +163,7 @@ func (c *Candidate) pin(sim *engine.Simulation, judged []series.Scope) error {
 			return err
 		}
 	}
-	entry := request.Entry(engine.Sending{Complete: true})
+	entry := &engine.Entry{Upload: request.Upload(ingest.Sending{Complete: true})}
 	refusal := sim.Submit(entry).Err
 	for _, run := range entry.Upload.Runs {
 		refusal = cmp.Or(refusal, sim.Submit(&engine.Entry{Pin: &engine.PinChange{Run: run}}).Err)

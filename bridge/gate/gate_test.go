@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -37,7 +38,9 @@ func candidate(t testing.TB, results ...string) *Candidate {
 
 type server struct{ *engine.Simulation }
 
-func (s server) push(c *Candidate) { s.Submit(c.request.Entry(engine.Sending{Complete: true})) }
+func (s server) push(c *Candidate) {
+	s.Submit(&engine.Entry{Upload: c.request.Upload(ingest.Sending{Complete: true})})
+}
 
 func (s server) read(read func(*engine.Engine)) { read(s.Engine) }
 

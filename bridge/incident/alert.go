@@ -36,8 +36,10 @@ const (
 	Closed
 )
 
-// Receipt records that an alert's delivery has reached a stage.
+// Receipt records that an alert's delivery has reached a stage. It is stored in the journal.
 type Receipt struct {
-	Alert string
-	Stage Stage
+	Alert string `cbor:"Alert"`
+	Stage Stage  `cbor:"Stage"`
+	// Fingerprint is that of the alert's incident; see Store.Reference.
+	Fingerprint Fingerprint `cbor:"Fingerprint,omitempty"`
 }

@@ -76,10 +76,10 @@ type Incident struct {
 	Notice      ID
 	NoticeBegan result.Time
 	// These go on the alert only, and never change either.
-	Origin         Origin        `cbor:",omitzero"`
-	ExternalLabels result.Labels `cbor:",omitempty"`
+	Origin         Origin
+	ExternalLabels result.Labels
 	// AlertName is the name that the rule had at the opening, if it has been renamed since.
-	AlertName string `cbor:",omitempty"`
+	AlertName string
 
 	State                           State
 	OpenedAt, ClearedAt, ResolvedAt result.Time
@@ -134,7 +134,7 @@ func (in *Incident) JoinNotice(other *Incident) {
 
 // Signature is equal for the incidents of one rule, group and measure.
 func (in *Incident) Signature() string {
-	key := in.Rule + result.Separator + in.Group.Key() + in.Evidence.Step.Leading().Measure
+	key := in.Rule + result.Separator + in.Group.Key() + in.Evidence.Evaluation.Leading().Measure
 	return fmt.Sprintf("%016x", xxh3.HashString(key))
 }
 
@@ -149,7 +149,7 @@ func (in *Incident) Breach(now result.Time, evidence rules.Evidence, isNew bool)
 	}
 	if in.ClearedAt != 0 {
 		in.ClearedAt = 0
-		in.log(now, Automated, "fired_again", evidence.Step.Leading().Headline())
+		in.log(now, Automated, "fired_again", evidence.Evaluation.Leading().Headline())
 	}
 }
 
@@ -162,8 +162,8 @@ func (in *Incident) Clear(now result.Time, finding string) {
 // maxRepeats bounds what piles up while a receiver is down; the latest stay.
 const maxRepeats = 5
 
-// Repeat asks for a further notice. All that one entry asks for are one.
-func (in *Incident) Repeat(now result.Time, entry uint64) {
+// repeat asks for a further notification. Several in one entry count as one.
+func (in *Incident) repeat(now result.Time, entry uint64) {
 	in.NoticedAt = now
 	if n := len(in.Repeats); n == 0 || in.Repeats[n-1].Entry != entry {
 		in.Repeats = append(in.Repeats[max(0, n+1-maxRepeats):], Repeat{entry, now})

@@ -15,11 +15,11 @@ const OriginLabel = "qualm_origin"
 // installations, or of one before and after its store was put back in time.
 type Origin struct {
 	// Installation is drawn once for a project, and survives backup and restore.
-	Installation string
+	Installation string `cbor:"Installation"`
 	// Epoch is drawn at each start and each change of lease holder, not only at a
 	// restore: qualm cannot see that its volume was copied or rolled back. So
 	// alerts of several epochs are wanted at one time.
-	Epoch string
+	Epoch string `cbor:"Epoch"`
 }
 
 // String returns the label's value, which is empty for the zero Origin.

@@ -66,8 +66,8 @@ func (p *Presenter) Alerts(in *Incident) []Alert {
 	return alerts
 }
 
-// NoticeAlert returns the short alert of a test or a digest.
-func (p *Presenter) NoticeAlert(n *Notice) Alert {
+// MessageAlert returns the short alert of a test or a digest.
+func (p *Presenter) MessageAlert(n *Message) Alert {
 	labels := slices.Clone(n.Labels)
 	labels.Set("project", p.Project)
 	labels.Set("notice", n.ID)
@@ -75,7 +75,7 @@ func (p *Presenter) NoticeAlert(n *Notice) Alert {
 }
 
 func (p *Presenter) annotations(in *Incident) result.Labels {
-	lead, worst := in.Evidence.Step.Leading(), p.censored(in.Evidence.Worst)
+	lead, worst := in.Evidence.Evaluation.Leading(), p.censored(in.Evidence.Worst)
 	var notes result.Labels
 	notes.Set("summary", in.Summary())
 	notes.Set("description", p.description(in, worst))
@@ -128,13 +128,13 @@ func (p *Presenter) description(in *Incident, worst []series.Example) string {
 		lines = append(lines, endings[in.Resolution]+": "+strings.TrimSuffix(oneLine(p.masked(in.Note)), ".")+".")
 	}
 	e := &in.Evidence
-	if e.Step.Outcome != rules.Breach {
+	if e.Evaluation.Outcome != rules.Breach {
 		return strings.TrimSpace(strings.Join(append(lines, p.masked(in.Detail)), "\n"))
 	}
-	if subject := e.Step.Subject(); in.State == Resolved {
-		lines = append(lines, "It last breached "+subject+": "+e.Step.Sentence()+".")
+	if subject := e.Evaluation.Subject(); in.State == Resolved {
+		lines = append(lines, "It last breached "+subject+": "+e.Evaluation.Sentence()+".")
 	} else {
-		lines = append(lines, strings.ToUpper(subject[:1])+subject[1:]+", "+e.Step.Sentence()+".")
+		lines = append(lines, strings.ToUpper(subject[:1])+subject[1:]+", "+e.Evaluation.Sentence()+".")
 	}
 	if in.State == Resolved && in.Paged { // otherwise this text is the page's too
 		return strings.Join(lines, "\n")
@@ -142,7 +142,7 @@ func (p *Presenter) description(in *Incident, worst []series.Example) string {
 	if e.Need > 1 && e.Need == e.Of {
 		lines = append(lines, fmt.Sprintf("It has breached %d times in a row.", e.Need))
 	} else if e.Need > 1 {
-		lines = append(lines, fmt.Sprintf("It has breached in %d of the last %d steps.", e.Step.Breaches, e.Of))
+		lines = append(lines, fmt.Sprintf("It has breached in %d of the last %d steps.", e.Evaluation.Breaches, e.Of))
 	}
 	if c := e.Change; c != nil {
 		lines = append(lines, fmt.Sprintf("The version changed from %s to %s at %s.", oneLine(c.From), oneLine(c.To), c.At))

@@ -24,16 +24,23 @@ const (
 	Resolve     Verb = "resolve"
 )
 
-// Action is one thing that a person does to an incident.
+// Action is one thing that a person does to an incident. It is stored in the journal.
 type Action struct {
-	Incident ID
-	Verb     Verb
-	Author   string
+	Incident ID `cbor:"Incident"`
+	// Fingerprint is the incident's; see Store.Reference.
+	Fingerprint Fingerprint `cbor:"Fingerprint,omitempty"`
+	Verb        Verb        `cbor:"Verb"`
+	Author      string      `cbor:"Author"`
 	// Person is who is assigned or subscribed. Assigning nobody unassigns.
-	Person string
+	Person string `cbor:"Person"`
 	// Text is the comment or the note.
-	Text  string
-	Rearm bool
+	Text  string `cbor:"Text"`
+	Rearm bool   `cbor:"Rearm"`
+}
+
+// Known reports whether this version has the verb.
+func (v Verb) Known() bool {
+	return slices.Contains([]Verb{Acknowledge, Assign, Subscribe, Unsubscribe, Comment, Resolve}, v)
 }
 
 // ErrFull says that an incident can take no more comments, assignments or subscriptions.
@@ -59,9 +66,9 @@ func (a *Action) Validate() error {
 	return nil
 }
 
-// Act applies any action but Resolve, which is the Book's. One that changes nothing
+// act applies any action but Resolve, which is the Store's. One that changes nothing
 // leaves no trace, but for its text, which is kept as a comment.
-func (in *Incident) Act(now result.Time, a *Action) error {
+func (in *Incident) act(now result.Time, a *Action) error {
 	if len(in.Timeline) >= 2*maxTimeline {
 		return ErrFull
 	}

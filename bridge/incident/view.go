@@ -50,7 +50,7 @@ func (p *Presenter) View(in *Incident) View {
 		Resolution: in.Resolution, Note: in.Note, FireCount: in.FireCount,
 		Assignee: in.Assignee, AcknowledgedBy: slices.Clone(in.AcknowledgedBy), Subscribers: slices.Clone(in.Subscribers),
 		Evidence: in.Evidence.View(in.Signature()), Timeline: slices.Clone(in.Timeline),
-		Group: in.Group, Annotations: in.Annotations, Finding: *in.Evidence.Step.Leading(),
+		Group: in.Group, Annotations: in.Annotations, Finding: *in.Evidence.Evaluation.Leading(),
 	}
 }
 
@@ -78,9 +78,9 @@ func (in *Incident) Summary() string {
 		return in.Title
 	}
 	if in.State == Resolved {
-		return in.Describe(in.Evidence.Step.Leading().PastHeadline())
+		return in.Describe(in.Evidence.Evaluation.Leading().PastHeadline())
 	}
-	return in.Describe(in.Evidence.Step.Leading().Headline())
+	return in.Describe(in.Evidence.Evaluation.Leading().Headline())
 }
 
 // Describe says in which group something was found.

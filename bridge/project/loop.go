@@ -211,7 +211,7 @@ func (p *Project) apply(record journal.Record, entry *engine.Entry) (out *engine
 	}()
 	if entry == nil {
 		var err error
-		if entry, err = engine.Decode[engine.Entry](record.Data); err != nil {
+		if entry, err = engine.DecodeEntry(record.Data); err != nil {
 			p.halt(record, err)
 			return nil
 		}

@@ -59,7 +59,7 @@ func (l *leader) settingsEntry(term *engine.Term) *engine.Entry {
 	if !upgraded {
 		return &engine.Entry{Settings: new(l.settings.Format1())}
 	}
-	entry := &engine.Entry{Term: term, Settings: &l.settings}
+	entry := &engine.Entry{Term: term, Settings: new(l.settings.WithZoneRules())}
 	if l.project.shared != nil {
 		entry.Age = &l.age
 	}
@@ -80,7 +80,17 @@ func (l *leader) upgradeStore(ctx context.Context) (*engine.Term, error) {
 	if err != nil || !upgraded {
 		return nil, err
 	}
+	l.logUpgrade()
 	return term, nil
+}
+
+// logUpgrade says that a store has left format 1, which only a backup can undo.
+func (l *leader) logUpgrade() {
+	l.project.Read(func(e *engine.Engine) {
+		if e.Configured() && e.Format < engine.Format {
+			l.project.Logger.Info("The store is being upgraded, and older versions will no longer open it", "format", engine.Format)
+		}
+	})
 }
 
 // randomName has 40 bits, which is short enough to read in an alert.

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/journal"
 	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
 	"github.com/qualm/qualm/bridge/replica"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -30,7 +32,7 @@ func newShared(p *Project, log *redisjournal.Replica) *shared {
 // start returns once the replica leads, or has found that it cannot.
 func (s *shared) start() {
 	p := s.project
-	if _, configured := p.engine.Configured(); !configured { // no result may come before the first rules
+	if !p.engine.Configured() { // no result may come before the first rules
 		p.first = newSubmission(p.settingsEntry(nil))
 	}
 	p.commit(p.life, nil)
@@ -79,6 +81,9 @@ func selectWrites(batch []*submission) (writes []*submission, lease *redisjourna
 // observe does what an applied entry asks of every replica.
 func (s *shared) observe(record journal.Record, entry *engine.Entry) {
 	s.project.snapshots.atCheckpoint = entry.Checkpoint && s.follower.WantsCheckpoint(record.Seq)
+	if entry.Checkpoint && s.project.engine.Format < engine.Format { // an older replica trims the journal here
+		s.project.snapshots.replayBytes = 0
+	}
 	if len(entry.Receipts) > 0 { // a follower shows only the alerts that have none
 		s.project.Publisher.MarkChanged(nil, false)
 	}
@@ -108,7 +113,7 @@ func (s *shared) reloadIfNeeded(ctx context.Context) error {
 	s.follower.Reloaded()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.dispatch(&engine.Output{Announced: true, Reconfigured: true})
+	p.dispatch(&engine.Output{Changes: incident.Changes{Announced: true}, Reconfigured: true})
 	return nil
 }
 
@@ -150,7 +155,7 @@ func (p *Project) HistorySince() (result.Time, error) {
 
 // FetchRuns asks the other replicas for runs that were archived before this one
 // joined. It reports whether any is back in the engine's memory.
-func (p *Project) FetchRuns(ctx context.Context, refs []engine.RunRef) (bool, error) {
+func (p *Project) FetchRuns(ctx context.Context, refs []runs.Ref) (bool, error) {
 	if since, err := p.HistorySince(); since == 0 {
 		return false, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/bridge/replica"
+	"github.com/qualm/qualm/bridge/stored"
 )
 
 const (
@@ -93,6 +94,14 @@ func (p *Project) snapshotIfDue(ctx context.Context) {
 	if p.shared != nil { // whose records take Redis's memory
 		maxBytes, interval = max(p.shared.journal.Tail(), 4*s.size), checkpointInterval
 	}
+	if p.engine.Format < engine.Format {
+		// Only a replica of the older version can write a snapshot that all can read.
+		if p.shared != nil && s.replayBytes >= maxBytes && p.IsLeader() {
+			p.shared.election.StepDown(p.term.Load())
+			s.replayBytes = 0
+		}
+		return
+	}
 	due := s.replayCost >= maxReplay || s.replayBytes >= maxBytes || p.Now().Sub(s.taken) >= interval
 	if !due || s.busy() {
 		return
@@ -128,7 +137,7 @@ func (p *Project) checkpoint() {
 	p.mu.Unlock()
 	defer p.mu.Lock()
 	if snapshot := p.snapshot(p.term.Load()); snapshot.Seq > 0 {
-		p.shared.follower.RecordDigest(snapshot.Seq, engine.Digest(snapshot.State))
+		p.shared.follower.RecordDigest(snapshot.Seq, stored.Digest(snapshot.State))
 	}
 }
 
@@ -137,7 +146,8 @@ func (p *Project) checkpoint() {
 func (p *Project) snapshot(term *replica.Term) journal.Snapshot {
 	s := &p.snapshots
 	untrusted := p.shared != nil && p.shared.follower.NeedsReload()
-	if p.Broken() != nil || p.Archive.Failing() || untrusted || s.replayBytes == 0 {
+	olderFormat := p.engine.Format < engine.Format // an older version may still have to read the store
+	if p.Broken() != nil || p.Archive.Failing() || untrusted || olderFormat || s.replayBytes == 0 {
 		return journal.Snapshot{}
 	}
 	seq, _ := p.engine.Position()
@@ -152,7 +162,7 @@ func (p *Project) snapshot(term *replica.Term) journal.Snapshot {
 		defer close(saving)
 		err := p.journal.SaveSnapshot(context.Background(), snapshot)
 		if err == nil && term.Active() {
-			err = p.shared.journal.Share(context.Background(), term.Lease, snapshot, engine.Digest(state))
+			err = p.shared.journal.Share(context.Background(), term.Lease, snapshot, stored.Digest(state))
 		}
 		if err != nil && !errors.Is(err, journal.ErrNotHolder) {
 			p.counters.snapshotFailures.Add(1)

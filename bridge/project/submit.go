@@ -3,14 +3,17 @@ package project
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal"
 	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
+	"github.com/qualm/qualm/bridge/refusal"
 	"github.com/qualm/qualm/bridge/replica"
+	"github.com/qualm/qualm/bridge/runs"
+	"github.com/qualm/qualm/bridge/stored"
+	"github.com/qualm/qualm/internal/codec"
 )
 
 // Limits on what may wait for the journal. Beyond them a write is refused at once.
@@ -50,7 +53,7 @@ func newSubmission(entry *engine.Entry) *submission {
 	if entry.OnlyUploads() {
 		s.decoded = entry
 	}
-	engine.Encode(&s.data, entry)
+	codec.Append(&s.data, entry)
 	return s
 }
 
@@ -61,7 +64,7 @@ func isUrgent(e *engine.Entry) bool {
 
 // Submit stores an entry and applies it. When it returns nil the entry is
 // durable, and every later read sees it. An entry that the engine refuses gives
-// an *engine.Refusal. The output's pointers are the engine's, so follow them only in Read.
+// a *refusal.Error. The output's pointers are the engine's, so follow them only in Read.
 func (p *Project) Submit(ctx context.Context, entry *engine.Entry) (*engine.Output, error) {
 	for {
 		out, err := p.submitOnce(replica.LeaseOf(ctx), entry)
@@ -70,14 +73,13 @@ func (p *Project) Submit(ctx context.Context, entry *engine.Entry) (*engine.Outp
 				p.Logger.Warn("Results were left out", "results", len(out.LeftOut), "reason", out.LeftOutWarning())
 			})
 		}
-		refusal, refused := errors.AsType[*engine.Refusal](err)
-		if !refused || refusal.Problem != engine.NeedsRuns {
+		if out == nil || out.NeededRuns == nil {
 			return out, err
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if err := p.attachRuns(ctx, entry, refusal.Runs); err != nil {
+		if err := p.attachRuns(ctx, entry, out.NeededRuns); err != nil {
 			return nil, err
 		}
 	}
@@ -115,12 +117,12 @@ func (p *Project) submitOnce(lease *redisjournal.Lease, entry *engine.Entry) (*e
 
 // attachRuns adds to an entry the archived runs that the engine has asked for. A
 // run that nobody has is attached with no name, which makes the engine forget it.
-func (p *Project) attachRuns(ctx context.Context, entry *engine.Entry, refs []engine.RunRef) error {
-	runs, missing, err := p.Archive.Runs(refs)
+func (p *Project) attachRuns(ctx context.Context, entry *engine.Entry, refs []runs.Ref) error {
+	found, missing, err := p.Archive.Runs(refs)
 	if err != nil {
 		return err
 	}
-	entry.Runs = append(entry.Runs, runs...)
+	entry.Runs = append(entry.Runs, found...)
 	if len(missing) == 0 {
 		return nil
 	}
@@ -129,10 +131,10 @@ func (p *Project) attachRuns(ctx context.Context, entry *engine.Entry, refs []en
 		return err
 	}
 	if since, _ := p.HistorySince(); since != 0 && entry.Pin != nil { // the replica that has it may be restarting
-		return &engine.Refusal{Problem: engine.NotFound, Message: "no replica that is running has this run's results; start one that was there when the run was, or pin a later run"}
+		return &refusal.Error{Problem: refusal.NotFound, Message: "no replica that is running has this run's results; start one that was there when the run was, or pin a later run"}
 	}
 	for _, ref := range missing {
-		entry.Runs = append(entry.Runs, &engine.Run{Ref: ref})
+		entry.Runs = append(entry.Runs, &stored.Run{Ref: ref})
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func (p *Publisher) Run(ctx context.Context) {
 		}
 		p.read(func(e *engine.Engine) {
 			ids, notices := p.takeChanged()
-			p.send(p.alerts(e.Incidents(), ids, notices))
+			p.send(p.alerts(e.Incidents, ids, notices))
 		})
 		pause.For(ctx, minInterval)
 	}
@@ -140,23 +140,23 @@ func (p *Publisher) takeAll() (alerts []incident.Alert) {
 }
 
 func (p *Publisher) allAlerts(e *engine.Engine) []incident.Alert {
-	if settings, _ := e.Configured(); !settings.Alerting {
+	if settings := e.Settings; !settings.Alerting {
 		return nil
 	}
-	return p.alerts(e.Incidents(), slices.Sorted(maps.Keys(e.Incidents().Incidents)), true)
+	return p.alerts(e.Incidents, slices.Sorted(maps.Keys(e.Incidents.ByID)), true)
 }
 
-func (p *Publisher) alerts(book *incident.Book, ids []incident.ID, notices bool) []incident.Alert {
+func (p *Publisher) alerts(store *incident.Store, ids []incident.ID, notices bool) []incident.Alert {
 	presenter := p.Presenter()
 	var alerts []incident.Alert
 	for _, id := range ids {
-		if in := book.Incidents[id]; in != nil {
+		if in := store.ByID[id]; in != nil {
 			alerts = append(alerts, presenter.Alerts(in)...)
 		}
 	}
 	if notices {
-		for i := range book.Notices {
-			alerts = append(alerts, presenter.NoticeAlert(&book.Notices[i]))
+		for i := range store.Messages {
+			alerts = append(alerts, presenter.MessageAlert(&store.Messages[i]))
 		}
 	}
 	return alerts

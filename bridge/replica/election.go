@@ -43,10 +43,21 @@ type Election struct {
 	OnFollowing func(first bool)
 
 	terms atomic.Uint64
+	// steppedDown makes the replica leave the next claims to the others.
+	steppedDown atomic.Bool
 }
 
 // Terms returns how often this replica has become the leader.
 func (e *Election) Terms() uint64 { return e.terms.Load() }
+
+// StepDown ends a term, so that another replica may lead. If none does, this one soon leads again.
+func (e *Election) StepDown(term *Term) {
+	if term != nil {
+		e.Follower.logger.Info("This replica hands the lease to one of the older version, which can trim the journal")
+		e.steppedDown.Store(true)
+		term.Lease.End()
+	}
+}
 
 func (e *Election) leaseDuration() time.Duration { return e.Follower.journal.Term() }
 
@@ -64,7 +75,11 @@ func (e *Election) Run(ctx context.Context, decided func()) {
 		}
 		first = false
 		decided()
-		if !pause.For(ctx, e.leaseDuration()/claimsPerTerm) {
+		wait := e.leaseDuration() / claimsPerTerm
+		if e.steppedDown.Swap(false) {
+			wait *= 3
+		}
+		if !pause.For(ctx, wait) {
 			return
 		}
 	}

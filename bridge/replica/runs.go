@@ -6,6 +6,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/archive"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/internal/pause"
 )
 
@@ -17,16 +18,16 @@ const fetchTimeout = 3 * time.Second
 type RunExchange struct {
 	project  Project
 	archive  *archive.Archive
-	requests chan []engine.RunRef
+	requests chan []runs.Ref
 }
 
 // NewRunExchange returns the exchange of a project with this archive.
 func NewRunExchange(project Project, archived *archive.Archive) *RunExchange {
-	return &RunExchange{project: project, archive: archived, requests: make(chan []engine.RunRef, 64)}
+	return &RunExchange{project: project, archive: archived, requests: make(chan []runs.Ref, 64)}
 }
 
 // Fetch asks the other replicas for runs. It reports whether any is back in the engine's memory.
-func (x *RunExchange) Fetch(ctx context.Context, refs []engine.RunRef) (bool, error) {
+func (x *RunExchange) Fetch(ctx context.Context, refs []runs.Ref) (bool, error) {
 	if _, err := x.project.Submit(ctx, &engine.Entry{Wanted: refs}); err != nil {
 		return false, err
 	}
@@ -40,7 +41,7 @@ func (x *RunExchange) Fetch(ctx context.Context, refs []engine.RunRef) (bool, er
 }
 
 // Requested passes on a request that the journal has brought. It never blocks.
-func (x *RunExchange) Requested(refs []engine.RunRef) {
+func (x *RunExchange) Requested(refs []runs.Ref) {
 	select {
 	case x.requests <- refs:
 	default:
@@ -55,15 +56,15 @@ func (x *RunExchange) ServeArchivedRuns(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case refs := <-x.requests:
-			runs, _, _ := x.archive.Runs(x.stillArchived(refs))
-			if len(runs) > 0 {
-				_, _ = x.project.Submit(ctx, &engine.Entry{Runs: runs})
+			found, _, _ := x.archive.Runs(x.stillArchived(refs))
+			if len(found) > 0 {
+				_, _ = x.project.Submit(ctx, &engine.Entry{Runs: found})
 			}
 		}
 	}
 }
 
-func (x *RunExchange) stillArchived(refs []engine.RunRef) (archived []engine.RunRef) {
-	x.project.Read(func(e *engine.Engine) { archived = e.StillArchived(refs) })
+func (x *RunExchange) stillArchived(refs []runs.Ref) (archived []runs.Ref) {
+	x.project.Read(func(e *engine.Engine) { archived = e.Runs.StillArchived(refs) })
 	return archived
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/refusal"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
 )
@@ -48,7 +49,7 @@ func (s Incidents) Deliveries(f DeliveryFilter) ([]incident.Delivery, error) {
 // AllDelivered reports whether every page and every recovery has a receipt.
 func (s Incidents) AllDelivered() bool {
 	return read(s.project, func(e *engine.Engine) bool {
-		for _, in := range e.Incidents().Incidents {
+		for _, in := range e.Incidents.ByID {
 			if !in.Paged || in.State == incident.Resolved {
 				return false
 			}
@@ -64,17 +65,23 @@ func (s Incidents) RetryDelivery(ctx context.Context, id string) (incident.Deliv
 		return incident.Delivery{}, err
 	}
 	if len(logged) == 0 {
-		return incident.Delivery{}, refuse(engine.NotFound, "there is no delivery %s in this project", usertext.Quote(id))
+		return incident.Delivery{}, refuse(refusal.NotFound, "there is no delivery %s in this project", usertext.Quote(id))
 	}
 	attempt, err := s.notifier.Retry(ctx, s.project.Name, logged[0])
 	if errors.Is(err, alertmanager.ErrCannotRetry) {
-		err = refuse(engine.Conflict, "%v", err)
+		err = refuse(refusal.Conflict, "%v", err)
 	}
 	return attempt, err
 }
 
 // Report stores what the notifier has delivered or tried to. Every receipt goes through here.
 func (s Incidents) Report(ctx context.Context, receipts []incident.Receipt, deliveries []incident.Delivery) error {
+	receipts = slices.Clone(receipts)
+	s.project.Read(func(e *engine.Engine) {
+		for i := range receipts {
+			receipts[i].Fingerprint = e.Incidents.ReferenceOfAlert(receipts[i].Alert)
+		}
+	})
 	entry := &engine.Entry{Receipts: receipts, Deliveries: deliveries}
 	if len(receipts) == 0 { // any replica may relay a webhook, or retry a delivery by hand
 		return submit(ctx, s.project, entry)
@@ -108,16 +115,16 @@ func (s Incidents) SendTest(ctx context.Context, name, author string) error {
 	var settings engine.Settings
 	var err error
 	s.project.Read(func(e *engine.Engine) {
-		rule, err = e.Rule(name)
-		settings, _ = e.Configured()
+		rule, err = e.Rules.Get(name)
+		settings = e.Settings
 	})
 	if err != nil {
 		return err
 	}
 	if !settings.Alerting {
-		return refuse(engine.Conflict, "there is nobody to send a test to; add `alerting` to the configuration, as `qualm init` does")
+		return refuse(refusal.Conflict, "there is nobody to send a test to; add `alerting` to the configuration, as `qualm init` does")
 	}
-	test := &engine.Announcement{Labels: slices.Clone(rule.Labels), Annotations: slices.Clone(rule.Annotations)}
+	test := &incident.Announcement{Labels: slices.Clone(rule.Labels), Annotations: slices.Clone(rule.Annotations)}
 	test.Labels.Set("alertname", name)
 	test.Labels.Set("severity", rule.Severity)
 	test.Labels.Set("kind", "test")
@@ -131,5 +138,5 @@ func (s Incidents) SendTest(ctx context.Context, name, author string) error {
 func (s Incidents) Origin() incident.Origin { return origin(s.project) }
 
 func origin(p *project.Project) incident.Origin {
-	return read(p, func(e *engine.Engine) incident.Origin { return e.Incidents().Origin })
+	return read(p, func(e *engine.Engine) incident.Origin { return e.Incidents.Origin })
 }

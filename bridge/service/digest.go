@@ -28,7 +28,7 @@ func (s Incidents) SendDigest(ctx context.Context, receiver string, hour, minute
 	now := s.project.Time()
 	var calendar series.Calendar
 	var lastSent series.Day
-	s.project.Read(func(e *engine.Engine) { calendar, lastSent = e.Calendar(), e.Digested })
+	s.project.Read(func(e *engine.Engine) { calendar, lastSent = e.Calendar(), e.Incidents.LastDigest })
 	today := calendar.Day(now)
 	dueOn := func(day series.Day) result.Time {
 		return result.At(time.Date(1970, 1, 1+int(day), hour, minute, 0, 0, calendar.Zone))
@@ -40,7 +40,7 @@ func (s Incidents) SendDigest(ctx context.Context, receiver string, hour, minute
 	}
 	// Each digest begins where the last ended, however late either is sent.
 	since := dueOn(max(cmp.Or(lastSent, today-1), today-digestDays))
-	digest := &engine.Announcement{Digest: today}
+	digest := &incident.Announcement{Digest: today}
 	var counts, lines []string
 	for _, section := range []struct {
 		name   string

@@ -21,7 +21,7 @@ func (s Results) fillWindows(ctx context.Context) {
 	for {
 		reconfigured := s.project.Reconfigured()
 		var retry <-chan time.Time
-		for _, request := range read(s.project, (*engine.Engine).FillRequests) {
+		for _, request := range read(s.project, func(e *engine.Engine) []engine.FillRequest { return e.Rules.FillRequests() }) {
 			err := s.fill(ctx, request, time.Since(changed) >= fillGrace)
 			if err != nil && ctx.Err() == nil {
 				s.project.Logger.Warn("Filling a rule's windows from stored results failed; it is tried again", "rule", request.Rule, "err", err)

@@ -11,6 +11,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/refusal"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -25,7 +26,7 @@ type Incidents struct {
 func withIncident[T any](p *project.Project, id incident.ID, get func(*incident.Incident) T) (value T, err error) {
 	found := false
 	p.Read(func(e *engine.Engine) {
-		if in := e.Incidents().Incidents[id]; in != nil {
+		if in := e.Incidents.ByID[id]; in != nil {
 			value, found = get(in), true
 		}
 	})
@@ -37,7 +38,7 @@ func withIncident[T any](p *project.Project, id incident.ID, get func(*incident.
 		return value, err
 	}
 	if in == nil {
-		return value, refuse(engine.NotFound, "there is no incident %s in this project", id)
+		return value, refuse(refusal.NotFound, "there is no incident %s in this project", id)
 	}
 	return get(in), nil
 }
@@ -150,7 +151,7 @@ func (s Incidents) incidentIDs(f *IncidentFilter) ([]incident.ID, error) {
 	var ids []incident.ID
 	s.project.Read(func(e *engine.Engine) {
 		var tooOld incident.ID // for this page
-		for id, in := range e.Incidents().Incidents {
+		for id, in := range e.Incidents.ByID {
 			if id <= tooOld || id >= before || !f.acceptsOpen(in) {
 				continue
 			}
@@ -201,9 +202,9 @@ type Counters struct {
 func (s Incidents) Counters() (c Counters, err error) {
 	var last incident.ID
 	s.project.Read(func(e *engine.Engine) {
-		book := e.Incidents()
-		c.OpenCritical, c.OpenWarning, c.OpenInfo, last = book.CountOpen("critical"), book.CountOpen("warning"), book.CountOpen("info"), book.Last
-		for _, rule := range e.Rules() {
+		store := e.Incidents
+		c.OpenCritical, c.OpenWarning, c.OpenInfo, last = store.CountOpen("critical"), store.CountOpen("warning"), store.CountOpen("info"), store.Last
+		for _, rule := range e.Rules.All() {
 			if rule.Enabled {
 				c.EnabledRules++
 			}
@@ -227,7 +228,7 @@ type ScopeIncident struct {
 // UnresolvedScopes returns an item for each incident that is not resolved.
 func (s Incidents) UnresolvedScopes() (list []ScopeIncident) {
 	s.project.Read(func(e *engine.Engine) {
-		for _, in := range e.Incidents().Incidents {
+		for _, in := range e.Incidents.ByID {
 			if in.State != incident.Resolved {
 				list = append(list, ScopeIncident{series.ScopeOf(in.Group), in.Severity})
 			}
@@ -238,5 +239,5 @@ func (s Incidents) UnresolvedScopes() (list []ScopeIncident) {
 
 // AnyInMemory reports whether an incident is open, or resolved with its recovery not yet delivered.
 func (s Incidents) AnyInMemory() bool {
-	return read(s.project, func(e *engine.Engine) bool { return len(e.Incidents().Incidents) > 0 })
+	return read(s.project, func(e *engine.Engine) bool { return len(e.Incidents.ByID) > 0 })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/bridge/project"
 )
 
@@ -16,17 +17,17 @@ func (s Monitors) Suites() []string {
 }
 
 // List returns the monitors with their latest runs.
-func (s Monitors) List() []engine.MonitorStatus {
-	return read(s.project, func(e *engine.Engine) []engine.MonitorStatus { return e.Monitors(s.project.Time()) })
+func (s Monitors) List() []monitor.Status {
+	return read(s.project, func(e *engine.Engine) []monitor.Status { return e.Monitors.Statuses(s.project.Time()) })
 }
 
 // Get returns one monitor.
-func (s Monitors) Get(name string) (monitor engine.MonitorStatus, err error) {
-	s.project.Read(func(e *engine.Engine) { monitor, err = e.Monitor(name, s.project.Time()) })
+func (s Monitors) Get(name string) (monitor monitor.Status, err error) {
+	s.project.Read(func(e *engine.Engine) { monitor, err = e.Monitors.Status(name, s.project.Time()) })
 	return monitor, err
 }
 
 // Change creates, edits, deletes, pauses, resumes or runs a monitor.
-func (s Monitors) Change(ctx context.Context, change engine.MonitorChange) error {
+func (s Monitors) Change(ctx context.Context, change monitor.Change) error {
 	return submit(ctx, s.project, &engine.Entry{Monitor: &change})
 }

@@ -14,14 +14,17 @@ import (
 
 	"github.com/qualm/qualm/bridge/archive"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/journal"
 	"github.com/qualm/qualm/bridge/journal/disk"
 	"github.com/qualm/qualm/bridge/journal/journaltest"
 	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // rig is a project on a disk in memory, with a clock that the test moves.
@@ -35,7 +38,7 @@ type rig struct {
 var rigEpoch = result.At(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 
 func failingRule(streak rules.Text) engine.Settings {
-	return engine.Settings{Rules: []rules.Spec{{Alert: "Failing", Tuning: rules.Tuning{When: rules.List{"failures > 0"}, Streak: streak}}}}
+	return engine.Settings{Rules: []rulefmt.Spec{{Alert: "Failing", Tuning: rulefmt.Tuning{When: rules.List{"failures > 0"}, Streak: streak}}}}
 }
 
 func openRig(t testing.TB, fs vfs.FS, at result.Time, settings engine.Settings) (*rig, error) {
@@ -72,14 +75,14 @@ func (r *rig) shut() {
 }
 
 func (r *rig) try(results ...result.Result) (*engine.Output, error) {
-	var request engine.Request
+	var request ingest.Request
 	request.Reset(r.Time())
 	for i := range results {
 		if err := errors.Join(results[i].Normalize(r.Time()), request.Add(&results[i])); err != nil {
 			return nil, err
 		}
 	}
-	return r.Submit(r.t.Context(), request.Entry(engine.Sending{Complete: true}))
+	return r.Submit(r.t.Context(), &engine.Entry{Upload: request.Upload(ingest.Sending{Complete: true})})
 }
 
 func (r *rig) send(results ...result.Result) *engine.Output {
@@ -105,7 +108,7 @@ func (r *rig) pass(minutes int) {
 func (r *rig) failures() (counted, stored int) {
 	r.t.Helper()
 	r.Read(func(e *engine.Engine) {
-		for s := range e.AllSeries() {
+		for s := range e.Series.All() {
 			counted += int(s.Outcomes[result.Fail])
 		}
 	})
@@ -202,7 +205,7 @@ func TestRunsComeBackFromTheArchiveAfterARestart(t *testing.T) {
 	r.pass(15)
 	r.shut()
 	r = startRig(t, fs, r.Time().Add(48*time.Hour), failingRule(""))
-	key := engine.RunKey{Scope: series.Scope{Subject: "bot"}, Name: "1"}
+	key := runs.Key{Scope: series.Scope{Subject: "bot"}, Name: "1"}
 	if run, err := r.Runs.Get(t.Context(), key); err != nil || run.Passed != 1 || run.Failed != 1 {
 		t.Fatalf("got %+v, %v", run, err)
 	}
@@ -219,7 +222,7 @@ func TestTheDuplicatesOfALostEntryHideNothingOfTheOneThatTakesItsNumber(t *testi
 	var seq uint64
 	r.Read(func(e *engine.Engine) { seq, _ = e.Position() })
 	lost := archive.New(r.disk.Archive("default"))
-	lost.Add(journal.Record{Seq: seq + 1, Time: rigEpoch}, &engine.Entry{Upload: &engine.Upload{Count: 1}}, &engine.Output{Skipped: []int{0}})
+	lost.Add(journal.Record{Seq: seq + 1, Time: rigEpoch}, &engine.Entry{Upload: &ingest.Upload{Count: 1}}, &engine.Output{Skipped: []int{0}})
 	if err := lost.Flush(); err != nil {
 		t.Fatal(err)
 	}
@@ -242,7 +245,7 @@ func TestANewWindowRuleIsFilledFromTheJournal(t *testing.T) {
 	}
 	r.send(failed(4))
 	testenv.WaitFor(t, "the window to be filled", func() (filled bool) {
-		r.Read(func(e *engine.Engine) { filled = len(e.FillRequests()) == 0 })
+		r.Read(func(e *engine.Engine) { filled = len(e.Rules.FillRequests()) == 0 })
 		return filled
 	})
 	r.pass(2)
@@ -275,7 +278,7 @@ func TestAnEntryThatCannotBeAppliedStopsItsProjectAndKeepsItsJournal(t *testing.
 	fs := vfs.NewMem()
 	r := startRig(t, fs, rigEpoch, failingRule(""))
 	r.send(failed(1))
-	garbled := &engine.Upload{Count: 1}
+	garbled := &ingest.Upload{Count: 1}
 	garbled.Results.Batch = "\xff\xff\xff\xff"
 	_, err := r.Submit(t.Context(), &engine.Entry{Upload: garbled})
 	for range 2 {

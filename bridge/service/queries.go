@@ -11,11 +11,11 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // QueryFunc sends a query to its datasource, within a time limit of its own. Its errors hold no secret.
-type QueryFunc func(context.Context, rules.QuerySpec) ([]rules.Row, error)
+type QueryFunc func(context.Context, query.Spec) ([]query.Row, error)
 
 // A query that failed is asked again after 1, 2, 4, 8 and 16 seconds, then at its usual pace.
 const (
@@ -26,7 +26,7 @@ const (
 
 // queryLoop is the goroutine of one query rule.
 type queryLoop struct {
-	engine.Query
+	query.Request
 	stop context.CancelFunc
 }
 
@@ -65,20 +65,22 @@ func (s Rules) RunQueries(ctx context.Context, send QueryFunc) {
 	}
 }
 
-func (s Rules) queries() []engine.Query { return read(s.project, (*engine.Engine).Queries) }
+func (s Rules) queries() []query.Request {
+	return read(s.project, func(e *engine.Engine) []query.Request { return e.Rules.Queries() })
+}
 
 // query returns where a rule's query stands, if it has one and is enabled.
-func (s Rules) query(rule string) (engine.Query, bool) {
+func (s Rules) query(rule string) (query.Request, bool) {
 	queries := s.queries()
-	if i := slices.IndexFunc(queries, func(q engine.Query) bool { return q.Rule == rule }); i >= 0 {
+	if i := slices.IndexFunc(queries, func(q query.Request) bool { return q.Rule == rule }); i >= 0 {
 		return queries[i], true
 	}
-	return engine.Query{}, false
+	return query.Request{}, false
 }
 
 // runQueryLoop keeps a rule's steps `every` apart, across a restart or an
 // evaluation on demand too, so that neither hastens a streak.
-func (s Rules) runQueryLoop(ctx context.Context, q engine.Query, due result.Time, send QueryFunc) {
+func (s Rules) runQueryLoop(ctx context.Context, q query.Request, due result.Time, send QueryFunc) {
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstQueryRetry, Multiplier: 2, MaxInterval: lastQueryRetry}
 	for known, failures := q.Answered, 0; ; {
 		select {
@@ -124,7 +126,7 @@ func (s Rules) Evaluate(ctx context.Context, rule string, send QueryFunc) error 
 }
 
 // runQuery returns what went wrong with the query, and with storing what came of it.
-func (s Rules) runQuery(ctx context.Context, q engine.Query, send QueryFunc) (failure, err error) {
+func (s Rules) runQuery(ctx context.Context, q query.Request, send QueryFunc) (failure, err error) {
 	began := s.project.Time()
 	rows, failure := send(ctx, q.Spec)
 	if ctx.Err() != nil { // this is not the datasource's failure
@@ -133,7 +135,7 @@ func (s Rules) runQuery(ctx context.Context, q engine.Query, send QueryFunc) (fa
 	if latest, _ := s.query(q.Rule); latest.Answered > began { // a later answer has been stored
 		return nil, nil
 	}
-	answer := &engine.Answer{Rule: q.Rule, Query: q.Spec, Rows: rows}
+	answer := &query.Answer{Rule: q.Rule, Query: q.Spec, Rows: rows}
 	if failure != nil {
 		answer.Rows, answer.Problem = nil, failure.Error()
 	}

@@ -18,7 +18,8 @@ import (
 	"github.com/qualm/qualm/bridge/project"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // queryRig is a project whose queries say what happens to them: "down" fails, "hangs" never answers, and any other has a row.
@@ -34,8 +35,8 @@ type queryRig struct {
 }
 
 func querySettings(queries ...string) (s engine.Settings) {
-	for i, query := range queries {
-		s.Rules = append(s.Rules, rules.Spec{Alert: fmt.Sprint("Rule", i), Query: &rules.QuerySpec{Datasource: "prom", PromQL: query}})
+	for i, text := range queries {
+		s.Rules = append(s.Rules, rulefmt.Spec{Alert: fmt.Sprint("Rule", i), Query: &query.Spec{Datasource: "prom", PromQL: text}})
 	}
 	return s
 }
@@ -70,18 +71,18 @@ func (r *queryRig) start(queries ...string) {
 	p.RunAsLeader(func(ctx context.Context) { p.Rules.RunQueries(ctx, r.ask) })
 }
 
-func (r *queryRig) ask(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
+func (r *queryRig) ask(ctx context.Context, spec query.Spec) ([]query.Row, error) {
 	r.mu.Lock()
-	r.asked[query.PromQL] = append(r.asked[query.PromQL], time.Since(r.began).Truncate(100*time.Millisecond)) // a commit may wait a moment for others
-	down := r.outage || query.PromQL == "down"
+	r.asked[spec.PromQL] = append(r.asked[spec.PromQL], time.Since(r.began).Truncate(100*time.Millisecond)) // a commit may wait a moment for others
+	down := r.outage || spec.PromQL == "down"
 	r.mu.Unlock()
-	if query.PromQL == "hangs" {
+	if spec.PromQL == "hangs" {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	} else if down {
 		return nil, errors.New("connection refused")
 	}
-	return []rules.Row{{Value: result.Some(1)}}, nil
+	return []query.Row{{Value: result.Some(1)}}, nil
 }
 
 func (r *queryRig) wait(d time.Duration) {
@@ -102,8 +103,8 @@ func (r *queryRig) wantGroup(want string) {
 	r.t.Helper()
 	got := ""
 	r.Read(func(e *engine.Engine) {
-		for g := range e.Groups("Rule0") {
-			got += fmt.Sprint(g.State, " ", g.Step.Outcome)
+		for g := range e.Rules.Groups("Rule0") {
+			got += fmt.Sprint(g.State, " ", g.Last.Outcome)
 		}
 	})
 	if got != want {

@@ -7,6 +7,7 @@ import (
 	"github.com/qualm/qualm/bridge/archive"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/gate"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/project"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -16,12 +17,12 @@ type Results struct{ project *project.Project }
 
 // Pack sorts and compresses a request's results for Store. It is a step of its
 // own so that a caller can limit how many run at once.
-func Pack(request *engine.Request, sending engine.Sending) *engine.Upload {
-	return request.Entry(sending).Upload
+func Pack(request *ingest.Request, sending ingest.Sending) *ingest.Upload {
+	return request.Upload(sending)
 }
 
 // Store stores and judges results. They are durable when it returns nil.
-func (s Results) Store(ctx context.Context, upload *engine.Upload) (*engine.Output, error) {
+func (s Results) Store(ctx context.Context, upload *ingest.Upload) (*engine.Output, error) {
 	return s.project.Submit(ctx, &engine.Entry{Upload: upload})
 }
 

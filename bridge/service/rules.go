@@ -7,9 +7,13 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/refusal"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/drift"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // Rules lists, changes, evaluates and explains rules.
@@ -27,13 +31,13 @@ type Rule struct {
 }
 
 func describeRule(e *engine.Engine, status engine.RuleStatus) Rule {
-	return Rule{RuleStatus: status, Warnings: e.Warnings(status), States: e.States(status.Name)}
+	return Rule{RuleStatus: status, Warnings: e.Warnings(status), States: e.Rules.States(status.Name)}
 }
 
 // List returns the files' rules in their order, then those made through the API.
 func (s Rules) List() (list []Rule) {
 	s.project.Read(func(e *engine.Engine) {
-		for _, status := range e.Rules() {
+		for _, status := range e.Rules.All() {
 			list = append(list, describeRule(e, status))
 		}
 	})
@@ -44,7 +48,7 @@ func (s Rules) List() (list []Rule) {
 func (s Rules) Get(name string) (rule Rule, err error) {
 	s.project.Read(func(e *engine.Engine) {
 		var status engine.RuleStatus
-		if status, err = e.Rule(name); err == nil {
+		if status, err = e.Rules.Get(name); err == nil {
 			rule = describeRule(e, status)
 		}
 	})
@@ -53,14 +57,14 @@ func (s Rules) Get(name string) (rule Rule, err error) {
 
 // Groups returns the groups that a question selects, the most urgent first, without their earlier steps.
 func (s Rules) Groups(q engine.Question) (answers engine.Answers, err error) {
-	s.project.Read(func(e *engine.Engine) { answers, err = e.Why(q) })
+	s.project.Read(func(e *engine.Engine) { answers, err = e.Rules.Why(q) })
 	return answers, err
 }
 
 // Change creates, edits, renames, enables, disables or deletes a rule.
 func (s Rules) Change(ctx context.Context, change engine.RuleChange) error {
 	if change.Verb == engine.RenameRule && origin(s.project) == (incident.Origin{}) { // format 1: an older replica would misread the entry
-		return refuse(engine.Conflict, "a replica of an older version is running; rename the rule once all are upgraded")
+		return refuse(refusal.Conflict, "a replica of an older version is running; rename the rule once all are upgraded")
 	}
 	return submit(ctx, s.project, &engine.Entry{Rule: &change})
 }
@@ -71,24 +75,24 @@ type Coverage struct {
 	// Series counts the series that it matches, and Scopes their subjects, suites and envs.
 	Series, Scopes int
 	// Pins are the pinned runs of those scopes.
-	Pins []engine.RunKey
+	Pins []runs.Key
 }
 
 // Coverage says what a rule would apply to.
 func (s Rules) Coverage(rule *rules.Rule) (c Coverage) {
 	s.project.Read(func(e *engine.Engine) {
-		c.Warnings = e.Warnings(engine.RuleStatus{Rule: rule})
+		c.Warnings = e.Warnings(engine.RuleStatus{Compiled: &rulefmt.Compiled{Rule: rule}})
 		scopes := map[series.Scope]bool{}
-		for one := range e.AllSeries() {
+		for one := range e.Series.All() {
 			if rule.Matches(&one.Identity) {
 				c.Series++
 				scopes[one.Scope] = true
 			}
 		}
 		c.Scopes = len(scopes)
-		for _, baseline := range e.Baselines() {
+		for _, baseline := range e.Series.Baselines() {
 			if scopes[baseline.Scope] {
-				c.Pins = append(c.Pins, baseline.RunKey)
+				c.Pins = append(c.Pins, baseline.Key)
 			}
 		}
 	})
@@ -108,21 +112,21 @@ type Drift struct {
 // FiringDrifts returns up to limit firing groups of drift rules, and counts the others.
 func (s Rules) FiringDrifts(limit int) (drifts []Drift, more int) {
 	s.project.Read(func(e *engine.Engine) {
-		for _, rule := range e.Rules() {
-			if rule.Kind != rules.KindDrift {
+		for _, rule := range e.Rules.All() {
+			if rule.Kind != drift.Kind {
 				continue
 			}
-			more += e.States(rule.Name)[rules.Firing]
-			for g := range e.Groups(rule.Name) {
+			more += e.Rules.States(rule.Name)[rules.Firing]
+			for g := range e.Rules.Groups(rule.Name) {
 				if more == 0 || len(drifts) == limit {
 					break
 				}
-				in := e.Incidents().Incidents[g.Incident]
+				in := e.Incidents.ByID[g.Incident]
 				if g.State != rules.Firing || in == nil {
 					continue
 				}
-				step := &in.Evidence.Step // the group's own latest step may have been inconclusive
-				drifts = append(drifts, Drift{g.Labels.Unpack(), *step.Leading(), e.Calendar().Day(step.From), rule.Drift.Days, g.Incident})
+				step := &in.Evidence.Evaluation // the group's own latest step may have been inconclusive
+				drifts = append(drifts, Drift{g.Labels.Unpack(), *step.Leading(), e.Calendar().Day(step.From), rule.Needs.Days, g.Incident})
 				more--
 			}
 		}

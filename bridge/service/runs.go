@@ -8,6 +8,8 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/refusal"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
@@ -26,7 +28,7 @@ type RunFilter struct {
 	Limit  int
 }
 
-func (f *RunFilter) accepts(key engine.RunKey) bool {
+func (f *RunFilter) accepts(key runs.Key) bool {
 	if f.Scope != nil && *f.Scope != key.Scope {
 		return false
 	}
@@ -37,7 +39,7 @@ func (f *RunFilter) accepts(key engine.RunKey) bool {
 
 // Run is a run as the API lists it.
 type Run struct {
-	engine.RunSummary
+	runs.Summary
 	Pinned bool `json:"pinned"`
 }
 
@@ -50,12 +52,12 @@ type RunPage struct {
 
 // List returns a page of runs.
 func (s Runs) List(ctx context.Context, f RunFilter) (RunPage, error) {
-	var summaries []engine.RunSummary
+	var summaries []runs.Summary
 	var baselines []engine.Baseline
 	s.project.Read(func(e *engine.Engine) {
-		baselines = e.Baselines()
+		baselines = e.Series.Baselines()
 		if f.Before == 0 {
-			summaries = e.OpenRuns(f.accepts, f.Limit)
+			summaries = e.Runs.ListOpen(f.accepts, f.Limit)
 		}
 	})
 	page, open, last := RunPage{Runs: []Run{}}, len(summaries), uint64(math.MaxInt64)
@@ -64,8 +66,8 @@ func (s Runs) List(ctx context.Context, f RunFilter) (RunPage, error) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return page, err
 		}
-		reopened := func(other engine.RunSummary) bool { return other.RunKey == summary.RunKey }
-		if !f.accepts(summary.RunKey) || slices.ContainsFunc(summaries[:open], reopened) {
+		reopened := func(other runs.Summary) bool { return other.Key == summary.Key }
+		if !f.accepts(summary.Key) || slices.ContainsFunc(summaries[:open], reopened) {
 			continue
 		}
 		if len(summaries) == f.Limit {
@@ -75,27 +77,30 @@ func (s Runs) List(ctx context.Context, f RunFilter) (RunPage, error) {
 		summaries, last = append(summaries, *summary), summary.Ref.Order
 	}
 	for _, summary := range summaries {
-		page.Runs = append(page.Runs, Run{summary, isPinned(baselines, summary.RunKey)})
+		page.Runs = append(page.Runs, Run{summary, isPinned(baselines, summary.Key)})
 	}
 	return page, nil
 }
 
-func isPinned(baselines []engine.Baseline, key engine.RunKey) bool {
-	return slices.ContainsFunc(baselines, func(b engine.Baseline) bool { return b.RunKey == key })
+func isPinned(baselines []engine.Baseline, key runs.Key) bool {
+	return slices.ContainsFunc(baselines, func(b engine.Baseline) bool { return b.Key == key })
 }
 
 // Load returns a copy of a run, whether that is in memory, in the archive or on another replica.
-func (s Runs) Load(ctx context.Context, key engine.RunKey) (*engine.Run, error) {
+func (s Runs) Load(ctx context.Context, key runs.Key) (*runs.Run, error) {
 	run, ref := s.copyFromMemory(key)
 	if run != nil {
 		return run, nil
 	}
 	if ref.Order != 0 {
 		run, err := s.project.Archive.Run(ref)
-		if run != nil || err != nil {
-			return run, err
+		if err != nil {
+			return nil, err
 		}
-		fetched, err := s.project.FetchRuns(ctx, []engine.RunRef{ref})
+		if run != nil {
+			return run.Load(), nil
+		}
+		fetched, err := s.project.FetchRuns(ctx, []runs.Ref{ref})
 		if err != nil {
 			return nil, err
 		}
@@ -103,13 +108,13 @@ func (s Runs) Load(ctx context.Context, key engine.RunKey) (*engine.Run, error) 
 			return s.Load(ctx, key)
 		}
 	}
-	return nil, refuse(engine.NotFound, "{%s} has no run %s within retention", key.Labels(), usertext.Quote(key.Name))
+	return nil, refuse(refusal.NotFound, "{%s} has no run %s within retention", key.Labels(), usertext.Quote(key.Name))
 }
 
 // copyFromMemory returns a copy of a run that is in memory, or else where the archive has it, if anywhere.
-func (s Runs) copyFromMemory(key engine.RunKey) (run *engine.Run, ref engine.RunRef) {
+func (s Runs) copyFromMemory(key runs.Key) (run *runs.Run, ref runs.Ref) {
 	s.project.Read(func(e *engine.Engine) {
-		run, ref = e.FindRun(key)
+		run, ref = e.Runs.Find(key)
 		if run != nil {
 			run = copyRun(run)
 		}
@@ -121,7 +126,7 @@ func (s Runs) copyFromMemory(key engine.RunKey) (run *engine.Run, ref engine.Run
 }
 
 // copyRun returns a deep copy, which needs Reindex before use.
-func copyRun(live *engine.Run) *engine.Run {
+func copyRun(live *runs.Run) *runs.Run {
 	run := *live
 	run.ShardsIn = slices.Clone(live.ShardsIn)
 	run.Parts = make([]*series.Part, len(live.Parts))
@@ -134,15 +139,15 @@ func copyRun(live *engine.Run) *engine.Run {
 
 // Figures returns the figures of some checks in a run, without reading its results
 // from the archive. Those of a check or a run that is not there are zero.
-func (s Runs) Figures(key engine.RunKey, checks []string) ([]engine.Figures, error) {
+func (s Runs) Figures(key runs.Key, checks []string) ([]runs.Figures, error) {
 	run, ref := s.copyFromMemory(key)
 	if run == nil {
 		return s.project.Archive.RunFigures(ref, checks)
 	}
 	sorted := run.ByCheck()
-	figures := make([]engine.Figures, len(checks))
+	figures := make([]runs.Figures, len(checks))
 	for i, check := range checks {
-		at, found := slices.BinarySearchFunc(sorted, check, func(c engine.CheckFigures, check string) int { return cmp.Compare(c.Check, check) })
+		at, found := slices.BinarySearchFunc(sorted, check, func(c runs.CheckFigures, check string) int { return cmp.Compare(c.Check, check) })
 		if found {
 			figures[i] = sorted[at].Figures
 		}
@@ -157,13 +162,13 @@ func (s Runs) Checks(scope series.Scope, runs []Run) (checks []string) {
 		return nil
 	}
 	s.project.Read(func(e *engine.Engine) {
-		for _, one := range e.SeriesIn(scope) {
+		for _, one := range e.Series.In(scope) {
 			if one.LastRun.Name != "" && one.LastRun.Time >= runs[0].Time {
 				checks = append(checks, one.Check)
 			}
 		}
 		for _, listed := range runs {
-			if run, _ := e.FindRun(listed.RunKey); run != nil && run.Open {
+			if run, _ := e.Runs.Find(listed.Key); run != nil && run.Open {
 				for _, part := range run.Parts {
 					checks = append(checks, part.Check())
 				}
@@ -176,11 +181,11 @@ func (s Runs) Checks(scope series.Scope, runs []Run) (checks []string) {
 // RunDetail is a run with the figures of each check.
 type RunDetail struct {
 	Run
-	Checks []engine.RunCheck `json:"checks"`
+	Checks []runs.Check `json:"checks"`
 }
 
 // Get returns one run.
-func (s Runs) Get(ctx context.Context, key engine.RunKey) (RunDetail, error) {
+func (s Runs) Get(ctx context.Context, key runs.Key) (RunDetail, error) {
 	run, err := s.Load(ctx, key)
 	if err != nil {
 		return RunDetail{}, err
@@ -189,15 +194,22 @@ func (s Runs) Get(ctx context.Context, key engine.RunKey) (RunDetail, error) {
 }
 
 // Baselines lists the pinned runs.
-func (s Runs) Baselines() []engine.Baseline { return read(s.project, (*engine.Engine).Baselines) }
+func (s Runs) Baselines() []engine.Baseline {
+	return read(s.project, func(e *engine.Engine) []engine.Baseline { return e.Series.Baselines() })
+}
 
 // Pinned returns a scope's pinned run with its results, or nil.
 func (s Runs) Pinned(scope series.Scope) *series.Run {
-	return read(s.project, func(e *engine.Engine) *series.Run { return e.Pinned(scope) })
+	return read(s.project, func(e *engine.Engine) *series.Run {
+		pin, _ := e.Series.PinnedRun(scope)
+		return pin
+	})
 }
 
 // AllPinned returns every pinned run with its results.
-func (s Runs) AllPinned() []*series.Run { return read(s.project, (*engine.Engine).PinnedRuns) }
+func (s Runs) AllPinned() []*series.Run {
+	return read(s.project, func(e *engine.Engine) []*series.Run { return e.Series.PinnedRuns() })
+}
 
 // ChangeBaseline pins a run or clears a pin, and returns the run's name.
 func (s Runs) ChangeBaseline(ctx context.Context, change engine.PinChange) (string, error) {

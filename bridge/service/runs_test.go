@@ -6,25 +6,27 @@ import (
 	"testing"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
 
 // largeRun returns an open run in a simulation, and a function that sends it more failed or passed cases.
-func largeRun(t testing.TB, cases int) (*engine.Run, func(first, end int, pass bool)) {
+func largeRun(t testing.TB, cases int) (*runs.Run, func(first, end int, pass bool)) {
 	sim := engine.NewSimulation(engine.Settings{}, rigEpoch)
 	send := func(first, end int, pass bool) {
-		var request engine.Request
+		var request ingest.Request
 		for i := first; i < end; i++ {
 			r := result.Result{Subject: "bot", Check: "check" + strconv.Itoa(i%4), Run: "1", Case: strconv.Itoa(i), Pass: result.VerdictOf(pass)}
 			if err := request.Add(&r); err != nil {
 				t.Fatal(err)
 			}
 		}
-		sim.Submit(request.Entry(engine.Sending{Complete: pass}))
+		sim.Submit(&engine.Entry{Upload: request.Upload(ingest.Sending{Complete: pass})})
 	}
 	send(0, cases, false)
-	run, _ := sim.FindRun(engine.RunKey{Scope: series.Scope{Subject: "bot"}, Name: "1"})
+	run, _ := sim.Runs.Find(runs.Key{Scope: series.Scope{Subject: "bot"}, Name: "1"})
 	return run, send
 }
 

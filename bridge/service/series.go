@@ -23,7 +23,7 @@ func (s Selection) Includes(id *series.Identity) bool {
 }
 
 func (s Selection) members(e *engine.Engine) []*series.Series {
-	return slices.DeleteFunc(e.SeriesIn(s.Scope), func(member *series.Series) bool { return !s.Includes(&member.Identity) })
+	return slices.DeleteFunc(e.Series.In(s.Scope), func(member *series.Series) bool { return !s.Includes(&member.Identity) })
 }
 
 // SeriesView is a series as the API lists it.
@@ -63,7 +63,7 @@ type SeriesPage struct {
 func (s Series) List(labels result.Labels, offset, limit int) SeriesPage {
 	var selected []*series.Series
 	s.project.Read(func(e *engine.Engine) {
-		for one := range e.AllSeries() {
+		for one := range e.Series.All() {
 			if one.Has(labels) {
 				selected = append(selected, one)
 			}
@@ -98,8 +98,8 @@ type ScopeHealth struct {
 // Health returns the health of every scope.
 func (s Series) Health() (scopes []ScopeHealth) {
 	s.project.Read(func(e *engine.Engine) {
-		settings, _ := e.Configured()
-		for health := range e.AllHealth() {
+		settings := e.Settings
+		for health := range e.Series.Healths() {
 			scopes = append(scopes, ScopeHealth{*health, health.Status(settings.Checks)})
 		}
 	})
@@ -109,7 +109,7 @@ func (s Series) Health() (scopes []ScopeHealth) {
 // OtherScopes returns up to limit other suites and envs of a scope's subject.
 func (s Series) OtherScopes(scope series.Scope, limit int) (others []series.Scope) {
 	s.project.Read(func(e *engine.Engine) {
-		for health := range e.AllHealth() {
+		for health := range e.Series.Healths() {
 			if health.Scope.Subject == scope.Subject && health.Scope != scope && len(others) < limit {
 				others = append(others, health.Scope)
 			}
@@ -185,7 +185,7 @@ func (s Series) History(selection Selection, first, last series.Day) (History, e
 // GroupHistory returns the days in memory of those series of a rule's group that have some labels.
 func (s Series) GroupHistory(rule string, group, labels result.Labels, first, last series.Day) History {
 	return read(s.project, func(e *engine.Engine) History {
-		members := slices.DeleteFunc(e.Members(rule, group), func(member *series.Series) bool { return !member.Has(labels) })
+		members := slices.DeleteFunc(e.Rules.Members(rule, group), func(member *series.Series) bool { return !member.Has(labels) })
 		return historyOf(members, first, last)
 	})
 }
@@ -200,7 +200,7 @@ func (s Series) DailyBaseline(selection Selection, m series.Measure, today serie
 
 // PublicDrift returns a subject's drift days, and whether anyone may see them.
 func (s Series) PublicDrift(subject string) (days []engine.DriftDay, public bool) {
-	s.project.Read(func(e *engine.Engine) { days, public = e.PublicDrift(subject) })
+	s.project.Read(func(e *engine.Engine) { days, public = e.Rules.PublicDrift(subject) })
 	return days, public
 }
 

@@ -1,6 +1,6 @@
 // Package service has what callers may ask of a running project. The API, the
 // web UI and the commands all go through it, and get copies of the engine's state.
-// A caller's mistake gives an *engine.Refusal.
+// A caller's mistake gives an *refusal.Error.
 package service
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/project"
+	"github.com/qualm/qualm/bridge/refusal"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -54,7 +55,7 @@ func (p *Project) Start(settings engine.Settings) {
 
 // Settings returns the settings in force, and whether the project has any yet.
 func (p *Project) Settings() (settings engine.Settings, configured bool) {
-	p.Read(func(e *engine.Engine) { settings, configured = e.Configured() })
+	p.Read(func(e *engine.Engine) { settings, configured = e.Settings, e.Configured() })
 	return settings, configured
 }
 
@@ -86,6 +87,6 @@ func submit(ctx context.Context, p *project.Project, entry *engine.Entry) error 
 	return err
 }
 
-func refuse(problem engine.Problem, format string, args ...any) error {
-	return &engine.Refusal{Problem: problem, Message: fmt.Sprintf(format, args...)}
+func refuse(problem refusal.Problem, format string, args ...any) error {
+	return &refusal.Error{Problem: problem, Message: fmt.Sprintf(format, args...)}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/bridge/project"
 	"github.com/qualm/qualm/exporter"
 	"github.com/qualm/qualm/exporter/result"
@@ -18,7 +19,7 @@ type Stats struct {
 	project.Health
 
 	Rules    []engine.RuleStatus
-	Monitors []engine.MonitorStatus
+	Monitors []monitor.Status
 	Sources  []SourceStats
 }
 
@@ -35,7 +36,7 @@ func (p *Project) Stats() Stats {
 	stats := Stats{Health: p.Health()}
 	p.Read(func(e *engine.Engine) {
 		now := p.Time()
-		stats.Stats, stats.Rules, stats.Monitors = e.Stats(), e.Rules(), e.Monitors(now)
+		stats.Stats, stats.Rules, stats.Monitors = e.Stats(), e.Rules.All(), e.Monitors.Statuses(now)
 		for _, name := range e.Settings.Sources {
 			source := e.Sources[name]
 			lag := result.Number{Value: max(0, now.Sub(source.Cursor.Until).Seconds()), Valid: source.Cursor.Until != 0}
@@ -55,11 +56,11 @@ type IncidentClass struct {
 func (p *Project) IncidentCounts() map[IncidentClass]uint64 {
 	counts := map[IncidentClass]uint64{}
 	p.Read(func(e *engine.Engine) {
-		book := e.Incidents()
-		for _, in := range book.Incidents {
+		store := e.Incidents
+		for _, in := range store.ByID {
 			counts[IncidentClass{in.State, in.Severity}]++
 		}
-		for severity, count := range book.Resolved {
+		for severity, count := range store.Resolved {
 			counts[IncidentClass{incident.Resolved, severity}] = uint64(count)
 		}
 	})
@@ -72,9 +73,9 @@ func (p *Project) SeriesStats() ([]exporter.Series, []exporter.Scope) {
 	var all []*series.Series
 	var healths []*series.Health
 	p.Read(func(e *engine.Engine) {
-		settings, _ := e.Configured()
+		settings := e.Settings
 		copier.Checks, copier.Today = settings.Checks, e.Calendar().Day(p.Time())
-		all, healths = slices.Collect(e.AllSeries()), slices.Collect(e.AllHealth())
+		all, healths = slices.Collect(e.Series.All()), slices.Collect(e.Series.Healths())
 	})
 	rows, scopes := make([]exporter.Series, 0, len(all)), make([]exporter.Scope, 0, len(healths))
 	readEach(p, all, func(_ *engine.Engine, s *series.Series) { rows = append(rows, copier.Series(s)) })
@@ -110,25 +111,24 @@ type GroupRegression struct {
 
 // GroupStats copies what a scrape shows of each group of each rule.
 func (p *Project) GroupStats() []GroupStats {
-	var refs []engine.GroupRef
-	p.Read(func(e *engine.Engine) { refs = e.GroupRefs() })
+	var refs []*rules.Group
+	p.Read(func(e *engine.Engine) { refs = e.Rules.AllGroups() })
 	groups := make([]GroupStats, 0, len(refs))
 	var status engine.GroupStatus
-	readEach(p, refs, func(e *engine.Engine, ref engine.GroupRef) {
-		if rule, shown := e.Group(ref, &status); shown {
-			groups = append(groups, p.groupStats(e, rule, &status))
-		}
+	readEach(p, refs, func(e *engine.Engine, g *rules.Group) {
+		status.Read(g)
+		groups = append(groups, p.groupStats(e, g.Instance.Rule, &status))
 	})
 	return groups
 }
 
 func (p *Project) groupStats(e *engine.Engine, rule *rules.Rule, g *engine.GroupStatus) GroupStats {
-	lead := g.Step.Leading()
+	lead := g.Last.Leading()
 	stats := GroupStats{
 		Project: p.Name, Rule: rule, Labels: g.Labels,
 		State: g.State, Streak: int32(g.Streak), Value: lead.Value, Limit: lead.Limit,
 	}
-	if in := e.Incidents().Incidents[g.Incident]; in != nil {
+	if in := e.Incidents.ByID[g.Incident]; in != nil {
 		stats.Incident = &GroupIncident{Severity: in.Severity, Owner: in.Labels.Get("owner"), OpenedAt: in.OpenedAt}
 	}
 	if lead.Regression != nil {

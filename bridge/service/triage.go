@@ -10,6 +10,7 @@ import (
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/refusal"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
 )
@@ -17,16 +18,18 @@ import (
 // Act applies a person's action to an incident. Every action goes through here.
 func (s Incidents) Act(ctx context.Context, action incident.Action) error {
 	if err := action.Validate(); err != nil {
-		return refuse(engine.Invalid, "%v", err)
+		return refuse(refusal.Invalid, "%v", err)
 	}
+	s.project.Sync(ctx) // another replica may have opened it just now
+	s.project.Read(func(e *engine.Engine) { action.Fingerprint = e.Incidents.Reference(action.Incident) })
 	return submit(ctx, s.project, &engine.Entry{Action: &action})
 }
 
 // Open opens an incident by hand. Its severity is warning unless it has one.
-func (s Incidents) Open(ctx context.Context, opening engine.Opening) (incident.ID, error) {
+func (s Incidents) Open(ctx context.Context, opening incident.Opening) (incident.ID, error) {
 	opening.Severity = cmp.Or(opening.Severity, "warning")
 	if err := opening.Validate(); err != nil {
-		return 0, refuse(engine.Invalid, "%v", err)
+		return 0, refuse(refusal.Invalid, "%v", err)
 	}
 	out, err := s.project.Submit(ctx, &engine.Entry{Open: &opening})
 	if err != nil {

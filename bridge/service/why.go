@@ -13,6 +13,7 @@ import (
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // Question asks why some groups did or did not alert.
@@ -53,8 +54,8 @@ func (s Rules) Why(q Question) (Why, error) {
 	var settings engine.Settings
 	var err error
 	s.project.Read(func(e *engine.Engine) {
-		answers, err = e.Why(q.Question)
-		settings, _ = e.Configured()
+		answers, err = e.Rules.Why(q.Question)
+		settings = e.Settings
 	})
 	why := Why{Groups: []GroupWhy{}}
 	if err != nil {
@@ -84,9 +85,9 @@ func (s Rules) Why(q Question) (Why, error) {
 	return why, nil
 }
 
-func (s Rules) explain(standing *engine.Standing, q *Question) (GroupWhy, error) {
-	g := GroupWhy{Rule: standing.Rule.Name, Labels: standing.Labels, Steps: []rules.StepView{}}
-	steps, err := s.steps(standing, q)
+func (s Rules) explain(explained *engine.ExplainedGroup, q *Question) (GroupWhy, error) {
+	g := GroupWhy{Rule: explained.Rule.Name, Labels: explained.Labels.Unpack(), Steps: []rules.StepView{}}
+	steps, err := s.steps(explained, q)
 	if err != nil {
 		return g, err
 	}
@@ -95,18 +96,18 @@ func (s Rules) explain(standing *engine.Standing, q *Question) (GroupWhy, error)
 	}
 	switch {
 	case q.At == 0:
-		g.State, g.Outcome, g.Explanation, g.Incident, g.TooLate = standing.State, standing.Last.Outcome, standing.Explanation, standing.Incident, standing.TooLate
+		g.State, g.Outcome, g.Explanation, g.Incident, g.TooLate = explained.State, explained.Last.Outcome, explained.Explanation, explained.Incident, explained.TooLate
 	case len(steps) == 0:
 		g.Explanation = fmt.Sprintf("Not firing: it had taken no step by %s, as far back as retention goes.", q.At)
 	default:
 		last := &steps[len(steps)-1]
-		g.State, g.Outcome, g.Explanation = last.State, last.Outcome, standing.Rule.Standing(last, firedAt(steps))
+		g.State, g.Outcome, g.Explanation = last.State, last.Outcome, explained.Rule.Explain(last, firedAt(steps))
 	}
 	return g, nil
 }
 
 // firedAt returns when the latest of these steps' episodes began, if they show it.
-func firedAt(steps []rules.Step) (at result.Time) {
+func firedAt(steps []rules.Evaluation) (at result.Time) {
 	for i := 1; i < len(steps); i++ {
 		if steps[i].State == rules.Firing && steps[i-1].State != rules.Firing {
 			at = steps[i].Since
@@ -116,28 +117,28 @@ func firedAt(steps []rules.Step) (at result.Time) {
 }
 
 // steps returns a group's steps up to the time asked about, oldest first: as many as are asked for, or more.
-func (s Rules) steps(standing *engine.Standing, q *Question) ([]rules.Step, error) {
-	steps, err := engine.DecodeSteps(standing.Trail)
+func (s Rules) steps(explained *engine.ExplainedGroup, q *Question) ([]rules.Evaluation, error) {
+	steps, err := rules.DecodeLog(explained.Earlier, rulefmt.Causes)
 	if err != nil {
 		return nil, err
 	}
-	if standing.Last.At != 0 {
-		steps = append(steps, standing.Last)
+	if explained.Last.At != 0 {
+		steps = append(steps, explained.Last)
 	}
-	later := func(step rules.Step) bool { return q.At != 0 && step.Since > q.At }
+	later := func(step rules.Evaluation) bool { return q.At != 0 && step.Since > q.At }
 	steps = slices.DeleteFunc(steps, later)
-	if len(steps) >= max(1, q.Steps) || !standing.Archived {
+	if len(steps) >= max(1, q.Steps) || !explained.Archived {
 		return steps, nil
 	}
 	_, now := position(s.project)
-	for block, err := range s.project.Archive.Steps(standing.Rule.Name, standing.Labels, now) {
+	for block, err := range s.project.Archive.Steps(explained.Rule.Name, explained.Labels.Unpack(), now) {
 		if err != nil {
 			return nil, err
 		}
-		if q.At != 0 && engine.FirstStepAt(block) > q.At {
+		if q.At != 0 && rules.LogStart(block) > q.At {
 			continue
 		}
-		earlier, err := engine.DecodeSteps(block)
+		earlier, err := rules.DecodeLog(block, rulefmt.Causes)
 		if err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/qualm/qualm/bridge/backtest"
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
@@ -79,7 +80,7 @@ func (b *backtestRun) parse() (err error) {
 		}
 	}
 	for _, name := range b.pins {
-		b.Pins = append(b.Pins, engine.RunKey{Name: name})
+		b.Pins = append(b.Pins, runs.Key{Name: name})
 	}
 	if f := b.files; len(f.paths) == 0 && (f.Version+f.time+f.Format != "" || len(f.fields) > 0) {
 		return errors.New("--subject-version, --time, --format and --map are for files; name some")

@@ -44,7 +44,7 @@ func (b *backtestRun) serverSources(ctx context.Context) ([]backtest.Source, err
 			return nil, fmt.Errorf("with no files named, the results come from a server: %w", err)
 		}
 		for _, baseline := range pinned.Baselines {
-			b.Pins = append(b.Pins, baseline.RunKey)
+			b.Pins = append(b.Pins, baseline.Key)
 		}
 	}
 	f := b.files

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 )
@@ -29,7 +29,7 @@ func baselineCommand(c *cli) {
 			return printTable(c.stdout, rows)
 		})
 	})
-	var key engine.RunKey
+	var key runs.Key
 	change := func(command *kingpin.CmdClause, method, done string) {
 		command.Flag("subject", "Subject of the run.").Required().StringVar(&key.Subject)
 		command.Flag("suite", "Its suite, if it has one.").StringVar(&key.Suite)
@@ -39,7 +39,7 @@ func baselineCommand(c *cli) {
 			if err != nil {
 				return err
 			}
-			return show(ctx, c, flags, client.Request{Method: method, Path: "baselines", Body: body}, func(run engine.RunKey) error {
+			return show(ctx, c, flags, client.Request{Method: method, Path: "baselines", Body: body}, func(run runs.Key) error {
 				_, err := fmt.Fprintf(c.stdout, "%s run %q of {%s}.\n", done, run.Name, run.Labels())
 				return err
 			})

@@ -132,7 +132,7 @@ func (g *gateRun) askServer(ctx context.Context) (*gate.Report, error) {
 		Method: http.MethodPost, Path: "gate", Query: url.Values{"env": {g.files.Env}}, Body: body.Bytes(),
 		Header: http.Header{"Content-Type": {"application/x-ndjson"}, "Content-Encoding": {"gzip"}},
 	})
-	if err == nil && (report.Verdict == "" || report.Trial == nil) {
+	if err == nil && (report.Verdict == "" || report.DryRun == nil) {
 		err = errors.New("the answer has no verdict, so it is not from qualm's API; check --url")
 	}
 	return &report, err

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/gate"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/exporter/result"
@@ -41,7 +40,7 @@ func gateLists(r *gate.Report) []*gateList {
 	for _, step := range r.Steps {
 		if step.Outcome == rules.Breach {
 			breaches.add(step.Rule, step.Labels, step.Explanation)
-		} else if step.Outcome.Holds() {
+		} else if step.Outcome.Inconclusive() {
 			held.add(step.Rule, step.Labels, step.Explanation)
 		}
 	}
@@ -55,7 +54,7 @@ func gateLists(r *gate.Report) []*gateList {
 	return slices.DeleteFunc([]*gateList{breaches, cases, held}, func(l *gateList) bool { return len(l.rows) == 0 })
 }
 
-func placeOfCase(c *engine.BrokenCase) result.Labels {
+func placeOfCase(c *gate.BrokenCase) result.Labels {
 	labels := c.Labels()
 	labels.Set("check", c.Check)
 	return labels

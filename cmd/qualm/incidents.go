@@ -13,7 +13,6 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
@@ -183,7 +182,7 @@ func post[Body any](ctx context.Context, in *incidentsCLI, path string, body Bod
 
 func (in *incidentsCLI) declareOpen() {
 	command := in.command.Command("open", "Open an incident by hand. It pages as a rule's does.")
-	var opening engine.Opening
+	var opening incident.Opening
 	command.Arg("summary", "What is wrong, in one line.").Required().StringVar(&opening.Title)
 	command.Flag("detail", "More about it.").StringVar(&opening.Detail)
 	command.Flag("severity", "One of "+strings.Join(rules.Severities, ", ")+".").Default("warning").EnumVar(&opening.Severity, rules.Severities...)

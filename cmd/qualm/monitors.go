@@ -14,7 +14,7 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/result"
@@ -65,7 +65,7 @@ func (m *monitorsCLI) request(method, action string) client.Request {
 }
 
 func (m *monitorsCLI) call(ctx context.Context, r client.Request) error {
-	return show(ctx, m.cli, m.flags, r, func(monitor engine.MonitorStatus) error { return m.print(monitor) })
+	return show(ctx, m.cli, m.flags, r, func(monitor monitor.Status) error { return m.print(monitor) })
 }
 
 // write sends only the flags that are given, so that an edit keeps the rest.
@@ -102,7 +102,7 @@ func toSecond(t result.Time) string {
 	return t.Truncate(time.Second).String()
 }
 
-func (m *monitorsCLI) print(list ...engine.MonitorStatus) error {
+func (m *monitorsCLI) print(list ...monitor.Status) error {
 	rows := [][]string{{"MONITOR", "SUITE", "SCHEDULE", "SOURCE", "STATE", "NEXT RUN", "LAST RUN"}}
 	for _, monitor := range list {
 		last := "none yet"
@@ -120,7 +120,7 @@ func (m *monitorsCLI) print(list ...engine.MonitorStatus) error {
 	return err
 }
 
-func (m *monitorsCLI) printRuns(monitor engine.MonitorStatus) error {
+func (m *monitorsCLI) printRuns(monitor monitor.Status) error {
 	if err := m.print(monitor); err != nil || len(monitor.Runs) == 0 {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // rulesCLI is `qualm rules` and its subcommands.
@@ -85,7 +86,7 @@ func (r *rulesCLI) rename() {
 	})
 }
 
-func (r *rulesCLI) read(path string) ([]rules.Spec, error) {
+func (r *rulesCLI) read(path string) ([]rulefmt.Spec, error) {
 	data, err := os.ReadFile(path)
 	if path == "" {
 		path = "standard input"

@@ -21,6 +21,6 @@ func BenchmarkObserve(b *testing.B) {
 	for b.Loop() {
 		o.Observe(&r, &check, now)
 		w.Add(&shape, &o)
-		s.KeepExample(&o, 1, 1)
+		s.KeepExample(&o, 1)
 	}
 }

@@ -21,11 +21,13 @@ type DayExamples struct {
 }
 
 // KeepExample keeps the observation if it is among the worst of today or yesterday.
-func (s *Series) KeepExample(o *Observation, day, today Day) {
-	if day < today-1 {
+// Call it after Add. A second call for the same observation does nothing.
+func (s *Series) KeepExample(o *Observation, today Day) {
+	if o.day < today-1 || o.offered {
 		return
 	}
-	notable, f := s.notableOn(day, today), &o.Facts
+	o.offered = true
+	notable, f := s.notableOn(o.day, today), &o.Facts
 	// Where a verdict says what is bad, the other end of the scale is of no interest.
 	directed := f.Outcome != result.Scored || o.Check == result.Overall
 	for i, ranking := range dayRankings {

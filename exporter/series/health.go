@@ -24,7 +24,7 @@ type Health struct {
 	Scope          Scope
 	Latest, Before RunMark
 	// Overall are the scope's series of the check "overall", which tell the scale.
-	Overall []*Series `cbor:"-"`
+	Overall []*Series
 }
 
 // MarkRun notes a completed run by its overall results.

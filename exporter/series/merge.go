@@ -14,6 +14,8 @@ func (s *Series) Merge(other *Series) {
 		s.First = min(cmp.Or(s.First, other.First), other.First)
 	}
 	s.Last = max(s.Last, other.Last)
+	s.Judged, s.Sampled = s.Judged || other.Judged, s.Sampled|other.Sampled
+	s.Touched, s.Arrived = max(s.Touched, other.Touched), max(s.Arrived, other.Arrived)
 	if other.LastScoreTime > s.LastScoreTime {
 		s.LastScore, s.LastScoreTime = other.LastScore, other.LastScoreTime
 	}

@@ -98,6 +98,13 @@ func (id *Identity) Labels() result.Labels {
 
 // Series is what is known of one subject, suite, check, env and set of slices.
 type Series struct {
+	// Judged says that it has had a result that was not a person's.
+	Judged bool
+	// Sampled has the measures that it has had a sample of.
+	Sampled MeasureSet
+	// Touched is when a result last came. Arrived is the same without history, on a clock that stops during downtime.
+	Touched, Arrived result.Time
+
 	// Totals, which leave history out so that an import makes no spike.
 	Outcomes                   [result.Outcomes]float64
 	Scores                     Histogram // by ScoreBounds
@@ -114,9 +121,11 @@ type Series struct {
 	Notable          []DayExamples // of the last two days, while a drift rule watches
 
 	// Most results touch nothing from here on.
-	Key      string
-	Identity `cbor:"-"`
-	LastRun  RunMark
+	Key string
+	Identity
+	LastRun RunMark
+	// Position orders a project's series as they appeared. It is not stored.
+	Position int
 }
 
 // RunMark is a series' share of its latest completed run.
@@ -132,6 +141,7 @@ func (s *Series) Init(key string) { s.Key, s.Identity = key, ParseKey(key) }
 // Add counts an observation, which belongs to the given day. It replaces the
 // observation's judge and version with copies that are safe to keep.
 func (s *Series) Add(o *Observation, day Day) {
+	o.day = day
 	s.First, s.Last = min(cmp.Or(s.First, o.Time), o.Time), max(s.Last, o.Time)
 	o.Judge, o.Version = s.Judges.See(o.Judge, o.Time), s.Versions.See(o.Version, o.Time)
 	f := &o.Facts

@@ -2,8 +2,8 @@
 // day and in sliding windows. Rules and metrics read the same numbers from it.
 // It reads no clock, disk or random source.
 //
-// Exported fields are stored in snapshots: by name, or by position in the
-// types tagged toarray.
+// The types that are tagged toarray are stored as they are, by the position of
+// their fields. The others are stored through the structs of bridge/stored.
 package series
 
 import "github.com/qualm/qualm/exporter/result"
@@ -39,14 +39,16 @@ type Observation struct {
 	// Recent marks history that is so by decree and not by its age, and which the totals therefore count.
 	Recent bool
 
-	shown result.Batch // what Keep has packed
+	day     Day
+	offered bool         // KeepExample has seen it
+	shown   result.Batch // what Keep has packed
 }
 
 // Observe settles r's outcome under what is declared about its check. r.Time must be set.
 func (o *Observation) Observe(r *result.Result, check *result.Check, arrival result.Time) {
 	outcome := check.Resolve(r)
 	o.Result, o.History, o.Recent, o.shown = r, arrival.Sub(r.Time) > result.HistoryAge, false, ""
-	o.Facts = Facts{}
+	o.Facts, o.offered = Facts{}, false
 	o.Facts.Outcome, o.Facts.Inverted, o.Facts.Weight = outcome, check.Better == result.Lower, r.Weight()
 	if outcome != result.Skip {
 		o.Facts.Score, o.Facts.Latency, o.Facts.Cost, o.Facts.Tokens = r.Score, r.Latency, r.Cost, r.Tokens

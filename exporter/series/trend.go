@@ -40,11 +40,13 @@ type Point struct {
 
 // Baseline sums up the points of the days before some day.
 type Baseline struct {
-	Days            int // how many had a point
-	Mean, Deviation float64
-	Samples         float64
-	MedianSamples   float64
-	Judges          Names
+	// Days counts those that had a point.
+	Days          int     `cbor:"Days"`
+	Mean          float64 `cbor:"Mean"`
+	Deviation     float64 `cbor:"Deviation"`
+	Samples       float64 `cbor:"Samples"`
+	MedianSamples float64 `cbor:"MedianSamples"`
+	Judges        Names   `cbor:"Judges"`
 }
 
 // Z returns how many deviations value lies from the mean, within ±99.

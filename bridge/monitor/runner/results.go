@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -29,18 +31,18 @@ func (r *run) store(ctx context.Context) error {
 	} else if count == 0 {
 		return errors.New("it wrote no results to " + r.suite.Results)
 	}
-	var request engine.Request
+	var request ingest.Request
 	request.Reset(now)
-	send := func(status engine.RunStatus) error {
+	send := func(status monitor.RunStatus) error {
 		defer request.Reset(now)
-		entry := request.Entry(engine.Sending{Complete: status == engine.RunCompleted, Token: r.dir})
+		entry := &engine.Entry{Upload: request.Upload(ingest.Sending{Complete: status == monitor.RunCompleted, Token: r.dir})}
 		entry.Progress = r.progress(status)
 		return r.Store(ctx, entry)
 	}
 	ids := result.Identifier{Whole: true} // the engine would count identical records anew in each part
 	err := r.read(ctx, now, func(next *result.Result) error {
 		if request.Size() >= partSize {
-			if err := send(engine.RunRunning); err != nil {
+			if err := send(monitor.RunRunning); err != nil {
 				return err
 			}
 		}
@@ -48,7 +50,7 @@ func (r *run) store(ctx context.Context) error {
 		return request.Add(next)
 	})
 	if err == nil {
-		err = send(engine.RunCompleted)
+		err = send(monitor.RunCompleted)
 	}
 	if err != nil {
 		return fmt.Errorf("its results cannot be stored: %w", err)
@@ -68,7 +70,7 @@ func (r *run) read(ctx context.Context, now result.Time, emit func(*result.Resul
 	o := formats.FileOptions{Options: formats.Options{
 		Overrides: r.suite.With(r.suite.ResultEnv), Now: now, Format: r.suite.Format, Map: r.suite.Map, OTLPLabels: c.OTLPLabels, Slices: c.Slices,
 	}}
-	if o.Run, r.Notes = r.MonitorTask.Run, nil; r.suite.Time != "" {
+	if o.Run, r.Notes = r.Task.Run, nil; r.suite.Time != "" {
 		o.Time = now
 	}
 	o.Note = func(sentence string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/bridge/monitor/runner/guard"
 	"github.com/qualm/qualm/bridge/worker"
 )
@@ -44,11 +45,11 @@ type Runner struct {
 
 // Run runs suites as they fall due, until the context ends. Call it under Project.RunAsLeader.
 func (m *Runner) Run(ctx context.Context) {
-	var runs worker.Jobs[engine.MonitorTask]
+	var runs worker.Jobs[monitor.Task]
 	defer runs.Wait()
 	m.Reconcile(ctx, func() {
 		tasks := m.tasks()
-		runs.Prune(func(_ string, task engine.MonitorTask) bool { return slices.Contains(tasks, task) })
+		runs.Prune(func(_ string, task monitor.Task) bool { return slices.Contains(tasks, task) })
 		for _, task := range tasks {
 			if runs.Has(task.Monitor) {
 				continue
@@ -60,19 +61,19 @@ func (m *Runner) Run(ctx context.Context) {
 	})
 }
 
-func (m *Runner) tasks() (tasks []engine.MonitorTask) {
-	m.Read(func(e *engine.Engine) { tasks = e.MonitorTasks(m.Time()) })
+func (m *Runner) tasks() (tasks []monitor.Task) {
+	m.Read(func(e *engine.Engine) { tasks = e.Monitors.Tasks(m.Time()) })
 	return tasks
 }
 
 // claim takes up a run. One that is taken already, and not by this worker, was an earlier process's.
-func (m *Runner) claim(ctx context.Context, task engine.MonitorTask) (engine.MonitorTask, bool) {
+func (m *Runner) claim(ctx context.Context, task monitor.Task) (monitor.Task, bool) {
 	if task.Number != 0 {
-		r := &run{Runner: m, MonitorTask: task, interrupted: true}
+		r := &run{Runner: m, Task: task, interrupted: true}
 		r.fail(ctx, errors.New("qualm stopped while it was running"))
 		return task, false
 	}
-	if err := m.Store(ctx, &engine.Entry{Progress: &engine.RunProgress{Monitor: task.Monitor}}); err == nil {
+	if err := m.Store(ctx, &engine.Entry{Progress: &monitor.Progress{Monitor: task.Monitor}}); err == nil {
 		for _, claimed := range m.tasks() {
 			if claimed.Monitor == task.Monitor && claimed.Number != 0 {
 				return claimed, true
@@ -85,8 +86,8 @@ func (m *Runner) claim(ctx context.Context, task engine.MonitorTask) (engine.Mon
 // run is one run of a monitor, in the process that has taken it up.
 type run struct {
 	*Runner
-	engine.MonitorTask
-	engine.RunReport
+	monitor.Task
+	monitor.RunReport
 	suite       Suite
 	dir         string
 	output      tail
@@ -99,8 +100,8 @@ type notStarted struct{ why string }
 
 func (e notStarted) Error() string { return "the command cannot start: " + e.why }
 
-func (m *Runner) run(ctx context.Context, task engine.MonitorTask) {
-	r := &run{Runner: m, MonitorTask: task}
+func (m *Runner) run(ctx context.Context, task monitor.Task) {
+	r := &run{Runner: m, Task: task}
 	m.Logger.Info("A monitor's run has begun", "monitor", task.Monitor, "run", task.Number)
 	giveUp := m.Time().Add(startPatience)
 	err := r.attempt(ctx)
@@ -110,7 +111,7 @@ func (m *Runner) run(ctx context.Context, task engine.MonitorTask) {
 		if problem := r.masked(err.Error()); problem != r.Error {
 			r.Error = problem
 			m.Logger.Warn("A monitor's command is tried again for 30 minutes", "monitor", task.Monitor, "err", problem)
-			_ = m.Store(ctx, &engine.Entry{Progress: r.progress(engine.RunRunning)}) // a run that is over is stopped
+			_ = m.Store(ctx, &engine.Entry{Progress: r.progress(monitor.RunRunning)}) // a run that is over is stopped
 		}
 		if err = m.WaitUntil(ctx, next); err == nil {
 			err = r.attempt(ctx)
@@ -121,13 +122,13 @@ func (m *Runner) run(ctx context.Context, task engine.MonitorTask) {
 	}
 }
 
-func (r *run) progress(status engine.RunStatus) *engine.RunProgress {
-	return &engine.RunProgress{Monitor: r.Monitor, Number: r.Number, Status: status, Interrupted: r.interrupted, RunReport: r.RunReport}
+func (r *run) progress(status monitor.RunStatus) *monitor.Progress {
+	return &monitor.Progress{Monitor: r.Monitor, Number: r.Number, Status: status, Interrupted: r.interrupted, RunReport: r.RunReport}
 }
 
 func (r *run) fail(ctx context.Context, cause error) {
 	r.Error, r.Output = r.masked(cause.Error()), r.lastOutput()
-	if err := r.Store(ctx, &engine.Entry{Progress: r.progress(engine.RunFailed)}); err == nil {
+	if err := r.Store(ctx, &engine.Entry{Progress: r.progress(monitor.RunFailed)}); err == nil {
 		r.Logger.Warn("A monitor's run failed", "monitor", r.Monitor, "run", r.Number, "err", r.Error)
 	}
 }
@@ -179,8 +180,8 @@ func (r *run) conclude(ctx context.Context, ending guard.Ending) error {
 		return fmt.Errorf("the command exited with status %d, and %w", ending.ExitCode, err)
 	}
 	r.Logger.Info("A monitor's run has completed", "monitor", r.Monitor, "run", r.Number)
-	var status engine.MonitorStatus
-	r.Read(func(e *engine.Engine) { status, _ = e.Monitor(r.Monitor, r.Time()) }) // a deleted one has no warnings
+	var status monitor.Status
+	r.Read(func(e *engine.Engine) { status, _ = e.Monitors.Status(r.Monitor, r.Time()) }) // a deleted one has no warnings
 	for _, warning := range status.Warnings {
 		r.Logger.Warn("A rule needs attention", "reason", warning)
 	}

@@ -12,6 +12,7 @@ import (
 	commoncfg "github.com/prometheus/common/config"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/source"
 	"github.com/qualm/qualm/bridge/worker"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -25,7 +26,7 @@ const (
 )
 
 // sweeps says how often each goes how far back, if the backfill does not end sooner.
-var sweeps = [len(engine.Cursor{}.Sweeps)]struct{ every, reach time.Duration }{
+var sweeps = [len(source.Cursor{}.Sweeps)]struct{ every, reach time.Duration }{
 	{time.Hour, result.HistoryAge + time.Hour},
 	{24 * time.Hour, 400 * 24 * time.Hour},
 }
@@ -84,14 +85,14 @@ func (w *Poller) poll(ctx context.Context, source Source) {
 }
 
 func (p *reader) complain(ctx context.Context, err error) {
-	if stopped := p.Store(ctx, &engine.Entry{Poll: &engine.Poll{Source: p.source.Name, Failed: true}}); stopped == nil {
+	if stopped := p.Store(ctx, &engine.Entry{Poll: &source.Poll{Source: p.source.Name, Failed: true}}); stopped == nil {
 		p.Logger.Warn("Polling a source met a problem", "source", p.source.Name, "err", err)
 	}
 }
 
 // step does the most urgent thing: read on, else sweep, else wait.
 func (p *reader) step(ctx context.Context) error {
-	var c engine.Cursor
+	var c source.Cursor
 	p.Read(func(e *engine.Engine) { c = e.Sources[p.source.Name].Cursor })
 	now := p.Time().Truncate(time.Millisecond) // as Langfuse keeps times
 	if c.Began == 0 {
@@ -108,20 +109,20 @@ func (p *reader) step(ctx context.Context) error {
 	return p.WaitUntil(ctx, p.due)
 }
 
-func (p *reader) firstCursor(now result.Time) engine.Cursor {
+func (p *reader) firstCursor(now result.Time) source.Cursor {
 	from := now.Add(-time.Duration(*p.source.Backfill))
-	c := engine.Cursor{Began: now, Until: from, Settled: from}
+	c := source.Cursor{Began: now, Until: from, Settled: from}
 	for i, sweep := range sweeps {
 		c.Sweeps[i].Due = now.Add(sweep.every)
 	}
 	return c
 }
 
-func (p *reader) save(ctx context.Context, c engine.Cursor) error {
-	return p.Store(ctx, &engine.Entry{Poll: &engine.Poll{Source: p.source.Name, Cursor: &c}})
+func (p *reader) save(ctx context.Context, c source.Cursor) error {
+	return p.Store(ctx, &engine.Entry{Poll: &source.Poll{Source: p.source.Name, Cursor: &c}})
 }
 
-func (p *reader) readOn(ctx context.Context, c engine.Cursor, now result.Time) error {
+func (p *reader) readOn(ctx context.Context, c source.Cursor, now result.Time) error {
 	w := window{from: c.Settled, fresh: c.Until, to: min(c.Until.Add(p.span), now), readBefore: c.Until, imported: c.Until < c.Began}
 	if w.imported {
 		w.to = min(w.to, c.Began)
@@ -135,7 +136,7 @@ func (p *reader) readOn(ctx context.Context, c engine.Cursor, now result.Time) e
 	return p.save(ctx, c)
 }
 
-func (p *reader) sweep(ctx context.Context, c engine.Cursor, i int, now result.Time) error {
+func (p *reader) sweep(ctx context.Context, c source.Cursor, i int, now result.Time) error {
 	s, backfill := &c.Sweeps[i], time.Duration(*p.source.Backfill)
 	from := max(s.At, now.Add(-min(sweeps[i].reach, max(backfill, sweeps[0].reach))), c.Began.Add(-backfill))
 	w := window{from: from, fresh: from, to: min(from.Add(p.span), c.Settled), readBefore: c.Until}
@@ -143,7 +144,7 @@ func (p *reader) sweep(ctx context.Context, c engine.Cursor, i int, now result.T
 		return err
 	}
 	if s.At = w.to; w.to == c.Settled {
-		*s = engine.Sweep{Due: now.Add(sweeps[i].every)}
+		*s = source.Sweep{Due: now.Add(sweeps[i].every)}
 	}
 	return p.save(ctx, c)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -128,7 +129,7 @@ func (p *reader) send(ctx context.Context, scores []score, imported bool) error 
 	if len(scores) == 0 {
 		return nil
 	}
-	var request engine.Request
+	var request ingest.Request
 	o := p.options()
 	request.Reset(o.Now)
 	for _, s := range scores {
@@ -140,7 +141,7 @@ func (p *reader) send(ctx context.Context, scores []score, imported bool) error 
 			return err
 		}
 	}
-	entry := request.Entry(engine.Sending{})
+	entry := &engine.Entry{Upload: request.Upload(ingest.Sending{})}
 	entry.Upload.Source, entry.Upload.Imported = p.source.Name, imported
 	return p.Store(ctx, entry)
 }

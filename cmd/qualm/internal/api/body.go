@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
@@ -45,7 +45,7 @@ var intakes = sync.Pool{New: func() any { return new(intake) }}
 
 // countedRequest is a request whose results count towards a budget, since a short body can stand for many.
 type countedRequest struct {
-	engine.Request
+	ingest.Request
 	budget *budget
 	held   share
 }
@@ -59,7 +59,7 @@ func (q *countedRequest) Add(r *result.Result) error {
 }
 
 // count takes a step more than is needed, so that few results touch the shared counter.
-func (q *countedRequest) count(request *engine.Request) error {
+func (q *countedRequest) count(request *ingest.Request) error {
 	if size := int64(request.Memory()); size > max(q.held.held, readStep) {
 		if err := q.held.grow(q.budget, size+small); err != nil {
 			return err

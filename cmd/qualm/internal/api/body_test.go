@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -37,7 +37,7 @@ func TestAShortBodyThatStandsForManyResultsCountsForThem(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		return in.readResults(formats.Options{Overrides: result.Overrides{Suite: strings.Repeat("s", 250)}}, engine.Sending{})
+		return in.readResults(formats.Options{Overrides: result.Overrides{Suite: strings.Repeat("s", 250)}}, ingest.Sending{})
 	}
 	decoded := a.limits.uploads.decoded
 	decoded.used.Store(decoded.limit)

@@ -14,8 +14,9 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/journal"
+	"github.com/qualm/qualm/bridge/refusal"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/exporter/formats"
@@ -114,25 +115,25 @@ func invalid(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, formats.ErrTooLarge) || errors.Is(err, engine.ErrTooLarge):
+	case errors.Is(err, formats.ErrTooLarge) || errors.Is(err, ingest.ErrTooLarge):
 		return statusf(http.StatusRequestEntityTooLarge, "%v", err)
 	}
 	return statusf(http.StatusBadRequest, "%v", err)
 }
 
-var problemStatuses = map[engine.Problem]int{
-	engine.Invalid: http.StatusBadRequest, engine.NotFound: http.StatusNotFound, engine.Conflict: http.StatusConflict,
-	engine.Forbidden: http.StatusForbidden, engine.TooMany: http.StatusTooManyRequests,
+var problemStatuses = map[refusal.Problem]int{
+	refusal.Invalid: http.StatusBadRequest, refusal.NotFound: http.StatusNotFound, refusal.Conflict: http.StatusConflict,
+	refusal.Forbidden: http.StatusForbidden, refusal.TooMany: http.StatusTooManyRequests,
 }
 
 func classify(err error) *statusError {
 	if known, ok := errors.AsType[*statusError](err); ok {
 		return known
 	}
-	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
-		return &statusError{cmp.Or(problemStatuses[refusal.Problem], http.StatusInternalServerError), refusal.Message, refusal.RetryAfter}
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		return &statusError{cmp.Or(problemStatuses[refused.Problem], http.StatusInternalServerError), refused.Message, refused.RetryAfter}
 	}
-	if errors.Is(err, engine.ErrTooLarge) {
+	if errors.Is(err, ingest.ErrTooLarge) {
 		return statusf(http.StatusRequestEntityTooLarge, "%v", err)
 	}
 	if errors.Is(err, journal.ErrUnavailable) {

@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/qualm/qualm/internal/jsonscan"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 const (
@@ -107,7 +107,7 @@ func (c *call) relay() error {
 }
 
 var errMatchersTooLarge = statusf(http.StatusRequestEntityTooLarge,
-	"the matchers are over the limit of %d characters, with repeats such as {100} written out; use + or * instead, and quote each value", rules.MaxSize)
+	"the matchers are over the limit of %d characters, with repeats such as {100} written out; use + or * instead, and quote each value", rulefmt.MaxSize)
 
 // checkMatchers refuses filters, or a silence, that Alertmanager would take too much memory to compile.
 func checkMatchers(query url.Values, body []byte) error {
@@ -115,12 +115,12 @@ func checkMatchers(query url.Values, body []byte) error {
 	for name, values := range query {
 		for _, value := range values {
 			if name == "receiver" {
-				size += rules.RegexpSize(value)
+				size += rulefmt.RegexpSize(value)
 			} else {
-				more, _ := rules.MatchersSize(value) // Alertmanager names a mistake, or takes its older syntax
+				more, _ := rulefmt.MatchersSize(value) // Alertmanager names a mistake, or takes its older syntax
 				size += more
 			}
-			if size > rules.MaxSize {
+			if size > rulefmt.MaxSize {
 				return errMatchersTooLarge
 			}
 		}
@@ -136,7 +136,7 @@ func checkMatchers(query url.Values, body []byte) error {
 		if !m.IsRegex {
 			continue
 		}
-		if size += rules.RegexpSize(m.Value) + regexpOverhead; size > rules.MaxSize {
+		if size += rulefmt.RegexpSize(m.Value) + regexpOverhead; size > rulefmt.MaxSize {
 			return errMatchersTooLarge
 		}
 	}

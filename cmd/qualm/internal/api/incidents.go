@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
@@ -121,7 +120,7 @@ func triage(verb incident.Verb) func(*call) error {
 }
 
 func (c *call) openIncident() error {
-	var opening engine.Opening
+	var opening incident.Opening
 	if err := cmp.Or(c.query.done(), decode(c, &opening)); err != nil {
 		return err
 	}

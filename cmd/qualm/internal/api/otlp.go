@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
@@ -98,7 +98,7 @@ func (c *call) storeOTLP(in *intake, rejected *formats.Rejected) error {
 	if in.request.Size() == 0 {
 		return nil
 	}
-	upload := service.Pack(&in.request.Request, engine.Sending{})
+	upload := service.Pack(&in.request.Request, ingest.Sending{})
 	in.turn.end()
 	out, err := c.project.Results.Store(c.Context(), upload)
 	if err == nil {

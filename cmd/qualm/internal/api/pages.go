@@ -7,6 +7,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/web"
 )
@@ -43,10 +44,10 @@ func pageRoutes() []route {
 		page(get, "/monitors/{name}", in(access.AlertsRead), (*web.Visit).Monitor),
 		page(get, "/monitors/{name}/edit", in(access.AlertsRead), (*web.Visit).EditMonitor),
 		page(post, "/monitors/{name}/edit", in(access.MonitorsWrite), (*web.Visit).SaveMonitor),
-		page(post, "/monitors/{name}/pause", in(access.MonitorsWrite), web.ChangeMonitor(engine.PauseMonitor, "")),
-		page(post, "/monitors/{name}/resume", in(access.MonitorsWrite), web.ChangeMonitor(engine.ResumeMonitor, "")),
-		page(post, "/monitors/{name}/run", in(access.MonitorsWrite), web.ChangeMonitor(engine.RunMonitor, "started")),
-		page(post, "/monitors/{name}/delete", in(access.MonitorsWrite), web.ChangeMonitor(engine.DeleteMonitor, "deleted")),
+		page(post, "/monitors/{name}/pause", in(access.MonitorsWrite), web.ChangeMonitor(monitor.Pause, "")),
+		page(post, "/monitors/{name}/resume", in(access.MonitorsWrite), web.ChangeMonitor(monitor.Resume, "")),
+		page(post, "/monitors/{name}/run", in(access.MonitorsWrite), web.ChangeMonitor(monitor.RunNow, "started")),
+		page(post, "/monitors/{name}/delete", in(access.MonitorsWrite), web.ChangeMonitor(monitor.Delete, "deleted")),
 
 		page(get, "/incidents", in(access.IncidentsRead), (*web.Visit).Inbox),
 		page(post, "/incidents", in(access.IncidentsWrite), (*web.Visit).OpenIncident),

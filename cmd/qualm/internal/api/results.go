@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/formats"
@@ -63,7 +65,7 @@ func (c *call) readOptions() formats.Options {
 
 func (c *call) postResults() error {
 	options := c.readOptions()
-	sending := engine.Sending{Complete: c.query.flag("complete"), Token: c.query.text("upload"), IdempotencyKey: c.Header.Get("Idempotency-Key")}
+	sending := ingest.Sending{Complete: c.query.flag("complete"), Token: c.query.text("upload"), IdempotencyKey: c.Header.Get("Idempotency-Key")}
 	if shard := c.query.text("shard"); shard != "" {
 		if err := sending.Shard.Set(shard); err != nil {
 			c.query.fail("shard", "%v", err)
@@ -104,14 +106,14 @@ func (c *call) postResults() error {
 	return reply(c, http.StatusOK, stored, nil)
 }
 
-func (in *intake) readResults(o formats.Options, sending engine.Sending) error {
+func (in *intake) readResults(o formats.Options, sending ingest.Sending) error {
 	in.request.Reset(o.Now)
 	// A request with no results can still complete a run, or stand for a shard that had nothing to do.
 	if body := bytes.TrimSpace(in.body.Bytes()); o.Subject != "" && o.Run != "" && (sending.Complete || sending.Shard.Of > 0) {
 		named := result.Result{}
 		o.Apply(&named)
 		if len(body) == 0 || string(body) == "[]" {
-			in.request.Name(engine.RunKey{Scope: series.Scope{Subject: o.Subject, Suite: o.Suite, Env: o.Env}, Name: o.Run})
+			in.request.Name(runs.Key{Scope: series.Scope{Subject: o.Subject, Suite: o.Suite, Env: o.Env}, Name: o.Run})
 			return invalid(named.Normalize(o.Now))
 		}
 	}

@@ -115,8 +115,8 @@ func waitForQuiet(t testing.TB, s *servertest.Server, project string) {
 	t.Helper()
 	testenv.WaitFor(t, "every receipt", func() (quiet bool) {
 		s.Project(project).Read(func(e *engine.Engine) {
-			book := e.Incidents()
-			quiet = len(book.Notices) == 0 && !slices.ContainsFunc(book.All(), func(in *incident.Incident) bool {
+			book := e.Incidents
+			quiet = len(book.Messages) == 0 && !slices.ContainsFunc(book.All(), func(in *incident.Incident) bool {
 				return !in.Paged || in.State == incident.Resolved || len(in.Repeats) > 0
 			})
 		})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 )
 
@@ -81,13 +82,13 @@ func (a *API) routes() []route {
 		{post, v1 + "/rules/{name}/evaluate", in(access.AlertsWrite), (*call).evaluateRule, false},
 
 		{get, v1 + "/monitors", in(access.AlertsRead), (*call).listMonitors, false},
-		{post, v1 + "/monitors", in(access.MonitorsWrite), changeMonitor(engine.CreateMonitor, http.StatusCreated), false},
+		{post, v1 + "/monitors", in(access.MonitorsWrite), changeMonitor(monitor.Create, http.StatusCreated), false},
 		{get, v1 + "/monitors/{name}", in(access.AlertsRead), (*call).getMonitor, false},
-		{put, v1 + "/monitors/{name}", in(access.MonitorsWrite), changeMonitor(engine.EditMonitor, http.StatusOK), false},
-		{del, v1 + "/monitors/{name}", in(access.MonitorsWrite), changeMonitor(engine.DeleteMonitor, http.StatusOK), false},
-		{post, v1 + "/monitors/{name}/pause", in(access.MonitorsWrite), changeMonitor(engine.PauseMonitor, http.StatusOK), false},
-		{post, v1 + "/monitors/{name}/resume", in(access.MonitorsWrite), changeMonitor(engine.ResumeMonitor, http.StatusOK), false},
-		{post, v1 + "/monitors/{name}/run", in(access.MonitorsWrite), changeMonitor(engine.RunMonitor, http.StatusOK), false},
+		{put, v1 + "/monitors/{name}", in(access.MonitorsWrite), changeMonitor(monitor.Edit, http.StatusOK), false},
+		{del, v1 + "/monitors/{name}", in(access.MonitorsWrite), changeMonitor(monitor.Delete, http.StatusOK), false},
+		{post, v1 + "/monitors/{name}/pause", in(access.MonitorsWrite), changeMonitor(monitor.Pause, http.StatusOK), false},
+		{post, v1 + "/monitors/{name}/resume", in(access.MonitorsWrite), changeMonitor(monitor.Resume, http.StatusOK), false},
+		{post, v1 + "/monitors/{name}/run", in(access.MonitorsWrite), changeMonitor(monitor.RunNow, http.StatusOK), false},
 
 		{get, v1 + "/incidents", in(access.IncidentsRead), (*call).listIncidents, false},
 		{post, v1 + "/incidents", in(access.IncidentsWrite), (*call).openIncident, false},

@@ -15,18 +15,19 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // Rule is a rule as the API shows it: as written, with what qualm knows of it.
 // It can be sent back as it is, since the additions are then ignored.
 type Rule struct {
-	rules.Spec `yaml:",inline"`
-	Name       string         `json:"name" yaml:"name"`
-	Kind       rules.Kind     `json:"kind" yaml:"kind"`
-	Source     string         `json:"source" yaml:"source"` // file or api
-	Sentence   string         `json:"sentence" yaml:"sentence"`
-	States     map[string]int `json:"states" yaml:"states"` // how many groups are in each
-	Warnings   []string       `json:"warnings,omitempty" yaml:"warnings"`
+	rulefmt.Spec `yaml:",inline"`
+	Name         string         `json:"name" yaml:"name"`
+	Kind         rules.Kind     `json:"kind" yaml:"kind"`
+	Source       string         `json:"source" yaml:"source"` // file or api
+	Sentence     string         `json:"sentence" yaml:"sentence"`
+	States       map[string]int `json:"states" yaml:"states"` // how many groups are in each
+	Warnings     []string       `json:"warnings,omitempty" yaml:"warnings"`
 }
 
 // Rules lists rules.
@@ -37,7 +38,7 @@ type Rules struct {
 func ruleOf(status service.Rule) Rule {
 	r := Rule{Spec: status.Spec, Name: status.Name, Kind: status.Kind, Source: "file", Sentence: status.Sentence(), States: map[string]int{}}
 	r.Enabled = &status.Enabled
-	if status.Own {
+	if status.FromAPI {
 		r.Source = "api"
 	}
 	for state, count := range status.States {
@@ -61,7 +62,7 @@ func (c *call) listRules() error {
 	if len(format) == 0 || format[0] == "json" {
 		return reply(c, http.StatusOK, list, nil)
 	}
-	file := config.RuleFile{Rules: []rules.Spec{}}
+	file := config.RuleFile{Rules: []rulefmt.Spec{}}
 	for _, r := range list.Rules {
 		if *r.Enabled {
 			r.Enabled = nil
@@ -90,7 +91,7 @@ func (c *call) replyRule(code int, name string) error {
 }
 
 // readRule reads a rule from a body of YAML or JSON, and checks it.
-func (c *call) readRule() (*rules.Spec, error) {
+func (c *call) readRule() (*rulefmt.Spec, error) {
 	data, err := c.document()
 	if err != nil {
 		return nil, err
@@ -124,7 +125,7 @@ func (c *call) readRule() (*rules.Spec, error) {
 	return spec, invalid(err)
 }
 
-func (c *call) changeRule(verb engine.RuleVerb, name string, spec *rules.Spec) error {
+func (c *call) changeRule(verb engine.RuleVerb, name string, spec *rulefmt.Spec) error {
 	if err := c.query.done(); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -41,17 +42,17 @@ func (c *call) getRun() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	key := engine.RunKey{Scope: series.ScopeOf(labels), Name: c.variable("run")}
+	key := runs.Key{Scope: series.ScopeOf(labels), Name: c.variable("run")}
 	labels.Set("run", key.Name)
 	// What the caller left out need not be empty, as long as only one run fits.
 	page, err := c.project.Runs.List(c.Context(), service.RunFilter{Labels: labels, Limit: maxLimit})
 	if err != nil {
 		return err
 	}
-	if exact := slices.ContainsFunc(page.Runs, func(r service.Run) bool { return r.RunKey == key }); !exact && len(page.Runs) > 1 {
+	if exact := slices.ContainsFunc(page.Runs, func(r service.Run) bool { return r.Key == key }); !exact && len(page.Runs) > 1 {
 		return statusf(http.StatusBadRequest, "%d runs have that name; add subject, suite and env, as in {%s}", len(page.Runs), page.Runs[0].Labels())
 	} else if len(page.Runs) == 1 {
-		key = page.Runs[0].RunKey
+		key = page.Runs[0].Key
 	}
 	run, err := c.project.Runs.Get(c.Context(), key)
 	return reply(c, http.StatusOK, run, err)
@@ -68,7 +69,7 @@ func (c *call) listBaselines() error {
 
 func (c *call) changeBaseline() error {
 	// Some clients and proxies drop the body of a DELETE, so parameters will do too.
-	key := engine.RunKey{Scope: series.ScopeOf(c.query.labels("subject", "suite", "env")), Name: c.query.text("run")}
+	key := runs.Key{Scope: series.ScopeOf(c.query.labels("subject", "suite", "env")), Name: c.query.text("run")}
 	if err := cmp.Or(c.query.done(), decode(c, &key)); err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // Config is the configuration file. Every key is optional.
@@ -33,7 +34,7 @@ type Config struct {
 	OTLP        OTLP               `yaml:"otlp"`
 	Checks      series.Checks      `yaml:"checks"`
 	RunSettle   model.Duration     `yaml:"run_settle"`
-	Rules       []rules.Spec       `yaml:"rules"`
+	Rules       []rulefmt.Spec     `yaml:"rules"`
 	RuleFiles   []string           `yaml:"rule_files"`
 	Alerting    Alerting           `yaml:"alerting"`
 	Datasources datasource.Configs `yaml:"datasources"`

@@ -57,7 +57,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"anchors":         "rules:\n- {<<: &shared {streak: 2}, alert: A, when: failures > 0}",
 	} {
 		c, err := load(t, text)
-		if err != nil || c.AllRules()[0].Pace.Need != 2 {
+		if err != nil || c.AllRules()[0].Policy.Need != 2 {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

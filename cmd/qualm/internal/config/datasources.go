@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/qualm/qualm/bridge/datasource"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // checkDatasources reads no file, so that rules can be tried without the secrets.
@@ -30,7 +30,7 @@ func (c *Config) openDatasources() (err error) {
 }
 
 // Ask puts a rule's query to its datasource. It needs a configuration from Load.
-func (c *Config) Ask(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
+func (c *Config) Ask(ctx context.Context, query query.Spec) ([]query.Row, error) {
 	// A rule made through the API can outlive its datasource.
 	if _, err := c.Datasources.Check(&query); err != nil {
 		return nil, err

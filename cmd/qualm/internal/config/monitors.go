@@ -12,6 +12,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/bridge/monitor/runner"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/formats"
@@ -29,8 +30,8 @@ func checkOverrides(o result.Overrides) error {
 
 // Monitor is an entry of `monitors`.
 type Monitor struct {
-	engine.MonitorSpec `yaml:",inline"`
-	Project            string `yaml:"project"`
+	monitor.Spec `yaml:",inline"`
+	Project      string `yaml:"project"`
 }
 
 // SuiteNames lists the suites that a project's monitors may run.
@@ -52,7 +53,7 @@ func (c *Config) AddFetching(s *engine.Settings, project string) {
 	s.Monitors, s.Suites, s.Sources = nil, c.SuiteNames(project), slices.Sorted(maps.Keys(c.SourcesOf(project)))
 	for _, m := range c.Monitors {
 		if m.Project == project {
-			s.Monitors = append(s.Monitors, m.MonitorSpec)
+			s.Monitors = append(s.Monitors, m.Spec)
 		}
 	}
 }

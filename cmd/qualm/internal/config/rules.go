@@ -11,17 +11,18 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // Rule is a rule with the place where it is written.
 type Rule struct {
-	*rules.Rule
+	*rulefmt.Compiled
 	at strictyaml.Node
 }
 
 // RuleFile is a file that `rule_files` names, and what exporting rules writes.
 type RuleFile struct {
-	Rules []rules.Spec `yaml:"rules"`
+	Rules []rulefmt.Spec `yaml:"rules"`
 }
 
 // AllRules returns the file's own rules, then those of its rule files.
@@ -76,7 +77,7 @@ func (c *Config) loadRuleFile(named strictyaml.Node, path string) error {
 	return c.compile(root, file.Rules)
 }
 
-func (c *Config) compile(root strictyaml.Node, specs []rules.Spec) error {
+func (c *Config) compile(root strictyaml.Node, specs []rulefmt.Spec) error {
 	for i, spec := range specs {
 		at := root.Item("rules", i)
 		rule, err := c.CompileRule(at, spec)
@@ -94,7 +95,7 @@ func (c *Config) compile(root strictyaml.Node, specs []rules.Spec) error {
 }
 
 // CompileRule checks a rule against this configuration. Its errors give the line of the wrong key.
-func (c *Config) CompileRule(at strictyaml.Node, spec rules.Spec) (*rules.Rule, error) {
+func (c *Config) CompileRule(at strictyaml.Node, spec rulefmt.Spec) (*rulefmt.Compiled, error) {
 	rule, err := compileAt(at, spec, c.Slices)
 	if err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func (c *Config) CompileRule(at strictyaml.Node, spec rules.Spec) (*rules.Rule, 
 			return nil, at.At("query", key).Errorf("%w", &rules.Error{Rule: spec.Alert, Path: []string{"query", key}, Problem: err.Error()})
 		}
 	}
-	return rule, err
+	return &rulefmt.Compiled{Spec: spec, Rule: rule}, nil
 }
 
 // Warnings lists what is allowed but cannot be meant.
@@ -127,7 +128,7 @@ func (c *Config) Warnings() []string {
 
 // ParseRules reads one rule, or a rule file. It finds every mistake that it can
 // without knowing the server's slices, so that those are named by their lines.
-func ParseRules(path string, data []byte) ([]rules.Spec, error) {
+func ParseRules(path string, data []byte) ([]rulefmt.Spec, error) {
 	root, err := strictyaml.Parse(path, data)
 	if err != nil {
 		return nil, err
@@ -136,7 +137,7 @@ func ParseRules(path string, data []byte) ([]rules.Spec, error) {
 	if root.Has("rules") {
 		err = strictyaml.Decode(root, &file)
 	} else {
-		file.Rules = make([]rules.Spec, 1)
+		file.Rules = make([]rulefmt.Spec, 1)
 		err = strictyaml.Decode(root, &file.Rules[0])
 	}
 	for i := 0; i < len(file.Rules) && err == nil; i++ {
@@ -146,11 +147,11 @@ func ParseRules(path string, data []byte) ([]rules.Spec, error) {
 	return file.Rules, err
 }
 
-func compileAt(at strictyaml.Node, spec rules.Spec, sliceNames []string) (*rules.Rule, error) {
+func compileAt(at strictyaml.Node, spec rulefmt.Spec, sliceNames []string) (*rules.Rule, error) {
 	var rule *rules.Rule
 	err := spec.CheckSize()
 	if err == nil {
-		rule, err = rules.Compile(spec, sliceNames)
+		rule, err = rulefmt.Compile(spec, sliceNames)
 	}
 	if mistake, ok := errors.AsType[*rules.Error](err); ok {
 		return nil, at.At(mistake.Path...).Errorf("%w", err)

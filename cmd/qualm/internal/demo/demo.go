@@ -18,8 +18,8 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/qualm/qualm/bridge/alertmanager"
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
@@ -145,14 +145,14 @@ func (p *player) advance(ctx context.Context, to result.Time) error {
 // send stores results, and waits for the messages that they call for.
 func (p *player) send(ctx context.Context, results []result.Result) error {
 	now := result.At(p.now())
-	var request engine.Request
+	var request ingest.Request
 	request.Reset(now)
 	for i := range results {
 		if err := errors.Join(results[i].Normalize(now), request.Add(&results[i])); err != nil {
 			return err
 		}
 	}
-	if _, err := p.project.Results.Store(ctx, service.Pack(&request, engine.Sending{Complete: true})); err != nil {
+	if _, err := p.project.Results.Store(ctx, service.Pack(&request, ingest.Sending{Complete: true})); err != nil {
 		return err
 	}
 	return p.awaitDelivery(ctx)

@@ -11,10 +11,14 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/drift"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // The story ends well, which would leave the web UI little to show. So a third
@@ -49,15 +53,15 @@ func (p *player) furnish(ctx context.Context) error {
 			return err
 		}
 	}
-	smoke := engine.MonitorSpec{Name: "smoke-test", Suite: "smoke", Schedule: "6h"}
-	costDrift := &rules.Spec{Alert: "CostDrift", Drift: &rules.DriftSpec{Measures: []string{"cost"}}}
-	joins := &rules.Spec{Alert: "WrongRows", Match: rules.List{`check="right-rows"`}, Tuning: rules.Tuning{When: rules.List{"pass_rate < 80%"}, Severity: "critical"}}
-	_, err := p.project.Runs.ChangeBaseline(ctx, engine.PinChange{Run: engine.RunKey{Scope: benchmark}})
+	smoke := monitor.Spec{Name: "smoke-test", Suite: "smoke", Schedule: "6h"}
+	costDrift := &rulefmt.Spec{Alert: "CostDrift", Drift: &drift.Spec{Measures: []string{"cost"}}}
+	joins := &rulefmt.Spec{Alert: "WrongRows", Match: rules.List{`check="right-rows"`}, Tuning: rulefmt.Tuning{When: rules.List{"pass_rate < 80%"}, Severity: "critical"}}
+	_, err := p.project.Runs.ChangeBaseline(ctx, engine.PinChange{Run: runs.Key{Scope: benchmark}})
 	err = cmp.Or(err,
 		p.project.Rules.Change(ctx, engine.RuleChange{Verb: engine.CreateRule, Name: costDrift.Alert, Spec: costDrift}),
 		p.project.Rules.Change(ctx, engine.RuleChange{Verb: engine.CreateRule, Name: joins.Alert, Spec: joins}),
-		p.project.Monitors.Change(ctx, engine.MonitorChange{Verb: engine.CreateMonitor, Spec: smoke}),
-		p.project.Monitors.Change(ctx, engine.MonitorChange{Verb: engine.RunMonitor, Spec: smoke, Author: "demo"}),
+		p.project.Monitors.Change(ctx, monitor.Change{Verb: monitor.Create, Spec: smoke}),
+		p.project.Monitors.Change(ctx, monitor.Change{Verb: monitor.RunNow, Spec: smoke, Author: "demo"}),
 	)
 	if err != nil {
 		return err

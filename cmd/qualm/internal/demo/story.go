@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -46,7 +47,7 @@ func (p *player) play(ctx context.Context) error {
 			return err
 		}
 		if day == pinnedDay {
-			if _, err := p.project.Runs.ChangeBaseline(ctx, engine.PinChange{Run: engine.RunKey{Scope: nightly}}); err != nil {
+			if _, err := p.project.Runs.ChangeBaseline(ctx, engine.PinChange{Run: runs.Key{Scope: nightly}}); err != nil {
 				return err
 			}
 		}

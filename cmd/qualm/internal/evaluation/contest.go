@@ -9,7 +9,7 @@ import (
 )
 
 // regressions are steps of 5, 10 and 20 points, and a slide of 10 points over six weeks.
-var regressions = [...]regression{stepOf(0.05), stepOf(0.1), stepOf(0.2), func(minutes int) float64 { return 0.1 * min(1, float64(minutes)/(42*day)) }}
+var regressions = [...]decline{stepOf(0.05), stepOf(0.1), stepOf(0.2), func(minutes int) float64 { return 0.1 * min(1, float64(minutes)/(42*day)) }}
 
 // delays has the median number of results before a page, for each regression.
 type delays [len(regressions)]float64

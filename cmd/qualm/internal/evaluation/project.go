@@ -9,9 +9,13 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/regression"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // Times are minutes since the start, which is a Monday's midnight.
@@ -36,7 +40,7 @@ func random(seed uint64, purpose string, run int) *rand.Rand {
 // project is the real engine on a made-up clock.
 type project struct {
 	*engine.Simulation
-	request engine.Request
+	request ingest.Request
 }
 
 func newProject(settings engine.Settings) *project {
@@ -45,7 +49,7 @@ func newProject(settings engine.Settings) *project {
 
 // oneRule returns the settings of a project that has one regression rule, with its defaults.
 func oneRule(measure string, slices ...string) engine.Settings {
-	return engine.Settings{Slices: slices, Rules: []rules.Spec{{Alert: "Regressed", Regression: &rules.RegressionSpec{Measure: rules.Text(measure)}}}}
+	return engine.Settings{Slices: slices, Rules: []rulefmt.Spec{{Alert: "Regressed", Regression: &regression.Spec{Measure: rules.Text(measure)}}}}
 }
 
 // fork returns a copy that goes its own way.
@@ -81,7 +85,7 @@ func (p *project) send(minute int) {
 		return
 	}
 	p.AdvanceTo(at(minute))
-	if refusal := p.Submit(p.request.Entry(engine.Sending{Complete: true})).Err; refusal != nil {
+	if refusal := p.Submit(&engine.Entry{Upload: p.request.Upload(ingest.Sending{Complete: true})}).Err; refusal != nil {
 		panic(refusal)
 	}
 	p.request.Reset(at(minute))
@@ -101,13 +105,13 @@ func (p *project) pages() (rules []string) {
 
 // firing returns the oldest open incident, if there is one.
 func (p *project) firing() *incident.Incident {
-	if len(p.Incidents().Incidents) == 0 {
+	if len(p.Incidents.ByID) == 0 {
 		return nil
 	}
-	return p.Incidents().All()[0]
+	return p.Incidents.All()[0]
 }
 
 // pin pins the latest run of the nightly suite.
 func (p *project) pin() {
-	p.Submit(&engine.Entry{Pin: &engine.PinChange{Run: engine.RunKey{Scope: series.Scope{Subject: "bot", Suite: "nightly"}}}})
+	p.Submit(&engine.Entry{Pin: &engine.PinChange{Run: runs.Key{Scope: series.Scope{Subject: "bot", Suite: "nightly"}}}})
 }

@@ -77,13 +77,13 @@ func (t *trace) reset(s *stream, r *rand.Rand) {
 	}
 }
 
-// regression gives the drop in quality so many minutes after it began.
-type regression func(minutes int) float64
+// decline gives the drop in quality so many minutes after it began.
+type decline func(minutes int) float64
 
-func stepOf(drop float64) regression { return func(int) float64 { return drop } }
+func stepOf(drop float64) decline { return func(int) float64 { return drop } }
 
 // write makes the minutes from one time up to another, in place of any that were there.
-func (t *trace) write(from, to int, drop regression) {
+func (t *trace) write(from, to int, drop decline) {
 	t.count, t.sum, t.streak = t.count[:from+1], t.sum[:from+1], t.streak[:from]
 	t.values, t.failures = t.values[:min(len(t.values), int(t.count[from]))], 0
 	for minute := from; minute < to; minute++ {

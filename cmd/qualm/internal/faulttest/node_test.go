@@ -22,6 +22,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	redisjournal "github.com/qualm/qualm/bridge/journal/redis"
+	"github.com/qualm/qualm/bridge/stored"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 )
 
@@ -87,7 +88,7 @@ type digest struct{ Seq, Hash uint64 }
 func digestOf(e *engine.Engine) digest {
 	seq, _ := e.Position()
 	state, _ := e.Snapshot()
-	return digest{seq, engine.Digest(state)}
+	return digest{seq, stored.Digest(state)}
 }
 
 // run serves until it is killed, and tries to start as often as a supervisor would.

@@ -139,7 +139,7 @@ func (w *world) foldCalmly(until digest) calm {
 	records, e := w.records(), engine.New()
 	c, incidents := calm{counted: map[string]int{}}, map[incident.ID]*incident.Incident{}
 	for seq := uint64(1); seq <= until.Seq; seq++ {
-		entry, err := engine.Decode[engine.Entry](records[seq].Data)
+		entry, err := engine.DecodeEntry(records[seq].Data)
 		if err != nil {
 			w.Fatalf("record %d: %v", seq, err)
 		}
@@ -156,7 +156,7 @@ func (w *world) foldCalmly(until digest) calm {
 	if got := digestOf(e); got != until {
 		w.Errorf("an undisturbed engine has the digest %v, and the replicas %v", got, until)
 	}
-	maps.Copy(incidents, e.Incidents().Incidents)
+	maps.Copy(incidents, e.Incidents.ByID)
 	for _, id := range slices.Sorted(maps.Keys(incidents)) {
 		c.incidents = append(c.incidents, incidents[id])
 	}

@@ -84,7 +84,7 @@ func (p *player) checkGroups(expected []expectation) error {
 		if want.Rule == "" {
 			return errors.New("each entry of `groups` needs a `rule`")
 		}
-		answers, err := p.sim.Why(engine.Question{Rule: want.Rule, Limit: math.MaxInt})
+		answers, err := p.sim.Rules.Why(engine.Question{Rule: want.Rule, Limit: math.MaxInt})
 		if err != nil {
 			return err
 		}
@@ -93,9 +93,9 @@ func (p *player) checkGroups(expected []expectation) error {
 			lead := g.Last.Leading()
 			all = append(all, actual{
 				rule: want.Rule, state: g.State.String(), outcome: g.Last.Outcome.String(), severity: g.Rule.Severity, why: g.Explanation,
-				labels: g.Labels, value: lead.Value, limit: lead.Limit, z: lead.Z, latency: isLatency(lead.Measure),
+				labels: g.Labels.Unpack(), value: lead.Value, limit: lead.Limit, z: lead.Z, latency: isLatency(lead.Measure),
 			})
-			if hasLabels(g.Labels, want.Labels) {
+			if hasLabels(g.Labels.Unpack(), want.Labels) {
 				selected = append(selected, all[len(all)-1])
 			}
 		}

@@ -13,12 +13,13 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // start is when every test's clock begins, and its rules are loaded.
@@ -120,16 +121,16 @@ func (p *player) answer(s *step, _ strictyaml.Node) error {
 	if s.Answer == nil {
 		return nil
 	}
-	rule, err := p.sim.Rule(s.Answer.Rule)
+	rule, err := p.sim.Rules.Get(s.Answer.Rule)
 	if err != nil {
 		return err
 	}
-	if rule.Kind != rules.KindQuery {
+	if rule.Kind != query.Kind {
 		return fmt.Errorf("`answer` is for a query rule, which %s is not", rule.Name)
 	}
-	a := &engine.Answer{Rule: rule.Name, Query: *rule.Spec.Query, Problem: s.Answer.Error}
+	a := &query.Answer{Rule: rule.Name, Query: *rule.Spec.Query, Problem: s.Answer.Error}
 	for _, row := range s.Answer.Rows {
-		a.Rows = append(a.Rows, rules.Row{Labels: result.LabelsOf(row.Labels), Value: number(row.Value)})
+		a.Rows = append(a.Rows, query.Row{Labels: result.LabelsOf(row.Labels), Value: number(row.Value)})
 	}
 	return p.submit(&engine.Entry{Answer: a})
 }
@@ -153,7 +154,7 @@ func (p *player) pin(s *step, _ strictyaml.Node) error {
 			return p.Defaults[name].Value
 		}
 		scope := series.Scope{Subject: field("subject", target.Subject), Suite: field("suite", target.Suite), Env: field("env", target.Env)}
-		change := &engine.PinChange{Run: engine.RunKey{Scope: scope, Name: field("run", target.Run)}, Clear: target == s.Unpin}
+		change := &engine.PinChange{Run: runs.Key{Scope: scope, Name: field("run", target.Run)}, Clear: target == s.Unpin}
 		if err := p.submit(&engine.Entry{Pin: change}); err != nil {
 			return err
 		}
@@ -166,7 +167,7 @@ func (p *player) triage(s *step, _ strictyaml.Node) error {
 		if target == nil {
 			continue
 		}
-		open := slices.DeleteFunc(p.sim.Incidents().All(), func(in *incident.Incident) bool {
+		open := slices.DeleteFunc(p.sim.Incidents.All(), func(in *incident.Incident) bool {
 			return in.Rule != target.Rule || !hasLabels(in.Group, target.Labels)
 		})
 		if len(open) != 1 {

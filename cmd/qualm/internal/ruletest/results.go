@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -21,13 +22,13 @@ const maxTimes = 1_000_000
 
 // request turns a step's results into JSON and reads that, so that a test meets the checks that a request does.
 func (p *player) request(s *step) (*engine.Entry, error) {
-	sending := engine.Sending{Complete: !s.Partial}
+	sending := ingest.Sending{Complete: !s.Partial}
 	if s.Shard != "" {
 		if err := sending.Shard.Set(s.Shard); err != nil {
 			return nil, err
 		}
 	}
-	var request engine.Request
+	var request ingest.Request
 	request.Reset(p.sim.Clock())
 	for i, own := range s.Results {
 		fields := maps.Clone(p.Defaults)
@@ -39,10 +40,10 @@ func (p *player) request(s *step) (*engine.Entry, error) {
 			return nil, fmt.Errorf("result %d: %w", i+1, err)
 		}
 	}
-	return request.Entry(sending), nil
+	return &engine.Entry{Upload: request.Upload(sending)}, nil
 }
 
-func (p *player) add(request *engine.Request, fields map[string]yaml.Node) error {
+func (p *player) add(request *ingest.Request, fields map[string]yaml.Node) error {
 	times := 1
 	if node, ok := fields["times"]; ok {
 		if err := node.Decode(&times); err != nil || times < 1 || times > maxTimes {

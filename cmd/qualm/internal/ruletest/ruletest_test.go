@@ -5,13 +5,14 @@ import (
 	"testing"
 )
 
-// TestScenarios runs the project's rule tests. cmd/qualm tests how a mismatch is shown.
+// TestScenarios runs the rule tests that lie beside each kind of rule. cmd/qualm tests how a mismatch is shown.
 func TestScenarios(t *testing.T) {
-	paths, err := filepath.Glob("testdata/scenarios/*.yml")
-	if err != nil || len(paths) == 0 {
-		t.Fatal("no scenarios", err)
+	shared, _ := filepath.Glob("../../../../rules/testdata/*.yml")
+	ofKinds, _ := filepath.Glob("../../../../rules/*/testdata/*.yml")
+	if len(shared) == 0 || len(ofKinds) == 0 {
+		t.Fatal("the scenarios are not where they were")
 	}
-	for _, path := range paths {
+	for _, path := range append(shared, ofKinds...) {
 		results, err := Run(path)
 		if err != nil {
 			t.Error(err)

@@ -25,7 +25,8 @@ import (
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden scrape")
@@ -96,11 +97,11 @@ func TestRefusalsAreCountedFromZero(t *testing.T) {
 }
 
 // answer gives the project a query rule, and one answer to it.
-func (q qualm) answer(rule string, rows ...rules.Row) {
-	spec := &rules.Spec{Alert: rule, Query: &rules.QuerySpec{Datasource: "prom", PromQL: "queue_depth"}}
+func (q qualm) answer(rule string, rows ...query.Row) {
+	spec := &rulefmt.Spec{Alert: rule, Query: &query.Spec{Datasource: "prom", PromQL: "queue_depth"}}
 	for _, entry := range []*engine.Entry{
 		{Rule: &engine.RuleChange{Verb: engine.CreateRule, Name: rule, Spec: spec, Admin: true}},
-		{Answer: &engine.Answer{Rule: rule, Query: *spec.Query, Rows: rows}},
+		{Answer: &query.Answer{Rule: rule, Query: *spec.Query, Rows: rows}},
 	} {
 		_, err := q.Project("default").Submit(q.t.Context(), entry)
 		check(q.t, err)
@@ -111,7 +112,7 @@ func (q qualm) answer(rule string, rows ...rules.Row) {
 func (q qualm) regress(now time.Time) {
 	q.Post("/api/v1/rules", `{"alert":"Fell","match":"subject=\"coder\"","regression":{"measure":"pass_rate"}}`).Want(http.StatusCreated)
 	testenv.WaitFor(q.t, "the rule to be given the stored results", func() (filled bool) {
-		q.Project("default").Read(func(e *engine.Engine) { filled = len(e.FillRequests()) == 0 })
+		q.Project("default").Read(func(e *engine.Engine) { filled = len(e.Rules.FillRequests()) == 0 })
 		return filled
 	})
 	for day := 20; day >= 0; day-- {
@@ -138,12 +139,12 @@ func TestRegressionShowsBaselineAndEvidence(t *testing.T) {
 
 func TestQueryLabelsNeverCollide(t *testing.T) {
 	q := startFilled(t)
-	rows := []rules.Row{{}}
+	rows := []query.Row{{}}
 	for _, name := range []string{"project", "rule", "state", "severity", "owner", "job", "le"} {
 		rows = append(rows,
-			rules.Row{Labels: result.LabelsOf(map[string]string{name: "x"})},
-			rules.Row{Labels: result.LabelsOf(map[string]string{"exported_" + name: "x"})},
-			rules.Row{Labels: result.LabelsOf(map[string]string{name: "x", "exported_" + name: "x"})})
+			query.Row{Labels: result.LabelsOf(map[string]string{name: "x"})},
+			query.Row{Labels: result.LabelsOf(map[string]string{"exported_" + name: "x"})},
+			query.Row{Labels: result.LabelsOf(map[string]string{name: "x", "exported_" + name: "x"})})
 	}
 	q.answer("Queue", rows...)
 	text := q.scrape(`qualm_rule_state{project="default",rule="Queue",exported_state="x",state="firing"} 1`)

@@ -135,7 +135,7 @@ func (m *mixedUse) readers(pages []string) []func() {
 	// The detector takes network calls for synchronisation, so only a direct read is sure to be caught.
 	readers = append(readers, func() {
 		project.Read(func(e *engine.Engine) {
-			if _, err := e.Why(engine.Question{Limit: 100}); err != nil {
+			if _, err := e.Rules.Why(engine.Question{Limit: 100}); err != nil {
 				m.t.Error(err)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 )
@@ -13,7 +14,7 @@ func TestAHaltedProjectIsNotReady(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, failingRule+"projects: [default, lab]")
 	s.Get("/-/ready").Want(http.StatusOK)
-	garbled := &engine.Upload{Count: 1}
+	garbled := &ingest.Upload{Count: 1}
 	garbled.Results.Batch = "\xff\xff\xff\xff"
 	if _, err := s.Project("lab").Submit(t.Context(), &engine.Entry{Upload: garbled}); err == nil {
 		t.Fatal("the entry did not halt the project")

@@ -60,7 +60,7 @@ func wantMessages(t *testing.T, receiver *testenv.Receiver, want ...string) {
 }
 
 func downtime(s *servertest.Server) (total time.Duration) {
-	s.Project("default").Read(func(e *engine.Engine) { total = e.Downtime.Total })
+	s.Project("default").Read(func(e *engine.Engine) { total = e.Stats().Downtime })
 	return total
 }
 
@@ -192,11 +192,11 @@ func TestAReplicaThatDisagreesLoadsTheHoldersState(t *testing.T) {
 	}
 	pushUntil("qualm_replica_digest_checks_total")
 	b.Get("/metrics").Want(http.StatusOK, `qualm_replica_digest_mismatches_total{project="default"} 0`)
-	b.Project("default").Read(func(e *engine.Engine) { e.Digested++ })
+	b.Project("default").Read(func(e *engine.Engine) { e.Incidents.LastDigest++ })
 	pushUntil("qualm_replica_digest_mismatches_total")
 	awaitText(t, b, "/metrics", fmt.Sprintf(`qualm_results_accepted_total{project="default"} %d`, pushed))
 	b.Project("default").Read(func(e *engine.Engine) {
-		if e.Digested != 0 {
+		if e.Incidents.LastDigest != 0 {
 			t.Error("the replica kept its own state")
 		}
 	})
@@ -262,7 +262,7 @@ func TestANewReplicaGetsWhatOnlyTheArchiveHas(t *testing.T) {
 
 	fresh.Post("/api/v1/rules", `{"alert":"Busy","over":"1h","delay":"0s","when":"count > 3"}`).Want(http.StatusCreated)
 	testenv.WaitFor(t, "the windows to be filled", func() (filled bool) {
-		fresh.Project("default").Read(func(e *engine.Engine) { filled = len(e.FillRequests()) == 0 })
+		fresh.Project("default").Read(func(e *engine.Engine) { filled = len(e.Rules.FillRequests()) == 0 })
 		return filled
 	})
 	fresh.Post("/api/v1/rules/Busy/evaluate", "").Want(http.StatusOK)

@@ -7,7 +7,7 @@ import (
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/bridge/source/poller"
 	"github.com/qualm/qualm/bridge/worker"
-	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
 )
 
 // startWorkers has a project run its monitors, poll its sources and evaluate its query rules whenever it leads.
@@ -15,7 +15,7 @@ func (s *Server) startWorkers(p *service.Project) {
 	w := worker.Worker{Project: p.Project}
 	monitors := &runner.Runner{Worker: w, Config: func() runner.Config { return s.inForce.Load().RunnerConfig(p.Name) }}
 	sources := &poller.Poller{Worker: w, Sources: func() map[string]poller.Source { return s.inForce.Load().SourcesOf(p.Name) }}
-	ask := func(ctx context.Context, query rules.QuerySpec) ([]rules.Row, error) {
+	ask := func(ctx context.Context, query query.Spec) ([]query.Row, error) {
 		return s.inForce.Load().Ask(ctx, query)
 	}
 	p.RunAsLeader(monitors.Run)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/result"
@@ -24,7 +24,7 @@ import (
 type Options struct {
 	// Partial leaves the upload's runs open.
 	Partial bool
-	Shard   engine.Shard
+	Shard   runs.Shard
 	// Retries is how often each request is sent again after a failure that may pass.
 	Retries int
 	// OnRetry, if set, is told of each such failure and of the wait that follows.

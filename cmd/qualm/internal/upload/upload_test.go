@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/cmd/qualm/internal/api"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/result"
@@ -81,7 +81,7 @@ func TestOneRequestIsSentAsItIs(t *testing.T) {
 		Time: 1767225600123456789, Labels: result.Labels{{Name: "a", Value: "b"}, {Name: "c", Value: "d"}},
 	}
 	var s recorder
-	for _, o := range []Options{{}, {Partial: true}, {Shard: engine.Shard{Index: 2, Of: 3}}} {
+	for _, o := range []Options{{}, {Partial: true}, {Shard: runs.Shard{Index: 2, Of: 3}}} {
 		_, err := s.send(t, o, r)
 		must(t, err)
 	}
@@ -107,7 +107,7 @@ func TestSplitUploadMeansTheSame(t *testing.T) {
 		results = append(results, repeat, result.Result{Subject: "live", Time: result.Time(1e18 + i*7%300*1e9)})
 	}
 	var s recorder
-	reply, err := s.send(t, Options{Shard: engine.Shard{Index: 2, Of: 3}}, results...)
+	reply, err := s.send(t, Options{Shard: runs.Shard{Index: 2, Of: 3}}, results...)
 	must(t, err)
 	if reply.Accepted != len(results) || len(reply.Events) != len(s.requests) || len(reply.Warnings) != 1 || len(s.requests) < 2 {
 		t.Fatalf("%d requests gave %+v", len(s.requests), reply)

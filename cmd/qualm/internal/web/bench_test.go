@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 	"github.com/qualm/qualm/exporter/result"
@@ -58,12 +59,12 @@ func fillStore(b *testing.B) *servertest.Server {
 				b.Fatal(err)
 			}
 		}
-		var request engine.Request
+		var request ingest.Request
 		request.Reset(result.At(clock.now()))
 		for subject := range *benchSubjects {
 			addRun(b, &request, random, subject, today, result.At(clock.now()))
 		}
-		if _, err := s.Project("default").Submit(b.Context(), request.Entry(engine.Sending{Complete: true})); err != nil {
+		if _, err := s.Project("default").Submit(b.Context(), &engine.Entry{Upload: request.Upload(ingest.Sending{Complete: true})}); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -103,7 +104,7 @@ func BenchmarkPages(b *testing.B) {
 }
 
 // addRun adds a subject's run of one day. Every tenth subject fails on the last two days.
-func addRun(b *testing.B, request *engine.Request, random *rand.Rand, subject, today int, now result.Time) {
+func addRun(b *testing.B, request *ingest.Request, random *rand.Rand, subject, today int, now result.Time) {
 	checks, late := benchSeries / *benchSubjects, today >= *benchDays-1
 	results := checks
 	if late && subject == 0 {

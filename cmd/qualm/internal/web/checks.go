@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -25,7 +25,7 @@ type checksPage struct {
 // trendOfCheck is one check's figures in each of some runs.
 type trendOfCheck struct {
 	Check   string
-	Figures []engine.Figures
+	Figures []runs.Figures
 }
 
 const trendRuns = 20
@@ -64,7 +64,7 @@ func (v *Visit) checksOf(scope series.Scope, runs []service.Run) []string {
 func (v *Visit) trendsOf(checks []string, runs []service.Run) ([]trendOfCheck, error) {
 	rows := make([]trendOfCheck, len(checks))
 	for _, run := range runs {
-		figures, err := v.Project.Runs.Figures(run.RunKey, checks)
+		figures, err := v.Project.Runs.Figures(run.Key, checks)
 		if err := cmp.Or(err, v.Context().Err()); err != nil {
 			return nil, err
 		}
@@ -75,7 +75,7 @@ func (v *Visit) trendsOf(checks []string, runs []service.Run) ([]trendOfCheck, e
 	return rows, nil
 }
 
-func (p *checksPage) addCharts(figures []engine.Figures) {
+func (p *checksPage) addCharts(figures []runs.Figures) {
 	pinned := shareOf(p.Pin, service.Selection{Check: p.Check})
 	for _, trend := range trends[:2] {
 		c := &chart{Title: trend.title + " of " + p.Check, Unit: rules.UnitOf(trend.measure)}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -75,15 +75,15 @@ func (v *Visit) Compare() (err error) {
 	if p.After, err = v.copyRun(v.runKey()); err != nil {
 		return err
 	}
-	key, pin := engine.RunKey{Scope: p.After.Scope, Name: v.Form.Get("with")}, v.Project.Runs.Pinned(p.After.Scope)
+	key, pin := runs.Key{Scope: p.After.Scope, Name: v.Form.Get("with")}, v.Project.Runs.Pinned(p.After.Scope)
 	if p.Before, err = v.copyRun(key); isNotFound(err) && pin != nil && pin.Name == key.Name { // a pin outlives its run
-		run := &engine.Run{Run: *pin}
+		run := &runs.Run{Run: *pin}
 		p.Before, err = runCopy{run.Summary(), run}, nil
 	}
 	if err != nil {
 		return err
 	}
-	if p.Others, _, err = v.otherRuns(p.After.RunSummary, pin); err != nil {
+	if p.Others, _, err = v.otherRuns(p.After.Summary, pin); err != nil {
 		return err
 	}
 	p.Comparison = p.After.parts().Verdicts().Compare(p.Before.parts().Verdicts())

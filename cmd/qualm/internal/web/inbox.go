@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/series"
@@ -48,7 +47,7 @@ func (v *Visit) IncidentForm() error { return v.render("incident-form", "Open an
 
 // OpenIncident takes that form.
 func (v *Visit) OpenIncident() error {
-	opening := engine.Opening{Title: v.text("summary"), Severity: cmp.Or(v.text("severity"), "warning"), Author: v.author()}
+	opening := incident.Opening{Title: v.text("summary"), Severity: cmp.Or(v.text("severity"), "warning"), Author: v.author()}
 	// The fields are checked one by one, to tell which is wrong.
 	for _, field := range []struct {
 		name string

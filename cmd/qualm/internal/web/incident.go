@@ -15,6 +15,8 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
+	"github.com/qualm/qualm/rules/when"
 )
 
 type incidentPage struct {
@@ -124,10 +126,10 @@ func (v *Visit) addContext(p *incidentPage) error {
 	if history.Scope != nil {
 		p.Scope = history.Scope.Labels()
 	}
-	if p.Kind == rules.KindQuery {
+	if p.Kind == query.Kind {
 		return nil
 	}
-	if p.Kind == rules.KindRun && exact {
+	if p.Kind == when.KindRun && exact {
 		steps, err := v.runSteps(p)
 		if err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/monitor"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/rules"
 )
@@ -16,7 +16,7 @@ const monitorRuns = 10
 // Monitors lists the monitors with their latest runs.
 func (v *Visit) Monitors() error {
 	var p struct {
-		Monitors []engine.MonitorStatus
+		Monitors []monitor.Status
 		Suites   []string
 		Pager    pager
 	}
@@ -78,12 +78,12 @@ func (v *Visit) EditMonitor() error {
 
 // SaveMonitor takes the form.
 func (v *Visit) SaveMonitor() error {
-	change := engine.MonitorChange{Verb: engine.CreateMonitor, Author: v.author(), Spec: engine.MonitorSpec{
+	change := monitor.Change{Verb: monitor.Create, Author: v.author(), Spec: monitor.Spec{
 		Name: cmp.Or(v.variable("name"), v.text("name")), Suite: v.text("suite"), Schedule: v.text("schedule"),
 		Start: v.text("start"), End: v.text("end"), Paused: v.text("paused") != "", Severity: v.text("severity"), Owner: v.text("owner"),
 	}}
 	if v.variable("name") != "" {
-		change.Verb = engine.EditMonitor
+		change.Verb = monitor.Edit
 	}
 	if wrong := change.Spec.Validate(v.Project.Monitors.Suites()); wrong != nil {
 		v.reject(wrong.Field, invalid("%s", wrong.Problem))
@@ -97,11 +97,11 @@ func (v *Visit) SaveMonitor() error {
 }
 
 // ChangeMonitor returns the handler of a monitor's button. done names what the next page says.
-func ChangeMonitor(verb engine.MonitorVerb, done string) func(*Visit) error {
+func ChangeMonitor(verb monitor.Verb, done string) func(*Visit) error {
 	return func(v *Visit) error {
 		name := v.variable("name")
-		err := v.Project.Monitors.Change(v.Context(), engine.MonitorChange{Verb: verb, Spec: engine.MonitorSpec{Name: name}, Author: v.author()})
-		if err == nil && verb == engine.DeleteMonitor {
+		err := v.Project.Monitors.Change(v.Context(), monitor.Change{Verb: verb, Spec: monitor.Spec{Name: name}, Author: v.author()})
+		if err == nil && verb == monitor.Delete {
 			return v.redirect(v.link("/monitors", "done", done))
 		}
 		return v.backTo("/monitors/"+name, access.AlertsRead, v.Monitor, "", err, done)

@@ -19,7 +19,7 @@ type overviewPage struct {
 	// Empty says that no result has arrived at all.
 	Empty      bool
 	URL        string
-	Drifts     []drift
+	Drifts     []driftRow
 	MoreDrifts int
 	// These are for callers who may read incidents.
 	Counters  *service.Counters
@@ -46,8 +46,8 @@ type trendRow struct {
 	Version string
 }
 
-// drift is a firing group of a drift rule, with its day in words.
-type drift struct {
+// driftRow is a firing group of a drift rule, with its day in words.
+type driftRow struct {
 	service.Drift
 	Date string
 }
@@ -64,7 +64,7 @@ func (v *Visit) Overview() error {
 	drifts, more := v.Project.Rules.FiringDrifts(shownDrifts)
 	p.MoreDrifts = more
 	for _, d := range drifts {
-		p.Drifts = append(p.Drifts, drift{d, v.date(d.Day)})
+		p.Drifts = append(p.Drifts, driftRow{d, v.date(d.Day)})
 	}
 	rows := v.scopeRows()
 	p.Empty = len(rows) == 0

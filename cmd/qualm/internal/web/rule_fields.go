@@ -9,6 +9,13 @@ import (
 
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/absent"
+	"github.com/qualm/qualm/rules/drift"
+	"github.com/qualm/qualm/rules/event"
+	"github.com/qualm/qualm/rules/query"
+	"github.com/qualm/qualm/rules/regression"
+	"github.com/qualm/qualm/rules/rulefmt"
+	"github.com/qualm/qualm/rules/when"
 )
 
 // field is an input of a form. For a rule, its name is the path of its key: drift.z.
@@ -49,31 +56,31 @@ var (
 )
 
 var ruleKinds = []ruleKind{
-	{rules.KindRun, "Run", "Judges each completed run, and each result that is part of none.", "", []field{
+	{when.KindRun, "Run", "Judges each completed run, and each result that is part of none.", "", []field{
 		whenField, requireField, streakField, samplesField, fallbackField, {Name: "runs_only", Label: "Judge runs only", Shape: flag},
 	}},
-	{rules.KindWindow, "Window", "Judges the results of a sliding stretch of time.", "", []field{
+	{when.KindWindow, "Window", "Judges the results of a sliding stretch of time.", "", []field{
 		whenField, {Name: "over", Label: "Window", Example: "1h", Hint: "From 1m to 30d.", Required: true}, {Name: "every", Label: "Judged every", Example: "1m"},
 		requireField, streakField, samplesField, fallbackField,
 	}},
-	{rules.KindRegression, "Regression", "Learns the usual level, and fires once the evidence of a change for the worse adds up.", "regression", []field{
+	{regression.Kind, "Regression", "Learns the usual level, and fires once the evidence of a change for the worse adds up.", "regression", []field{
 		{Name: "regression.measure", Label: "Measure", Choices: []string{"pass_rate", "score", "cost", "latency"}},
 		{Name: "regression.baseline", Label: "Baseline", Choices: []string{"", "pinned"}, Example: "learned"},
 		{Name: "regression.min_change", Label: "Least change", Example: "0.05"},
 		{Name: "regression.false_alarms_per_year", Label: "False alarms a year", Example: "1", Hint: "For all its groups together."},
 	}},
-	{rules.KindDrift, "Drift", "Compares each day with the days before it.", "drift", []field{
+	{drift.Kind, "Drift", "Compares each day with the days before it.", "drift", []field{
 		{Name: "drift.measures", Label: "Measures", Example: "score, pass_rate, cost, latency", Shape: commas},
 		{Name: "drift.z", Label: "Deviations from the mean", Example: "2.5"},
 		{Name: "drift.days", Label: "Days in the baseline", Example: "14"}, {Name: "drift.min_days", Label: "Least days", Example: "5"},
 	}},
-	{rules.KindAbsent, "Absent", "Fires when results stop arriving.", "", []field{
+	{absent.Kind, "Absent", "Fires when results stop arriving.", "", []field{
 		{Name: "absent", Label: "Silent for", Example: "26h", Hint: "A duration, or auto to learn the usual gap.", Required: true},
 	}},
-	{rules.KindEvent, "Event", "Fires on a single result. Its matchers may name any label, and outcome.", "event", []field{
+	{event.Kind, "Event", "Fires on a single result. Its matchers may name any label, and outcome.", "event", []field{
 		{Name: "event.contains", Label: "Error or reason contains", Example: "timed out"}, {Name: "event.quiet", Label: "Ends after quiet for", Example: "5m"},
 	}},
-	{rules.KindQuery, "Query", "Asks Prometheus or ClickHouse. Each series or row is a group.", "query", []field{
+	{query.Kind, "Query", "Asks Prometheus or ClickHouse. Each series or row is a group.", "query", []field{
 		{Name: "query.datasource", Label: "Datasource", Required: true}, {Name: "query.every", Label: "Asked every", Example: "1m"},
 		{Name: "query.promql", Label: "PromQL", Shape: prose}, {Name: "query.sql", Label: "Or SQL", Shape: prose},
 		{Name: "query.when", Label: "Condition", Example: "value > 100", Hint: "With none, all that is returned breaches."}, streakField,
@@ -105,7 +112,7 @@ func kindNamed(name string) *ruleKind {
 
 // Main returns the fields that are always in view.
 func (k *ruleKind) Main() []field {
-	if k.Kind == rules.KindQuery {
+	if k.Kind == query.Kind {
 		return slices.Concat(nameFields, k.Fields)
 	}
 	return slices.Concat(nameFields, []field{matchField}, k.Fields)
@@ -201,7 +208,7 @@ func (f *field) take(mapping *yaml.Node, path string) (text string) {
 }
 
 // formOf returns a rule as its form's fields hold it.
-func formOf(rule *rules.Rule) (url.Values, error) {
+func formOf(rule *rulefmt.Compiled) (url.Values, error) {
 	var root yaml.Node
 	if err := root.Encode(rule.Spec); err != nil {
 		return nil, err

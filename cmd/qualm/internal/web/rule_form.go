@@ -12,10 +12,13 @@ import (
 
 	"github.com/qualm/qualm/bridge/backtest"
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/strictyaml"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 type ruleForm struct {
@@ -37,7 +40,7 @@ type preview struct {
 	Series   int
 	// Baseline says what is compared with, if anything is; Pins are the runs, where it is pinned ones.
 	Baseline string
-	Pins     []engine.RunKey
+	Pins     []runs.Key
 	// Report is the backtest; NoReport says why there is none.
 	Report   *backtest.Report
 	NoReport string
@@ -74,14 +77,14 @@ func (v *Visit) fillForm(name string) error {
 	if err != nil {
 		return err
 	}
-	v.Form, err = formOf(rule.Rule)
+	v.Form, err = formOf(rule.Compiled)
 	return err
 }
 
 func (v *Visit) showRuleForm(p *preview) error {
 	form := ruleForm{Editing: v.variable("name"), Kind: kindNamed(v.text("kind")), Kinds: ruleKinds, Denied: v.denied(access.AlertsWrite), Preview: p}
 	form.Unfolded = slices.ContainsFunc(form.Kind.More(), func(f field) bool { return v.text(f.Name) != "" || v.mistake.field == f.Name })
-	if form.Kind.Kind == rules.KindQuery {
+	if form.Kind.Kind == query.Kind {
 		form.Denied = v.denied(access.Admin)
 	}
 	return v.render("rule-form", "Rule", form)
@@ -109,10 +112,10 @@ func (v *Visit) SaveRule() error {
 }
 
 // readRule makes a rule of the form, or says which field is wrong.
-func (v *Visit) readRule() (*rules.Rule, *result.FieldError) {
+func (v *Visit) readRule() (*rulefmt.Compiled, *result.FieldError) {
 	kind := kindNamed(v.text("kind"))
 	root, err := strictyaml.Parse("YAML", []byte(v.Form.Get(restField.Name)))
-	var spec rules.Spec
+	var spec rulefmt.Spec
 	if err == nil {
 		err = strictyaml.Decode(root, &spec) // by itself first, since only here can a key be unknown
 	}
@@ -161,46 +164,35 @@ func (k *ruleKind) blame(err error) *result.FieldError {
 	return &result.FieldError{Field: restField.Name, Problem: path + ": " + mistake.Problem}
 }
 
-func (v *Visit) preview(rule *rules.Rule) *preview {
+func (v *Visit) preview(rule *rulefmt.Compiled) *preview {
 	p := &preview{Sentence: rule.Sentence()}
 	if p.NoReport = v.denied(access.AlertsRead); p.NoReport != "" {
 		return p
 	}
-	coverage := v.Project.Rules.Coverage(rule)
+	coverage := v.Project.Rules.Coverage(rule.Rule)
 	p.Warnings, p.Series = coverage.Warnings, coverage.Series
 	p.Baseline = baselineOf(rule, len(coverage.Pins), coverage.Scopes)
-	if usesPin(rule) {
+	if rule.Needs.Pin {
 		p.Pins = coverage.Pins[:min(len(coverage.Pins), shownPins)]
 	}
 	settings, _ := v.Project.Settings()
-	settings.Rules = []rules.Spec{rule.Spec}
+	settings.Rules = []rulefmt.Spec{rule.Spec}
 	settings.Rules[0].Enabled = nil
 	v.backtest(p, settings)
 	return p
 }
 
-func usesPin(rule *rules.Rule) bool { return rule.When.UsesPin || rule.Regression.Pinned }
-
 // baselineOf says what a rule compares with, given how many of the scopes that it matches have a pin.
-func baselineOf(rule *rules.Rule, pins, scopes int) string {
-	previous := slices.ContainsFunc(rule.When.Conditions, func(c rules.Condition) bool { return c.Baseline == rules.PreviousRun })
+func baselineOf(rule *rulefmt.Compiled, pins, scopes int) string {
 	switch {
-	case usesPin(rule) && pins == scopes:
+	case rule.Needs.Pin && pins == scopes:
 		return "The pinned run."
-	case rule.When.UsesPin && rule.When.Fallback.Valid:
+	case rule.Needs.Pin && rule.Needs.Fallback:
 		return fmt.Sprintf("The pinned run. %d of %d suites have none, and there the fallback stands in.", scopes-pins, scopes)
-	case usesPin(rule):
+	case rule.Needs.Pin:
 		return fmt.Sprintf("The pinned run. %d of %d suites have none, and there the rule cannot fire: set a baseline on a run's page.", scopes-pins, scopes)
-	case previous && rule.Kind == rules.KindWindow:
-		return "The window before, held from a breach until it recovers."
-	case previous:
-		return "The previous run, held from a breach until it recovers."
-	case rule.Kind == rules.KindRegression:
-		return "The usual level, learned from earlier results."
-	case rule.Kind == rules.KindDrift:
-		return fmt.Sprintf("The mean of the %d days before.", rule.Drift.Days)
 	}
-	return ""
+	return rule.Needs.Baseline
 }
 
 func (v *Visit) backtest(p *preview, settings engine.Settings) {

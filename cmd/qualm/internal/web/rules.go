@@ -12,6 +12,7 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // ruleCard is a rule, and where its groups stand.
@@ -20,7 +21,7 @@ type ruleCard struct {
 	Warnings []string
 	States   []stateCount
 	// Groups are the most urgent; More counts the others.
-	Groups []engine.Standing
+	Groups []engine.ExplainedGroup
 	More   int
 }
 
@@ -93,7 +94,7 @@ func (v *Visit) Rule() error {
 		return err
 	}
 	var written yaml.Node
-	if err := written.Encode([]rules.Spec{card.Spec}); err != nil {
+	if err := written.Encode([]rulefmt.Spec{card.Spec}); err != nil {
 		return err
 	}
 	if p.YAML, err = yamlText(&written); err != nil {
@@ -102,7 +103,7 @@ func (v *Visit) Rule() error {
 	return v.render("rule", card.Name, p)
 }
 
-func (v *Visit) changeRule(verb engine.RuleVerb, name string, spec *rules.Spec) error {
+func (v *Visit) changeRule(verb engine.RuleVerb, name string, spec *rulefmt.Spec) error {
 	return v.Project.Rules.Change(v.Context(), engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: v.Caller.May(access.Admin)})
 }
 
@@ -131,7 +132,7 @@ func (v *Visit) TestRule() error {
 
 // standing returns a group's state, or for one that is ok only because it could not be judged, why not.
 func standing(state rules.State, last rules.Outcome) string {
-	if state == rules.StateOK && last.Holds() {
+	if state == rules.StateOK && last.Inconclusive() {
 		return cmp.Or(last.String(), "waiting")
 	}
 	return state.String()

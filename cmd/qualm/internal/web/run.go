@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/alertmanager/pkg/labels"
 
-	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -15,11 +15,11 @@ import (
 
 // runCopy is a run, copied out so that results go on arriving while its page is made.
 type runCopy struct {
-	engine.RunSummary
-	run *engine.Run
+	runs.Summary
+	run *runs.Run
 }
 
-func (v *Visit) copyRun(key engine.RunKey) (runCopy, error) {
+func (v *Visit) copyRun(key runs.Key) (runCopy, error) {
 	run, err := v.Project.Runs.Load(v.Context(), key)
 	if err = cmp.Or(err, v.Context().Err()); err != nil {
 		return runCopy{}, err
@@ -74,7 +74,7 @@ func goodness(f *series.Facts) float64 {
 
 type runPage struct {
 	runCopy
-	Checks []engine.CheckFigures
+	Checks []runs.CheckFigures
 	Pin    *series.Run
 	// Others are the runs to compare with, and Against the likeliest.
 	Others  []service.Run
@@ -96,8 +96,8 @@ func (v *Visit) Run() error {
 		return err
 	}
 	p := &runPage{runCopy: run, Checks: run.run.ByCheck(), Pin: v.Project.Runs.Pinned(run.Scope), Partial: run.parts().Overflowed()}
-	slices.SortFunc(p.Checks, func(a, b engine.CheckFigures) int { return overallFirst(a.Check, b.Check) })
-	if p.Others, p.Against, err = v.otherRuns(run.RunSummary, p.Pin); err != nil {
+	slices.SortFunc(p.Checks, func(a, b runs.CheckFigures) int { return overallFirst(a.Check, b.Check) })
+	if p.Others, p.Against, err = v.otherRuns(run.Summary, p.Pin); err != nil {
 		return err
 	}
 	switch check := v.Form.Get("check"); v.text("view") {
@@ -120,7 +120,7 @@ func (v *Visit) Run() error {
 }
 
 // otherRuns lists a scope's latest runs but one, and names that one's baseline, or else the run before it.
-func (v *Visit) otherRuns(run engine.RunSummary, pin *series.Run) (others []service.Run, against string, err error) {
+func (v *Visit) otherRuns(run runs.Summary, pin *series.Run) (others []service.Run, against string, err error) {
 	list, err := v.Project.Runs.List(v.Context(), service.RunFilter{Scope: &run.Scope, Limit: pageSize})
 	others = slices.DeleteFunc(list.Runs, func(r service.Run) bool { return r.Name == run.Name })
 	if pin != nil && pin.Name != run.Name {
@@ -133,7 +133,7 @@ func (v *Visit) otherRuns(run engine.RunSummary, pin *series.Run) (others []serv
 
 // checkBars is one check in a run's chart.
 type checkBars struct {
-	engine.CheckFigures
+	runs.CheckFigures
 	Bars [2]bar
 }
 
@@ -143,10 +143,10 @@ type bar struct {
 	Width, Notch    float64
 }
 
-func barsOf(checks []engine.CheckFigures, pin *series.Run) []checkBars {
-	pinned := map[string]engine.Figures{}
+func barsOf(checks []runs.CheckFigures, pin *series.Run) []checkBars {
+	pinned := map[string]runs.Figures{}
 	if pin != nil {
-		for _, c := range engine.ByCheck(pin.Parts) {
+		for _, c := range runs.ByCheck(pin.Parts) {
 			pinned[c.Check] = c.Figures
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/qualm/qualm/bridge/engine"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/bridge/service"
 )
 
@@ -17,8 +18,8 @@ func (v *Visit) Runs() error {
 	return v.render("runs", "Runs", list)
 }
 
-func (v *Visit) runKey() engine.RunKey {
-	return engine.RunKey{Scope: v.scope(), Name: v.Form.Get("run")}
+func (v *Visit) runKey() runs.Key {
+	return runs.Key{Scope: v.scope(), Name: v.Form.Get("run")}
 }
 
 // ChangeBaseline pins a run, or clears its scope's pin.

@@ -15,8 +15,8 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/qualm/qualm/bridge/alertmanager"
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/refusal"
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/access"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
@@ -67,16 +67,16 @@ func (v *Visit) Serve(handle func(*Visit) error) error {
 }
 
 func invalid(format string, args ...any) error {
-	return &engine.Refusal{Problem: engine.Invalid, Message: fmt.Sprintf(format, args...)}
+	return &refusal.Error{Problem: refusal.Invalid, Message: fmt.Sprintf(format, args...)}
 }
 
 func notFound(format string, args ...any) error {
-	return &engine.Refusal{Problem: engine.NotFound, Message: fmt.Sprintf(format, args...)}
+	return &refusal.Error{Problem: refusal.NotFound, Message: fmt.Sprintf(format, args...)}
 }
 
 func isNotFound(err error) bool {
-	refusal, ok := errors.AsType[*engine.Refusal](err)
-	return ok && refusal.Problem == engine.NotFound
+	refused, ok := errors.AsType[*refusal.Error](err)
+	return ok && refused.Problem == refusal.NotFound
 }
 
 // reject notes why a form was refused, for the page that shows it again. Only bad input marks the field.

@@ -121,7 +121,7 @@ func (r *rig) stats() (stats engine.Stats) {
 
 func (r *rig) open(rule string) (open []incident.Incident) {
 	r.Read(func(e *engine.Engine) {
-		for _, in := range e.Incidents().All() {
+		for _, in := range e.Incidents.All() {
 			if in.Rule == rule {
 				open = append(open, *in)
 			}

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/bridge/monitor"
 )
 
 const (
@@ -39,24 +39,24 @@ func spawns() string {
 
 func hangs() string { return "echo half way\n" + fails + spawns() + "wait\n" }
 
-func (r *rig) status() engine.MonitorStatus {
+func (r *rig) status() monitor.Status {
 	status, err := r.Monitors.Get("m")
 	r.check(err)
 	return status
 }
 
-func (r *rig) change(verb engine.MonitorVerb) error {
-	return r.Monitors.Change(context.Background(), engine.MonitorChange{Verb: verb, Spec: engine.MonitorSpec{Name: "m", Suite: "safety", Schedule: "hourly"}, Author: "ada"})
+func (r *rig) change(verb monitor.Verb) error {
+	return r.Monitors.Change(context.Background(), monitor.Change{Verb: verb, Spec: monitor.Spec{Name: "m", Suite: "safety", Schedule: "hourly"}, Author: "ada"})
 }
 
 // ended waits for a run to end as it should, and to be the latest.
-func (r *rig) ended(number int, want engine.RunStatus, problem string) (run engine.MonitorRun) {
+func (r *rig) ended(number int, want monitor.RunStatus, problem string) (run monitor.Run) {
 	r.Helper()
 	r.await(fmt.Sprint("the end of run ", number), func() bool {
 		if runs := r.status().Runs; len(runs) > 0 {
 			run = runs[0]
 		}
-		return run.Number >= number && run.Status != engine.RunRunning
+		return run.Number >= number && run.Status != monitor.RunRunning
 	})
 	if run.Number != number || run.Status != want || !strings.Contains(run.Error, problem) {
 		r.Fatalf("got %+v, want run %d %s with %q", run, number, want, problem)
@@ -66,7 +66,7 @@ func (r *rig) ended(number int, want engine.RunStatus, problem string) (run engi
 
 func (r *rig) runNow(script string) {
 	r.write("suite.sh", script)
-	r.check(r.change(engine.RunMonitor))
+	r.check(r.change(monitor.RunNow))
 }
 
 func (r *rig) awaitChildren() {
@@ -96,7 +96,7 @@ func TestAMonitorsLife(t *testing.T) {
 	t.Log("A failing exit code with readable results is a completed run.")
 	r.write("suite.sh", fails+spawns()+"exit 100")
 	r.pass(30 * time.Minute)
-	run := r.ended(1, engine.RunCompleted, "")
+	run := r.ended(1, monitor.RunCompleted, "")
 	equal(r, "the run", fmt.Sprint(run.Trigger, *run.ExitCode, run.Results), "schedule100 1")
 	stored := r.results()[0]
 	equal(r, "the result", stored.Subject+" "+stored.Suite+" "+stored.Run, "bot safety m-1")
@@ -104,10 +104,10 @@ func TestAMonitorsLife(t *testing.T) {
 	r.wantNothingLeft()
 
 	t.Log("A pause outlasts a restart, and what it missed is not made up.")
-	r.check(r.change(engine.PauseMonitor))
+	r.check(r.change(monitor.Pause))
 	r.restartAfter(5*time.Hour + time.Minute)
 	equal(r, "the state", r.status().State, "paused")
-	r.check(r.change(engine.ResumeMonitor))
+	r.check(r.change(monitor.Resume))
 	r.wantNext("2027-01-06T17:00:00Z")
 
 	t.Log("A run that hangs is not overlapped, and is ended at its timeout.")
@@ -115,15 +115,15 @@ func TestAMonitorsLife(t *testing.T) {
 	r.pass(59 * time.Minute)
 	r.awaitChildren()
 	r.pass(149 * time.Minute)
-	if err := r.change(engine.RunMonitor); err == nil || !strings.Contains(err.Error(), "run 2 of") {
+	if err := r.change(monitor.RunNow); err == nil || !strings.Contains(err.Error(), "run 2 of") {
 		t.Fatalf("asking for a second run gave %v", err)
 	}
 	r.pass(time.Minute)
-	equal(r, "the output", r.ended(2, engine.RunFailed, "timeout of 2h30m").Output, "half way\n")
+	equal(r, "the output", r.ended(2, monitor.RunFailed, "timeout of 2h30m").Output, "half way\n")
 	r.wantNothingLeft()
 	r.wantNext("2027-01-06T20:00:00Z")
 	equal(r, "results", r.stats().Accepted, 1)
-	equal(r, "the incident", r.open(engine.MonitorFailed)[0].Detail, "Run 2 failed: the command was ended at its timeout of 2h30m.")
+	equal(r, "the incident", r.open(monitor.FailedRule)[0].Detail, "Run 2 failed: the command was ended at its timeout of 2h30m.")
 
 	t.Log("A restart in mid-run fails it, and one of the runs that were missed is made up.")
 	r.runNow(hangs())
@@ -132,15 +132,15 @@ func TestAMonitorsLife(t *testing.T) {
 	r.wantNothingLeft()
 	r.write("suite.sh", "exit 7")
 	r.restartAfter(72 * time.Hour)
-	r.ended(4, engine.RunFailed, "status 7, and its results cannot be read")
+	r.ended(4, monitor.RunFailed, "status 7, and its results cannot be read")
 	equal(r, "the interrupted run", r.status().Runs[1].Error+" "+r.status().Runs[1].Trigger, "qualm stopped while it was running ada")
 	r.wantNext("2027-01-09T20:00:00Z")
-	equal(r, "failures in the one incident", r.open(engine.MonitorFailed)[0].FireCount, 3)
+	equal(r, "failures in the one incident", r.open(monitor.FailedRule)[0].FireCount, 3)
 
 	t.Log("A completed run ends the incident.")
 	r.runNow(passes)
-	r.ended(5, engine.RunCompleted, "")
-	equal(r, "open incidents", len(r.open(engine.MonitorFailed))+len(r.open("Failing")), 0)
+	r.ended(5, monitor.RunCompleted, "")
+	equal(r, "open incidents", len(r.open(monitor.FailedRule))+len(r.open("Failing")), 0)
 }
 
 func TestACommandThatCannotStartIsRetried(t *testing.T) {
@@ -152,14 +152,14 @@ func TestACommandThatCannotStartIsRetried(t *testing.T) {
 	r.check(os.WriteFile(filepath.Join(r.dir, "early"), []byte("#!/bin/sh\n"+passes), 0o700))
 	r.check(os.Rename(filepath.Join(r.dir, "early"), filepath.Join(r.dir, "late")))
 	r.pass(time.Minute)
-	equal(r, "the error", r.ended(1, engine.RunCompleted, "").Error, "")
+	equal(r, "the error", r.ended(1, monitor.RunCompleted, "").Error, "")
 
 	r.check(os.Remove(filepath.Join(r.dir, "late")))
 	r.runNow("")
 	r.await("the first attempt", waiting)
-	equal(r, "incidents", len(r.open(engine.MonitorFailed)), 0)
+	equal(r, "incidents", len(r.open(monitor.FailedRule)), 0)
 	r.pass(30 * time.Minute)
-	r.ended(2, engine.RunFailed, "no such file")
+	r.ended(2, monitor.RunFailed, "no such file")
 }
 
 func TestAFailedRunStoresNothing(t *testing.T) {
@@ -169,7 +169,7 @@ func TestAFailedRunStoresNothing(t *testing.T) {
 		{fails + "kill -9 $$", "did not exit by itself (signal: killed)"},
 	} {
 		r.runNow(c[0])
-		r.ended(i+1, engine.RunFailed, c[1])
+		r.ended(i+1, monitor.RunFailed, c[1])
 	}
 	equal(r, "results", r.stats().Accepted, 0)
 }
@@ -179,7 +179,7 @@ func TestSecretsStayOutOfARun(t *testing.T) {
 	t.Setenv("MODEL_API_KEY", "sk-inherited")
 	r := newRig(t, strings.Replace(hourly, "subject: bot", "env: {JUDGE: from-the-file, OUT: '{dir}/x'}", 1))
 	r.runNow(`env > env; seq 9999; printf '\033[31m%s\033[0m\n' "$MODEL_API_KEY $JUDGE https://u:pw@db/ $OUT"`)
-	output := r.ended(1, engine.RunFailed, "").Output
+	output := r.ended(1, monitor.RunFailed, "").Output
 	if len(output) != 4096 || !strings.HasSuffix(output, "9999\n<secret> <secret> https://<secret>@db/ {dir}/x\n") {
 		t.Errorf("kept %d bytes that end in %q", len(output), output[len(output)-80:])
 	}
@@ -192,7 +192,7 @@ func TestALargeRunIsOneStep(t *testing.T) {
 	r := newRig(t, strings.Replace(hourly, "failures > 0", "count == 3000", 1))
 	r.write("big.jsonl", strings.Repeat(`{"subject":"x","pass":true,"reason":"`+strings.Repeat("r", 4000)+"\"}\n", 3000))
 	r.runNow(`cp big.jsonl "$1"`)
-	equal(r, "results", r.ended(1, engine.RunCompleted, "").Results, 3000)
+	equal(r, "results", r.ended(1, monitor.RunCompleted, "").Results, 3000)
 	equal(r, "steps on the whole run", len(r.open("Failing")), 1)
 	parts := 0
 	for _, err := range r.Results.Uploads(0) {
@@ -205,27 +205,27 @@ func TestALargeRunIsOneStep(t *testing.T) {
 	r.maxSeries = 1
 	r.reload(hourly)
 	r.runNow(`(cat big.jsonl; echo '{"subject":"x","check":"new"}') > "$1/big.jsonl"`)
-	equal(r, "results", r.ended(2, engine.RunCompleted, "").Results, 3001)
+	equal(r, "results", r.ended(2, monitor.RunCompleted, "").Results, 3001)
 	equal(r, "left out", r.stats().LeftOut, 1)
 	equal(r, "open runs", r.stats().OpenRuns, 0)
 }
 
 func TestDeletingEndsTheRunAndKeepsTheIncident(t *testing.T) {
 	r := newRig(t, strings.Replace(hourly, "monitors:", "#", 1))
-	r.check(r.change(engine.CreateMonitor))
+	r.check(r.change(monitor.Create))
 	r.runNow("exit 1")
-	r.ended(1, engine.RunFailed, "")
+	r.ended(1, monitor.RunFailed, "")
 	r.runNow(hangs())
 	r.awaitChildren()
-	r.check(r.change(engine.DeleteMonitor))
+	r.check(r.change(monitor.Delete))
 	r.wantNothingLeft()
 	kept, err := r.Incidents.Get(1)
 	r.check(err)
 	equal(r, "the resolution", kept.Resolution, incident.RuleRemoved)
 
-	r.check(r.change(engine.CreateMonitor))
+	r.check(r.change(monitor.Create))
 	r.runNow(passes)
-	r.ended(3, engine.RunCompleted, "")
+	r.ended(3, monitor.RunCompleted, "")
 }
 
 func TestALostCheckIsWarnedOf(t *testing.T) {
@@ -239,7 +239,7 @@ func TestALostCheckIsWarnedOf(t *testing.T) {
 		want  int
 	}{{"tone", 0}, {"facts", 3}, {"facts", 3}, {"tone", 0}} {
 		r.runNow(fmt.Sprintf(`echo '{"subject":"x","check":"%s","score":1}' > "$1/out.json"`, c.check))
-		r.ended(i+1, engine.RunCompleted, "")
+		r.ended(i+1, monitor.RunCompleted, "")
 		equal(r, fmt.Sprint("warnings ", r.status().Warnings), len(r.status().Warnings), c.want)
 	}
 }

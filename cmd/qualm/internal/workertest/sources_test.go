@@ -14,6 +14,7 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/metrics"
 	"github.com/qualm/qualm/bridge/service"
+	"github.com/qualm/qualm/bridge/source"
 	"github.com/qualm/qualm/exporter"
 	"github.com/qualm/qualm/exporter/result"
 )
@@ -26,7 +27,7 @@ func (r *rig) connect(l *langfuse, more string) {
 		"sources: [{type: langfuse, url: %q, public_key: pk, secret_key_file: langfuse.key, %s}]", l.url+"/", more))
 }
 
-func (r *rig) source() (source engine.Source) {
+func (r *rig) source() (source source.State) {
 	r.Read(func(e *engine.Engine) { source = e.Sources["langfuse"] })
 	return source
 }

@@ -1,0 +1,5 @@
+package engine
+
+var RestoreFrom = restoreFrom
+
+func (e *Engine) MakeAllDue() { e.Rules.makeAllDue() }

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/qualm/qualm/bridge/incident"
+	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/query"
+	"github.com/qualm/qualm/rules/rulefmt"
+)
+
+// RuleStatus is a rule at work.
+type RuleStatus struct {
+	*rulefmt.Compiled
+	Enabled, FromAPI bool
+	// Problem is why it could not be evaluated the last time.
+	Problem string
+	// TooLate counts the results that came after their last window had been judged.
+	TooLate uint64
+}
+
+func (r *ruleState) status() RuleStatus {
+	return RuleStatus{Compiled: &rulefmt.Compiled{Spec: r.spec, Rule: r.Rule}, Enabled: r.Enabled, FromAPI: r.fromAPI, Problem: r.Problem, TooLate: r.TooLate}
+}
+
+// All lists the rules.
+func (set *RuleSet) All() []RuleStatus {
+	statuses := make([]RuleStatus, len(set.all))
+	for i, r := range set.all {
+		statuses[i] = r.status()
+	}
+	return statuses
+}
+
+// Get returns one rule, or a refusal that names the nearest.
+func (set *RuleSet) Get(name string) (RuleStatus, error) {
+	if r := set.byName[name]; r != nil {
+		return r.status(), nil
+	}
+	return RuleStatus{}, set.unknown(name)
+}
+
+// Instance returns a rule with its groups, or nil.
+func (set *RuleSet) Instance(name string) *rules.Instance {
+	if r := set.byName[name]; r != nil {
+		return &r.Instance
+	}
+	return nil
+}
+
+func (set *RuleSet) enabled(yield func(*rules.Rule) bool) {
+	for _, r := range set.all {
+		if r.Enabled && !yield(r.Rule) {
+			return
+		}
+	}
+}
+
+// Queries lists what the enabled query rules want asked.
+func (set *RuleSet) Queries() (requests []query.Request) {
+	for _, r := range set.all {
+		if request, ok := query.RequestOf(&r.Instance); ok {
+			requests = append(requests, request)
+		}
+	}
+	return requests
+}
+
+// GroupStatus is where one group stands.
+type GroupStatus struct {
+	Labels   result.PackedLabels
+	State    rules.State
+	Streak   int
+	Incident incident.ID
+	// Last is the latest evaluation. Its At is zero if there has been none.
+	Last rules.Evaluation
+}
+
+// Read sets the status to a group's, reusing its memory.
+func (s *GroupStatus) Read(g *rules.Group) {
+	s.Labels, s.State, s.Streak, s.Incident = g.Labels, g.Streak.State, len(g.Streak.Breaches), incident.ID(g.Incident)
+	g.ReadLast(&s.Last)
+	if s.Last.At != 0 && !s.Last.Marked && g.Instance.Enabled {
+		g.Detector.Refresh(&s.Last)
+	}
+}
+
+// Groups yields a rule's groups in the order in which they appeared.
+func (set *RuleSet) Groups(rule string) iter.Seq[GroupStatus] {
+	return func(yield func(GroupStatus) bool) {
+		for _, g := range set.appendShown(nil, set.byName[rule]) {
+			var status GroupStatus
+			status.Read(g)
+			if !yield(status) {
+				return
+			}
+		}
+	}
+}
+
+// AllGroups lists the groups of every rule. They may be kept, to be read a few at a time between later entries.
+func (set *RuleSet) AllGroups() (groups []*rules.Group) {
+	for _, r := range set.all {
+		groups = set.appendShown(groups, r)
+	}
+	return groups
+}
+
+func (*RuleSet) appendShown(groups []*rules.Group, r *ruleState) []*rules.Group {
+	if r == nil {
+		return groups
+	}
+	groups = slices.Grow(groups, len(r.Groups))
+	for _, g := range r.Groups {
+		if !g.Detector.Hidden() {
+			groups = append(groups, g)
+		}
+	}
+	return groups
+}
+
+// States counts a rule's groups by their state.
+func (set *RuleSet) States(rule string) map[rules.State]int {
+	states := map[rules.State]int{}
+	for _, g := range set.appendShown(nil, set.byName[rule]) {
+		states[g.Streak.State]++
+	}
+	return states
+}
+
+// Members returns the series that a rule's group with these labels looks at.
+// If the rule has gone, they are all that have the labels.
+func (set *RuleSet) Members(rule string, group result.Labels) (members []*series.Series) {
+	group = slices.Clone(group)
+	group.Set("measure", "")
+	r := set.byName[rule]
+	for s := range set.series.All() {
+		if s.Has(group) && (r == nil || r.Rule.Matches(&s.Identity) && slices.Equal(r.Rule.GroupOf(&s.Identity), group)) {
+			members = append(members, s)
+		}
+	}
+	return members
+}

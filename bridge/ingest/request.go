@@ -1,0 +1,198 @@
+// Package ingest gathers the results of one request into the form that the journal stores.
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/zeebo/xxh3"
+
+	"github.com/qualm/qualm/bridge/dedup"
+	"github.com/qualm/qualm/bridge/runs"
+	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/exporter/series"
+)
+
+// Upload is one request's results, which are stored whole or not at all.
+type Upload struct {
+	// Results are in order of time, if any of them is part of no run.
+	Results packed     `cbor:"1,keyasint,omitempty"`
+	Count   int        `cbor:"2,keyasint,omitempty"`
+	Runs    []runs.Key `cbor:"3,keyasint,omitempty"`
+	// Reviews says that some result is a person's.
+	Reviews  bool       `cbor:"4,keyasint,omitempty"`
+	Complete bool       `cbor:"5,keyasint,omitempty"`
+	Shard    runs.Shard `cbor:"6,keyasint,omitzero"`
+	// Token is shared by the parts of a file that was too large for one request.
+	Token uint64 `cbor:"7,keyasint,omitempty"`
+	// Key is the hash of the Idempotency-Key and the request.
+	Key series.ID `cbor:"8,keyasint,omitzero"`
+	// Lenient is in entries of format 1 only. It drops the results whose series would pass the limit, instead of refusing all.
+	Lenient bool `cbor:"20,keyasint,omitempty"`
+	// Source names the one that polled the results. Imported says that they are from before it was first polled, and so are history.
+	Source   string `cbor:"21,keyasint,omitempty"`
+	Imported bool   `cbor:"22,keyasint,omitempty"`
+}
+
+// packed is a batch that is stored compressed. Doing that once, as the request
+// is read, halves the bytes that the journal copies, syncs and keeps.
+type packed struct {
+	result.Batch
+	block []byte
+}
+
+func (p packed) MarshalBinary() ([]byte, error) {
+	if p.block == nil {
+		return s2.Encode(nil, []byte(p.Batch)), nil
+	}
+	return p.block, nil
+}
+
+func (p *packed) UnmarshalBinary(block []byte) error {
+	batch, err := s2.Decode(nil, block)
+	if err != nil {
+		return err
+	}
+	p.Batch = asBatch(batch)
+	return p.Validate()
+}
+
+// asBatch views bytes as a batch, which is valid while they do not change.
+func asBatch(b []byte) result.Batch { return result.Batch(unsafe.String(unsafe.SliceData(b), len(b))) }
+
+// Whole reports whether the upload brings all that its sender has of its runs.
+func (u *Upload) Whole() bool { return u.Complete || u.Shard.Of > 0 }
+
+// Clone returns a copy that outlives its Request.
+func (u *Upload) Clone() *Upload {
+	c := *u
+	c.Results, c.Runs = packed{Batch: result.Batch(strings.Clone(string(u.Results.Batch)))}, slices.Clone(u.Runs)
+	return &c
+}
+
+// Stored yields the results that were not skipped as duplicates, with their indexes.
+func (u *Upload) Stored(skipped []int) iter.Seq2[int, *result.Result] {
+	return func(yield func(int, *result.Result) bool) {
+		rest := skipped
+		for i, r := range u.Results.All() {
+			if len(rest) > 0 && rest[0] == i {
+				rest = rest[1:]
+			} else if !yield(i, r) {
+				return
+			}
+		}
+	}
+}
+
+// Overrides and a tool's shared fields can make the stored form far larger than the body.
+const maxStored = 4 * result.MaxRequest
+
+// ErrTooLarge refuses a request whose results are too large together.
+var ErrTooLarge = fmt.Errorf("the results take up over %d MiB once stored; send them in smaller requests, or with `qualm push`", maxStored>>20)
+
+// Request gathers normalized results into an Upload. Reset makes it ready.
+type Request struct {
+	now        result.Time
+	buf, block []byte
+	records    []record
+	runs       map[runs.Key]struct{}
+	upload     Upload
+	// Lone results are evaluated in order of time.
+	lone, disordered bool
+}
+
+type record struct {
+	start, end int32
+	time       result.Time
+}
+
+// Reset empties the request, keeping its memory. now is about when it arrived.
+func (q *Request) Reset(now result.Time) {
+	*q = Request{now: now, buf: q.buf[:0], block: q.block, records: q.records[:0]}
+}
+
+// Size returns how many bytes the results take up.
+func (q *Request) Size() int { return len(q.buf) }
+
+// Add copies a result into the request. It has the shape of a reader's emit function.
+func (q *Request) Add(r *result.Result) error {
+	if len(q.buf) > maxStored {
+		return ErrTooLarge
+	}
+	q.makeRoom()
+	at := record{start: int32(len(q.buf)), time: r.TimeOn(q.now)}
+	q.buf = r.Append(q.buf)
+	at.end = int32(len(q.buf))
+	q.disordered = q.disordered || len(q.records) > 0 && at.time < q.records[len(q.records)-1].time
+	q.records = append(q.records, at)
+	q.lone, q.upload.Reviews = q.lone || r.Run == "", q.upload.Reviews || r.Human
+	if r.Run != "" && !r.Simulated {
+		q.Name(runs.Key{Scope: series.Scope{Subject: r.Subject, Suite: r.Suite, Env: r.Env}, Name: r.Run})
+	}
+	return nil
+}
+
+// Name makes a run part of the request, even if it brings no result for it.
+func (q *Request) Name(run runs.Key) {
+	if n := len(q.upload.Runs); n > 0 && q.upload.Runs[n-1] == run {
+		return
+	}
+	if _, named := q.runs[run]; named {
+		return
+	}
+	if q.runs == nil {
+		q.runs = map[runs.Key]struct{}{}
+	}
+	for _, text := range []*string{&run.Subject, &run.Suite, &run.Env, &run.Name} {
+		*text = strings.Clone(*text)
+	}
+	q.runs[run], q.upload.Runs = struct{}{}, append(q.upload.Runs, run)
+}
+
+// Sending says how a request relates to its runs and to other requests.
+type Sending struct {
+	Complete              bool
+	Shard                 runs.Shard
+	Token, IdempotencyKey string
+}
+
+// Upload returns the request as the journal stores it, which is valid until the next Reset.
+func (q *Request) Upload(s Sending) *Upload {
+	if q.lone && q.disordered {
+		slices.SortStableFunc(q.records, func(a, b record) int { return cmp.Compare(a.time, b.time) })
+		sorted := make([]byte, 0, len(q.buf))
+		for _, r := range q.records {
+			sorted = append(sorted, q.buf[r.start:r.end]...)
+		}
+		q.buf = sorted
+	}
+	u := &q.upload
+	q.block = s2.Encode(q.block[:cap(q.block)], q.buf)
+	u.Results = packed{asBatch(q.buf), q.block}
+	u.Count, u.Complete, u.Shard = len(q.records), s.Complete && s.Shard.Of == 0, s.Shard
+	if s.Token != "" {
+		u.Token = xxh3.HashString(s.Token) | 1<<63 // apart from the numbers of entries
+	}
+	if s.IdempotencyKey != "" {
+		u.Key = q.key(s)
+	}
+	return u
+}
+
+// key covers the results too, so that a key used again by mistake loses none.
+// It leaves out their times, which a sender may stamp anew when it retries.
+func (q *Request) key(s Sending) series.ID {
+	var sum uint64
+	var buf []byte
+	for _, r := range q.upload.Results.All() {
+		r.Time = 0
+		buf = r.Append(buf[:0])
+		sum += xxh3.Hash(buf)
+	}
+	return dedup.Hash(fmt.Appendf(nil, "%s%s%d %v %v", result.Separator, s.IdempotencyKey, sum, s.Complete, &s.Shard))
+}

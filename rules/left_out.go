@@ -1,0 +1,47 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/qualm/qualm/exporter/result"
+)
+
+// LeftOut is the latest result that belonged to a group, but passed the series limit.
+type LeftOut struct {
+	Time result.Time
+	Run  string
+}
+
+// NoteLeftOut is told of such a result.
+func (g *Group) NoteLeftOut(r *result.Result, at result.Time) {
+	if g.LeftOut == nil {
+		g.LeftOut = &LeftOut{}
+	}
+	g.LeftOut.Time = max(g.LeftOut.Time, at)
+	if r.Run != "" && r.Run != g.LeftOut.Run {
+		g.LeftOut.Run = strings.Clone(r.Run)
+	}
+}
+
+// allowForLeftOut changes an evaluation if results that it should have seen were left out. They may be the failing
+// ones, so the rest recover nothing. A breach stands and says so: else one sender's mistake would blind the group.
+func (g *Group) allowForLeftOut(ev *Evaluation) {
+	missed := g.LeftOut.Time >= ev.From
+	if ev.Run != "" {
+		missed = g.LeftOut.Run == ev.Run
+	} else if ev.To <= ev.From { // it is of no span of time
+		missed = g.Env().Now.Sub(g.LeftOut.Time) <= MaxLateness
+	}
+	switch lead := ev.Leading(); {
+	case !missed:
+	case ev.Outcome == OK && g.Incident != 0:
+		ev.Outcome = InsufficientData
+		lead.Conclude(InsufficientData, Incomplete)
+	case ev.Outcome == Breach && lead.Cause == nil:
+		lead.Note = strings.TrimPrefix(lead.Note+"; other results were left out at the series limit", "; ")
+	}
+}
+
+// Incomplete is the cause of an evaluation that would have been ok.
+var Incomplete = &Cause{Code: 27, Explain: Says(
+	"some of its results were left out at the series limit, so the rest do not count as ok; raise --storage.max-series, or remove a slice")}

@@ -1,0 +1,56 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/qualm/qualm/exporter/series"
+)
+
+// Links connects one series to the rules that watch it.
+type Links struct {
+	observers []linkedObserver
+	// Groups are those that the series is a member of, in the order of their rules.
+	Groups []*Group
+}
+
+type linkedObserver struct {
+	Observer
+	instance *Instance
+}
+
+// AddObserver has the series' results shown to an observer that belongs to a rule.
+func (l *Links) AddObserver(in *Instance, o Observer) {
+	l.observers = append(l.observers, linkedObserver{o, in})
+}
+
+// Observe shows a result to every observer.
+func (l *Links) Observe(s *series.Series, o *series.Observation) {
+	for i := range l.observers {
+		l.observers[i].Observe(s, o)
+	}
+}
+
+// ObserveReview shows a pair of verdicts to the groups that measure disagreement.
+func (l *Links) ObserveReview(s *series.Series, o *series.Observation) {
+	for _, g := range l.Groups {
+		if g.Rule.ComparesReviews() {
+			g.Detector.Observe(s, o)
+		}
+	}
+}
+
+// Remove takes one rule's groups and observers off the series.
+func (l *Links) Remove(in *Instance) {
+	l.observers = slices.DeleteFunc(l.observers, func(o linkedObserver) bool { return o.instance == in })
+	l.Groups = slices.DeleteFunc(l.Groups, func(g *Group) bool { return g.Instance == in })
+}
+
+// Sort restores the order that linking every rule anew would give. Incident
+// numbers follow that order, so they must not depend on when a link was made.
+func (l *Links) Sort() {
+	slices.SortStableFunc(l.observers, func(a, b linkedObserver) int { return a.instance.Position - b.instance.Position })
+	slices.SortStableFunc(l.Groups, func(a, b *Group) int {
+		return cmp.Or(a.Instance.Position-b.Instance.Position, a.Order-b.Order)
+	})
+}
