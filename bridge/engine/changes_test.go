@@ -252,3 +252,13 @@ func TestAChangedPatternThatMatchesNothingHoldsTheRules(t *testing.T) {
 		}
 	}
 }
+
+func TestWhyNamesTheSeriesLimit(t *testing.T) {
+	settings := enginetest.Settings(t, `[{alert: Failing, match: 'subject="new"', when: failures > 0}]`)
+	settings.MaxSeries = 1
+	s := engine.NewSimulation(settings, enginetest.Epoch)
+	s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{}, result.Result{Subject: "old"}, result.Result{Subject: "new", Pass: result.Failed}))
+	if why := enginetest.Must(s.Rules.Why(engine.Question{})).Silent[0]; !strings.Contains(why, "at its limit of 1 series") {
+		t.Error(why)
+	}
+}

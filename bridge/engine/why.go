@@ -111,6 +111,9 @@ func (x explainer) whyNoGroup(r *ruleState, wanted result.Labels) string {
 		return "No result has matched " + name + ", since none has arrived; send some with `qualm push`."
 	}
 	nearest, failed := x.nearestSeries(r.Rule, wanted)
+	if len(failed) > 0 && x.series.isFull() {
+		return fmt.Sprintf("No series matches %s. The project is at its limit of %d series, so the results of new ones are left out.", name, x.Settings.SeriesLimit())
+	}
 	if len(failed) == 0 {
 		return fmt.Sprintf("No result has given %s a sample of its measures, though {%s} matches.", name, nearest)
 	}
