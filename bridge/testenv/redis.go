@@ -36,7 +36,7 @@ func chosenBuild() RedisBuild { return cmp.Or(RedisBuild(os.Getenv("QUALM_REDIS"
 // Start is Redis for this build, whatever QUALM_REDIS says.
 func (b RedisBuild) Start(t testing.TB, lines ...string) *RedisServer {
 	t.Helper()
-	return b.start(t, append([]string{"appendonly yes", `save ""`, "repl-diskless-sync-delay 0"}, lines...))
+	return b.start(t, append([]string{"appendonly yes", "appendfsync always", `save ""`, "repl-diskless-sync-delay 0"}, lines...))
 }
 
 func (b RedisBuild) start(t testing.TB, lines []string, flags ...string) *RedisServer {
