@@ -8,7 +8,7 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// column is what a first reading has shown about a column.
+// column holds what the first pass over a table found in one column.
 type column struct {
 	name    string
 	last    string // its last cell
@@ -20,7 +20,7 @@ type column struct {
 	order   dateOrder
 }
 
-func profile(t *table) ([]column, error) {
+func scanColumns(t *table) ([]column, error) {
 	var columns []column
 	grow := func() {
 		for _, name := range t.names[len(columns):] {
@@ -31,14 +31,14 @@ func profile(t *table) ([]column, error) {
 	err := t.rows(func(cells []string) error {
 		grow()
 		for i, cell := range cells {
-			columns[i].see(cell)
+			columns[i].observe(cell)
 		}
 		return nil
 	})
 	return columns, err
 }
 
-func (c *column) see(cell string) {
+func (c *column) observe(cell string) {
 	c.last, c.longest = cell, max(c.longest, len(cell))
 	c.order |= orderOf(cell)
 	switch classify(cell) {
@@ -74,7 +74,7 @@ func classify(cell string) cellKind {
 	return wordCell
 }
 
-// shortLower lowers a word that may be a keyword into buf, without allocating.
+// shortLower writes a short cell into buf in lower case, without allocating. It returns nil for a long one.
 func shortLower(buf *[10]byte, cell string) []byte {
 	if len(cell) > len(buf) {
 		return nil
@@ -88,7 +88,7 @@ func shortLower(buf *[10]byte, cell string) []byte {
 	return word
 }
 
-// isMissing knows how spreadsheets, Python and R write "nothing".
+// isMissing detects the ways in which spreadsheets, Python and R write a missing value.
 func isMissing(cell string) bool {
 	switch string(shortLower(new([10]byte), cell)) {
 	case "nan", "null", "none", "na", "n/a", "#n/a", "<na>", "nat", "-", "–", "—":
@@ -118,7 +118,7 @@ func cellFlag(cell string) result.Verdict {
 	return cellVerdict(cell)
 }
 
-// numberStyle is the decimal marks that a table has shown beyond doubt.
+// numberStyle is the set of decimal marks that a table has used unambiguously.
 type numberStyle uint8
 
 const (
@@ -126,13 +126,13 @@ const (
 	decimalComma
 )
 
-// ornaments takes off what a spreadsheet shows around and among the digits.
-var ornaments = strings.NewReplacer("$", "", "%", "", " ", "", "\u00a0", "", "\u202f", "", "'", "", "’", "", "−", "-")
+// numberFormatting removes the symbols and digit separators that spreadsheets add.
+var numberFormatting = strings.NewReplacer("$", "", "%", "", " ", "", "\u00a0", "", "\u202f", "", "'", "", "’", "", "−", "-")
 
-func bare(cell string) string {
+func unformatted(cell string) string {
 	for i := range len(cell) {
 		if cell[i] < '+' || cell[i] > 'e' {
-			return ornaments.Replace(cell)
+			return numberFormatting.Replace(cell)
 		}
 	}
 	return cell
@@ -142,7 +142,7 @@ func looksNumeric(cell string) bool {
 	if len(cell) > 40 || cell[0] > '9' && cell[0] < 0x80 {
 		return false
 	}
-	digits, cell := 0, bare(cell)
+	digits, cell := 0, unformatted(cell)
 	for i := range len(cell) {
 		switch c := cell[i]; {
 		case '0' <= c && c <= '9':
@@ -156,9 +156,9 @@ func looksNumeric(cell string) bool {
 	return digits > 0
 }
 
-// styleOf returns the decimal mark that a number shows, if it shows one.
+// styleOf returns a number's decimal mark, or 0 if it has none or is ambiguous.
 func styleOf(cell string) numberStyle {
-	cell = strings.TrimLeft(bare(cell), "+-")
+	cell = strings.TrimLeft(unformatted(cell), "+-")
 	last := strings.LastIndexAny(cell, ".,")
 	if last < 0 {
 		return 0
@@ -176,9 +176,9 @@ func styleOf(cell string) numberStyle {
 	return mark
 }
 
-// parse reads a number. In a count, a mark before three digits can only group them.
+// parse reads a number. In a count, a mark before three digits is a thousands separator.
 func (table numberStyle) parse(cell string, isCount bool) (result.Number, error) {
-	digits, style := bare(cell), styleOf(cell)
+	digits, style := unformatted(cell), styleOf(cell)
 	if style == 0 {
 		switch comma := strings.Contains(digits, ","); {
 		case isCount && !comma:

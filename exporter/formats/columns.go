@@ -12,8 +12,8 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// headers lists the folded names under which a table may hold each field, the
-// preferred one first. "question" is no field: it names a case that has no other name.
+// headers lists the folded column names for each field, the preferred one first.
+// "question" is not a field: it names a case that has no other name.
 var headers = map[string]string{
 	"subject":       "subject agent agentname model modelname",
 	"check":         "check checkname metric metricname criterion rubric evaluator scorer annotationname",
@@ -54,9 +54,9 @@ var knownColumns = func() map[string]struct{} {
 }()
 
 var (
-	// contentColumn is what was asked and answered, or a row's number: neither a score nor a label.
+	// contentColumn matches inputs, outputs and row numbers, which are neither scores nor labels.
 	contentColumn = regexp.MustCompile(`^(|unnamed:\d+|index|level0|row|#|.*(input|output|prompt|question|answer|response|reference|context|groundtruth|target|text|content|completion)s?)$`)
-	// checkColumn is one of a check's own: tone_score, tone/v1/justification, scores.tone.
+	// checkColumn matches a column that belongs to one check: tone_score, tone/v1/justification, scores.tone.
 	checkColumn = regexp.MustCompile(`(?i)^(?:(?:scores|metrics)\.)?(.+?)(?:/v\d+)?(?:[/_ .](score|pass|passed|reason|reasoning|justification|rationale|explanation|error|error_message)|/(value|grade))$|^(?:scores|metrics)\.(.+)$`)
 )
 
@@ -109,7 +109,8 @@ func (p *plan) binding(field string, column int) binding {
 func (p *plan) bindCheck(name, field string, column int) {
 	i := slices.IndexFunc(p.checks, func(c checkBindings) bool { return c.name == name })
 	if i < 0 {
-		i, p.checks = len(p.checks), append(p.checks, checkBindings{name: name})
+		i = len(p.checks)
+		p.checks = append(p.checks, checkBindings{name: name})
 	}
 	p.checks[i].bindings = append(p.checks[i].bindings, p.binding(field, column))
 }
@@ -130,7 +131,8 @@ func (p *plan) bindMapped(names []string, mapping map[string]string) error {
 		case kind == "labels" && name == "":
 			return errors.New("--map needs the label's name, as in labels.language=COLUMN")
 		case kind == "labels":
-			p.used[i], p.labels = true, append(p.labels, field[int]{name, i})
+			p.used[i] = true
+			p.labels = append(p.labels, field[int]{name, i})
 		case name != "":
 			p.bindCheck(name, kind, i)
 		default:
@@ -156,7 +158,8 @@ func (p *plan) bindByHeader(mapping map[string]string) error {
 			if len(at) > 1 {
 				return fmt.Errorf("two columns are named %s; rename or remove one", usertext.Quote(p.columns[at[0]].name))
 			}
-			if p.used[at[0]] = true; !mapped {
+			p.used[at[0]] = true
+			if !mapped {
 				p.row = append(p.row, p.binding(field, at[0]))
 			}
 		}
@@ -164,7 +167,8 @@ func (p *plan) bindByHeader(mapping map[string]string) error {
 	if date := named["date"]; len(date) > 0 && !p.used[date[0]] && p.has("time") {
 		p.date, p.used[date[0]] = date[0], true
 	}
-	// Others' tables number their cases anew in each run. As ids, those would make every later run a duplicate.
+	// Other tools restart their ids in each run. Used as result ids, those would make every
+	// later run a duplicate.
 	if _, mapped := mapping["id"]; !mapped && named["subject"] == nil {
 		if i := slices.IndexFunc(p.row, func(b binding) bool { return b.field == "id" }); i >= 0 {
 			p.row[i].field = "row"
@@ -173,8 +177,8 @@ func (p *plan) bindByHeader(mapping map[string]string) error {
 	return nil
 }
 
-// bindChecks finds the checks of a table with several to a row: by their
-// headers, or else, if byCells allows it, as the columns that hold scores.
+// bindChecks finds the checks of a table that has several in each row. It goes by the
+// headers, or else, if byCells is set, takes the columns that hold scores.
 func (p *plan) bindChecks(byCells, evenEmpty bool) {
 	if p.has("check") {
 		return
@@ -213,7 +217,8 @@ func snakeCase(header string) string {
 }
 
 func checkField(suffix string) string {
-	switch suffix = strings.ToLower(suffix); suffix {
+	suffix = strings.ToLower(suffix)
+	switch suffix {
 	case "", "score":
 		return "score"
 	case "value", "grade":
@@ -226,11 +231,11 @@ func checkField(suffix string) string {
 	return "reason"
 }
 
-// maxLabelCell tells a category from prose.
+// maxLabelCell is the longest cell of a column that becomes a label. Longer ones are free text.
 const maxLabelCell = 64
 
-// bindLabels keeps the columns of short words for slices to use, and returns
-// the names of those that hold something that may be a score and are not read.
+// bindLabels turns columns of short words into labels. It returns the names of unread
+// columns that may hold scores.
 func (p *plan) bindLabels() (unread []string) {
 	for i, c := range p.columns {
 		name, explicit := strings.CutPrefix(c.name, "labels.")

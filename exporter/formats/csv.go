@@ -15,7 +15,7 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// maxTitleLines is how far down a header is looked for.
+// maxTitleLines is how many lines are searched for the header.
 const maxTitleLines = 30
 
 // csvHeader is a line that may be the header, read with one delimiter.
@@ -56,7 +56,7 @@ func (in *input) readCSV(head []byte) error {
 		return unknownFormat(": as a table, its columns are " + quoteNames(h.names))
 	}
 	t := &table{names: h.names, rows: func(visit func([]string) error) error {
-		return eachCSVRow(&tailReader{from: in.text(), mac: mac}, h, visit)
+		return eachCSVRow(&csvSource{from: in.text(), mac: mac}, h, visit)
 	}}
 	return h.reader.read(in, &layout{shape: shapeOfHeader(h.names), table: in.metered(t)})
 }
@@ -70,23 +70,27 @@ func (in *input) findHeader(head []byte, readers []reader) csvHeader {
 			// A name in quotes may run over several lines, and a title need not be good CSV.
 			names, _ := newCSVReader(bytes.NewReader(head[offset:]), delimiter).Read()
 			h := csvHeader{names: trimCells(names), delimiter: delimiter, offset: offset, line: line}
-			if h.rate(in, readers); slices.Compare(h.rank(), best.rank()) > 0 {
+			h.evaluate(in, readers)
+			if slices.Compare(h.rank(), best.rank()) > 0 {
 				best = h
 			}
 		}
-		// A tool's own header is beyond doubt, and the cells below it hold any text.
-		if offset, line = offset+len(text), line+1; line > maxTitleLines || best.words > 1 && best.reader != nil && best.reader.format != tableFormat {
+		offset += len(text)
+		line++
+		// Stop at a tool's header: the cells below it hold free text, which could look like a header.
+		foundTool := best.words > 1 && best.reader != nil && best.reader.format != tableFormat
+		if foundTool || line > maxTitleLines {
 			break
 		}
 	}
 	return best
 }
 
-func (h *csvHeader) rate(in *input, readers []reader) {
+func (h *csvHeader) evaluate(in *input, readers []reader) {
 	if len(h.names) > maxColumns {
 		return
 	}
-	h.reader = claimant(readers, shapeOfHeader(h.names))
+	h.reader = firstMatch(readers, shapeOfHeader(h.names))
 	for _, name := range h.names {
 		_, known := knownColumns[fold(name)]
 		h.known += count(known)
@@ -94,7 +98,8 @@ func (h *csvHeader) rate(in *input, readers []reader) {
 	}
 	for _, column := range in.Map {
 		if columnIndex(h.names, column) >= 0 {
-			h.known, h.reader = h.known+maxColumns, cmp.Or(h.reader, &readers[0])
+			h.known += maxColumns // a mapped column outweighs any number of known names
+			h.reader = cmp.Or(h.reader, &readers[0])
 		}
 	}
 }
@@ -115,7 +120,7 @@ func trimCells(cells []string) []string {
 	return cells
 }
 
-func eachCSVRow(text *tailReader, h csvHeader, visit func([]string) error) error {
+func eachCSVRow(text *csvSource, h csvHeader, visit func([]string) error) error {
 	if _, err := io.CopyN(io.Discard, text, int64(h.offset)); err != nil {
 		return err
 	}
@@ -133,7 +138,8 @@ func eachCSVRow(text *tailReader, h csvHeader, visit func([]string) error) error
 			return err
 		}
 		text.rowRead()
-		clear(row[copy(row, trimCells(cells)):])
+		filled := copy(row, trimCells(cells))
+		clear(row[filled:])
 		if isFiller(cells, h.names) {
 			continue
 		}
@@ -148,7 +154,7 @@ func eachCSVRow(text *tailReader, h csvHeader, visit func([]string) error) error
 	}
 }
 
-// isFiller knows an empty row, and the header, which joined files repeat.
+// isFiller detects an empty row, or a repeat of the header in concatenated files.
 func isFiller(cells, names []string) bool {
 	return !slices.ContainsFunc(cells, isFilled) || slices.Equal(cells, names)
 }
@@ -171,14 +177,15 @@ func checkWidth(cells []string, width int, unfinished bool) error {
 const (
 	// maxRow keeps a quote that is never closed from filling the memory.
 	maxRow = 32 << 20
-	// encoding/csv takes 40 bytes for an empty cell, so the cells of a long row are counted before it has them.
+	// encoding/csv allocates 40 bytes for an empty cell, so the cells of a long row are
+	// counted before it parses them.
 	longRow = 4 * bufferSize
 	// maxLateCells is more than a spreadsheet pads its rows to.
 	maxLateCells = 16 * maxColumns
 )
 
-// tailReader tells how the text ends, and limits the length and the width of a row.
-type tailReader struct {
+// csvSource limits the length and width of a row, and records how the text ends.
+type csvSource struct {
 	from           io.Reader
 	read, rowStart int64
 	last           byte
@@ -189,9 +196,9 @@ type tailReader struct {
 	lateCells int  // of this row, beyond longRow
 }
 
-func (t *tailReader) rowRead() { t.rowStart, t.lateCells = t.read, 0 }
+func (t *csvSource) rowRead() { t.rowStart, t.lateCells = t.read, 0 }
 
-func (t *tailReader) countCells(text []byte) {
+func (t *csvSource) countCells(text []byte) {
 	if t.read-t.rowStart <= longRow {
 		t.quoted = t.quoted != (bytes.Count(text, []byte(`"`))%2 == 1)
 		return
@@ -205,7 +212,7 @@ func (t *tailReader) countCells(text []byte) {
 	}
 }
 
-func (t *tailReader) Read(p []byte) (int, error) {
+func (t *csvSource) Read(p []byte) (int, error) {
 	if t.read-t.rowStart > maxRow {
 		return 0, fmt.Errorf("a row is over the limit of %d MiB; look for a quote that is not closed", maxRow>>20)
 	}
@@ -219,7 +226,9 @@ func (t *tailReader) Read(p []byte) (int, error) {
 			p[i] = '\n'
 		}
 	}
-	if t.read, t.ended = t.read+int64(n), err != nil; n > 0 {
+	t.read += int64(n)
+	t.ended = err != nil
+	if n > 0 {
 		t.last = p[n-1]
 	}
 	return n, err

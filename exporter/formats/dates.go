@@ -12,7 +12,7 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// dateOrder is the orders that a column of dates such as 25/03/2026 has shown.
+// dateOrder is the set of orders seen in a column of dates such as 25/03/2026.
 type dateOrder uint8
 
 const (
@@ -48,7 +48,7 @@ func orderOf(cell string) dateOrder {
 // dateStyle reads the times of one column or field.
 type dateStyle struct {
 	order  dateOrder
-	layout string // the last that fitted
+	layout string // the last one that matched
 }
 
 var (
@@ -56,7 +56,7 @@ var (
 	daysFirst   = []string{"2/1/2006", "2-1-2006", "2/1/06"}
 	monthsFirst = []string{"1/2/2006", "1-2-2006", "1/2/06"}
 	clocks      = []string{"", " 15:04:05", " 15:04", " 3:04:05 PM", " 3:04 PM"}
-	// No zone is read by its letters but UTC: CST alone is three different ones.
+	// UTC and GMT are the only zone abbreviations accepted. Others are ambiguous: CST names three zones.
 	zones = []string{"", " UTC", " GMT", "Z07:00", " Z07:00", " Z0700"}
 )
 
@@ -73,13 +73,15 @@ func (s *dateStyle) parse(cell string) (result.Time, error) {
 	}
 	days := plainDays
 	if first, second, ok := leadingPair(cell); ok {
-		if days = daysFirst; s.order == monthFirst {
+		days = daysFirst
+		if s.order == monthFirst {
 			days = monthsFirst
 		} else if s.order != dayFirst && first != second {
 			return 0, fmt.Errorf("%s may have the day or the month first, and the other dates do not settle it; write it like 2026-01-31", usertext.Quote(cell))
 		}
 	}
-	if t, ok := s.try(strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(cell, ",", " "))), " "), days); ok {
+	words := strings.Fields(strings.ToUpper(strings.ReplaceAll(cell, ",", " ")))
+	if t, ok := s.try(strings.Join(words, " "), days); ok {
 		return t, nil
 	}
 	if t, err := result.ParseTime(cell); err == nil && !looksNumeric(cell) {
@@ -105,7 +107,7 @@ func (s *dateStyle) try(text string, days []string) (result.Time, bool) {
 	return 0, false
 }
 
-// numericTime tells the unit from the size, since results are from this century.
+// numericTime infers the unit from the magnitude, assuming a time in this century.
 func numericTime(n float64) (result.Time, error) {
 	const year2000, year2100, spreadsheet1970 = 946684800, 4102444800, 25569
 	for _, seconds := range [...]float64{n, n / 1e3, n / 1e6, n / 1e9, math.Round((n - spreadsheet1970) * 86400)} {

@@ -85,7 +85,7 @@ func (p *deepEvalPart) addCase(in *input, r result.Result) error {
 		if err != nil {
 			return
 		}
-		// A span's metrics are named after it, since they judge a step and would blur the mean of the case's metric of the same name.
+		// Prefix a span's metrics with its name, so that they do not mix with the case's metric of the same name.
 		name := cmp.Or(m.Name, m.Metric)
 		if span != "" {
 			name = span + "/" + name

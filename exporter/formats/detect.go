@@ -33,13 +33,13 @@ const (
 type reader struct {
 	format string
 	syntax syntax
-	// claims says whether a record, a document or a header is this reader's.
-	// Without it, the syntax says enough.
-	claims func(shape) bool
-	read   func(*input, *layout) error
+	// matches reports whether a record, document or header is in this format. It is nil if the
+	// syntax alone decides.
+	matches func(shape) bool
+	read    func(*input, *layout) error
 }
 
-// readers lists the readers in the order in which they are asked.
+// readers lists the readers in the order in which they are tried.
 func readers() []reader {
 	return []reader{
 		{nativeFormat, syntaxJSON, isNative, readNative},
@@ -74,7 +74,7 @@ func readers() []reader {
 	}
 }
 
-// layout is what a first look at the content has shown.
+// layout is what format detection has found out about the content.
 type layout struct {
 	shape   shape    // the fields of the first record, or a table's columns
 	outline []byte   // JSON: the first record, with one element in each array
@@ -82,7 +82,7 @@ type layout struct {
 	table   *table
 }
 
-// ErrUnknown is the refusal of content that is in no known format.
+// ErrUnknown is returned for content in no known format.
 var ErrUnknown = errors.New("the format is not one that qualm knows")
 
 func unknownFormat(detail string) error {
@@ -92,7 +92,7 @@ func unknownFormat(detail string) error {
 
 var errEmpty = errors.New("it is empty; expected results")
 
-// headSize is how much is looked at to tell the syntax and find a table's header.
+// headSize is how many bytes are read to detect the syntax and find a table's header.
 const headSize = 64 << 10
 
 var (
@@ -104,7 +104,8 @@ var (
 
 const zipMagic, gzipMagic = "PK\x03\x04", "\x1f\x8b"
 
-// Expands reports whether a body is an archive or YAML, which may take as much memory as the largest request however short it is.
+// Expands reports whether a body is an archive or YAML. Even a short one can take as much
+// memory as the largest request.
 func Expands(body []byte) bool {
 	switch {
 	case len(body) == 0 || body[0] == '{' || body[0] == '[':
@@ -121,7 +122,7 @@ func (in *input) read() error {
 		return fmt.Errorf("there is no format %s; choose one of %s", usertext.Quote(in.Format), strings.Join(Names(), ", "))
 	}
 	var magic [4]byte
-	_, _ = in.data.ReadAt(magic[:], 0) // an error comes again below
+	_, _ = in.data.ReadAt(magic[:], 0) // the next read reports any error
 	switch {
 	case string(magic[:]) == zipMagic:
 		return in.readSyntax(syntaxZip)
@@ -148,16 +149,16 @@ func (in *input) read() error {
 	return in.readCSV(head)
 }
 
-// isProtobuf knows an OTLP request by its first field's tag, which looks like
-// an empty line, and by the lengths and tags after it, which no text has.
+// isProtobuf detects an OTLP request. Its first tag is a newline byte, and the lengths and
+// tags after that include control characters, which text does not have.
 func isProtobuf(head []byte) bool {
 	return head[0] == '\n' && slices.ContainsFunc(head[:min(len(head), 64)], func(c byte) bool {
 		return c < ' ' && c != '\t' && c != '\n' && c != '\r'
 	})
 }
 
-// candidates are the readers of a syntax that the options allow. Naming
-// columns means that the content is a table of the user's own.
+// candidates returns the readers of a syntax that the options allow. A column mapping
+// implies the generic table format.
 func (in *input) candidates(s syntax) []reader {
 	format := in.Format
 	if format == "" && len(in.Map) > 0 {
@@ -166,8 +167,8 @@ func (in *input) candidates(s syntax) []reader {
 	return slices.DeleteFunc(readers(), func(r reader) bool { return r.syntax != s || format != "" && r.format != format })
 }
 
-func claimant(readers []reader, s shape) *reader {
-	if i := slices.IndexFunc(readers, func(r reader) bool { return r.claims(s) }); i >= 0 {
+func firstMatch(readers []reader, s shape) *reader {
+	if i := slices.IndexFunc(readers, func(r reader) bool { return r.matches(s) }); i >= 0 {
 		return &readers[i]
 	}
 	return nil
@@ -188,13 +189,13 @@ func (in *input) mismatch() error {
 }
 
 func (in *input) readJSON() error {
-	layouts, err := in.survey()
+	layouts, err := in.findLayouts()
 	if err != nil || len(layouts) == 0 {
 		return err
 	}
 	for _, l := range layouts {
-		// A request's own records are never wrapped: the wrapper is an unknown field.
-		if r := claimant(in.candidates(syntaxJSON), l.shape); r != nil && (r.format != nativeFormat || !in.request || l.path == nil) {
+		// A request may not wrap qualm's own records in an object. That is reported as an unknown field.
+		if r := firstMatch(in.candidates(syntaxJSON), l.shape); r != nil && (r.format != nativeFormat || !in.request || l.path == nil) {
 			return r.read(in, l)
 		}
 	}
@@ -215,7 +216,7 @@ func (in *input) readJSON() error {
 	return unknownFormat(": its fields are " + quoteNames(slices.Sorted(maps.Keys(layouts[0].shape))))
 }
 
-// isEmptyPage knows an API's answer on a day without results.
+// isEmptyPage detects an API response that has no results.
 func isEmptyPage(s shape) bool { return string(s["data"]) == "[]" && s.hasAny("meta", "nextcursor") }
 
 var errAfterEmptyPage = errors.New("results follow an empty page, which does not show their format; leave that page out")

@@ -19,18 +19,17 @@ type FileOptions struct {
 	Options
 	// Stdin is what the path "-" reads.
 	Stdin io.Reader
-	// Note, if set, is told in a sentence of what the user may not expect: a
-	// file that was passed over, or one that gave its name to the subject.
+	// Note, if set, receives warnings: for example that a file was skipped, or that its name
+	// became the subject.
 	Note func(sentence string)
 }
 
-// extensions are those of the files that are read from a folder.
+// extensions selects the files that are read from a folder.
 var extensions = []string{".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml", ".yaml", ".yml", ".eval", ".pb", ".binpb"}
 
-// ReadFiles reads files, the result files in folders, and standard input for
-// "-", in little memory whatever their size. A file with no subject takes its
-// own name. The suite files that have no run id form one run, named by the
-// latest of their own times, else by when they were last saved.
+// ReadFiles streams results from files, from folders, and from standard input for "-". A
+// file that names no subject uses its own name. Suite files without a run id form one run.
+// That run is named after the latest time in them, or else the latest modification time.
 func ReadFiles(paths []string, o FileOptions, emit func(*result.Result) error) error {
 	o.Now = o.now()
 	set := &fileSet{FileOptions: o}
@@ -40,19 +39,19 @@ func ReadFiles(paths []string, o FileOptions, emit func(*result.Result) error) e
 			return err
 		}
 	}
-	set.files = slices.DeleteFunc(set.files, set.isSummedUp)
+	set.files = slices.DeleteFunc(set.files, set.hasSummaryFile)
 	for _, f := range set.files {
 		in := &input{Options: &set.Options, emit: emit}
 		in.nameRun = func(own result.Time) string { return set.nameRun(f, own) }
 		err := f.read(in)
 		switch {
 		case f.inFolder && errors.Is(err, ErrUnknown):
-			set.note("%s was passed over: %v.", f.shown, ErrUnknown)
+			set.note("%s was passed over: %v.", f.displayName, ErrUnknown)
 		case err != nil:
-			return fmt.Errorf("%s: %w", f.shown, err)
+			return fmt.Errorf("%s: %w", f.displayName, err)
 		default:
 			for _, note := range in.notes {
-				set.note("%s %s.", f.shown, note)
+				set.note("%s %s.", f.displayName, note)
 			}
 		}
 	}
@@ -60,11 +59,11 @@ func ReadFiles(paths []string, o FileOptions, emit func(*result.Result) error) e
 }
 
 type file struct {
-	path     string
-	shown    string // in messages
-	name     string
-	saved    result.Time
-	inFolder bool
+	path        string
+	displayName string
+	name        string
+	modified    result.Time
+	inFolder    bool
 }
 
 type fileSet struct {
@@ -112,7 +111,7 @@ func (s *fileSet) add(path string, info fs.FileInfo, inFolder bool) {
 		s.seen = map[string]bool{}
 	}
 	s.seen[absolute(path)] = true
-	s.files = append(s.files, &file{path: path, shown: path, name: info.Name(), saved: result.At(info.ModTime()), inFolder: inFolder})
+	s.files = append(s.files, &file{path: path, displayName: path, name: info.Name(), modified: result.At(info.ModTime()), inFolder: inFolder})
 }
 
 func absolute(path string) string {
@@ -120,13 +119,13 @@ func absolute(path string) string {
 	return cmp.Or(full, path)
 }
 
-// isSummedUp knows a file whose results another of the set holds too, and says so.
-func (s *fileSet) isSummedUp(f *file) bool {
+// hasSummaryFile reports, with a warning, whether another file of the set holds the same results.
+func (s *fileSet) hasSummaryFile(f *file) bool {
 	summary := lmEvalSummaryOf(f.path)
 	if summary == "" || !s.seen[absolute(summary)] {
 		return false
 	}
-	s.note("%s was passed over: %s holds the same results.", f.shown, filepath.Base(summary))
+	s.note("%s was passed over: %s holds the same results.", f.displayName, filepath.Base(summary))
 	return true
 }
 
@@ -157,18 +156,18 @@ func (s *fileSet) listFolder(folder string) error {
 	return err
 }
 
-// copyStream saves what can be read only once.
-func (s *fileSet) copyStream(shown string, stream io.Reader) error {
-	saved, err := os.CreateTemp("", "qualm-input-")
+// copyStream copies a pipe to a temporary file, since input is read more than once.
+func (s *fileSet) copyStream(displayName string, stream io.Reader) error {
+	temp, err := os.CreateTemp("", "qualm-input-")
 	if err != nil {
-		return fmt.Errorf("%s: %w", shown, err)
+		return fmt.Errorf("%s: %w", displayName, err)
 	}
-	s.copies = append(s.copies, saved.Name())
-	_, err = io.Copy(saved, stream)
-	if err = errors.Join(err, saved.Close()); err != nil {
-		return fmt.Errorf("%s: %w", shown, err)
+	s.copies = append(s.copies, temp.Name())
+	_, err = io.Copy(temp, stream)
+	if err = errors.Join(err, temp.Close()); err != nil {
+		return fmt.Errorf("%s: %w", displayName, err)
 	}
-	s.files = append(s.files, &file{path: saved.Name(), shown: shown, saved: s.Now})
+	s.files = append(s.files, &file{path: temp.Name(), displayName: displayName, modified: s.Now})
 	return nil
 }
 
@@ -198,16 +197,16 @@ func (s *fileSet) nameRun(first *file, own result.Time) string {
 	if s.run != "" {
 		return s.run
 	}
-	saved := first.saved
+	modified := first.modified
 	for _, f := range s.files[slices.Index(s.files, first)+1:] {
-		peek := &input{Options: &s.Options, emit: func(*result.Result) error { return errEnough }}
+		peek := &input{Options: &s.Options, emit: func(*result.Result) error { return errStop }}
 		peek.nameRun = func(t result.Time) string {
-			own, saved = max(own, t), max(saved, f.saved)
+			own, modified = max(own, t), max(modified, f.modified)
 			return "peek"
 		}
-		_ = f.read(peek) // a bad file is reported when its turn comes
+		_ = f.read(peek) // a bad file is reported later, when it is read
 	}
-	s.run = runName(cmp.Or(own, saved))
+	s.run = runName(cmp.Or(own, modified))
 	return s.run
 }
 

@@ -1,9 +1,9 @@
 // Package formats reads the files and requests of evaluation tools as results.
 //
-// The format is told from the content. Every entry point hands its results to
-// an emit function with the overrides applied and already normalized. A result
-// is valid only during that call, and an error may follow results that were
-// emitted, so a caller that stores them waits for the end.
+// The format is detected from the content. Every entry point passes normalized
+// results, with the overrides applied, to an emit function. A result is valid
+// only during that call. An error can come after some results were emitted, so
+// a caller must not commit any until the end.
 package formats
 
 import (
@@ -17,18 +17,18 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Options say how to read, and what to change in every result.
+// Options control reading, and override fields of every result.
 type Options struct {
 	result.Overrides
-	// Now is the time of arrival. Zero means the clock's.
+	// Now is the time of arrival. Zero means the current time.
 	Now result.Time
-	// Format is one of Names. Empty means that the content decides.
+	// Format is one of Names. If it is empty, the format is detected.
 	Format string
-	// Map names the column of a table that holds a field, by the field's name.
+	// Map maps a result's field to the table column that holds it.
 	Map map[string]string
-	// OTLPLabels names the OTLP attribute that holds a label, by the label's name.
+	// OTLPLabels maps a label to the OTLP attribute that holds it.
 	OTLPLabels map[string]string
-	// Slices are labels that an OTLP attribute of the same name holds.
+	// Slices are labels that are read from OTLP attributes of the same name.
 	Slices []string
 }
 
@@ -50,18 +50,19 @@ func Names() []string {
 	return names
 }
 
-// ReadBody reads the body of a request. JSON that no tool is known to write is
-// held to the rules of qualm's own records, unless o.Format says "table".
+// ReadBody reads the body of a request. JSON that matches no tool's format is read as
+// qualm's own records, unless o.Format is "table".
 func ReadBody(body []byte, o Options, emit func(*result.Result) error) error {
 	o.Now = o.now()
 	if o.Format == "" || o.Format == nativeFormat {
-		own := ownReaders.Get().(*ownReader)
-		own.options, own.emit, own.began = o, emit, false
-		err := result.ReadJSON(body, own.take)
-		// Any other format fails at one of its first fields, before a record is whole.
-		isOwn := own.began || err == nil
-		own.emit = nil
-		if ownReaders.Put(own); isOwn {
+		native := nativeReaders.Get().(*nativeReader)
+		native.options, native.emit, native.emitted = o, emit, false
+		err := result.ReadJSON(body, native.onRecord)
+		// Any other format fails on an unknown field before the first record is emitted.
+		isNativeBody := native.emitted || err == nil
+		native.emit = nil
+		nativeReaders.Put(native)
+		if isNativeBody {
 			return err
 		}
 	}
@@ -70,21 +71,21 @@ func ReadBody(body []byte, o Options, emit func(*result.Result) error) error {
 	return in.read()
 }
 
-// ownReader is pooled, because most requests hold one record, and its state
-// on the heap would cost a sixth of the time to read that.
-type ownReader struct {
-	options    Options
-	emit, take func(*result.Result) error
-	began      bool
+// nativeReader is pooled because most requests hold one record, and allocating it would
+// add a sixth to the time.
+type nativeReader struct {
+	options        Options
+	emit, onRecord func(*result.Result) error
+	emitted        bool
 }
 
-var ownReaders = sync.Pool{New: func() any {
-	own := &ownReader{}
-	own.take = func(r *result.Result) error {
-		own.began = true
-		return own.options.finish(r, own.emit)
+var nativeReaders = sync.Pool{New: func() any {
+	native := &nativeReader{}
+	native.onRecord = func(r *result.Result) error {
+		native.emitted = true
+		return native.options.finish(r, native.emit)
 	}
-	return own
+	return native
 }}
 
 func requestInput(o Options, emit func(*result.Result) error) *input {
@@ -101,5 +102,5 @@ func (o *Options) finish(r *result.Result, emit func(*result.Result) error) erro
 	return emit(r)
 }
 
-// runName keeps the fraction of a second, since quick suites run several times in one.
+// runName keeps the fraction of a second, since a quick suite can run several times a second.
 func runName(t result.Time) string { return t.Std().Format(time.RFC3339Nano) }

@@ -17,23 +17,23 @@ import (
 )
 
 const (
-	// maxExpansion is how many times its size an archive may unpack to, once
-	// that is more than a request. Results repeat themselves, but not so much.
+	// maxExpansion limits the compression ratio of an archive that unpacks to more than
+	// MaxRequest. Real results do not compress that well.
 	maxExpansion = 500
-	// What cannot be read piece by piece takes tens of times its size in
-	// memory, which a server cannot spare for each request.
+	// A format that cannot be streamed takes tens of times its size in memory, so requests get
+	// a lower limit than files.
 	maxWholeFile    = result.MaxRequest
 	maxWholeRequest = 2 << 20
 
 	bufferSize = 64 << 10
 )
 
-// input is one file or request. It can be read any number of times, which is
-// how a header that follows a gigabyte of rows is had in little memory.
+// input is one file or request. It can be read repeatedly, so a header that comes after a
+// gigabyte of rows is found without buffering them.
 type input struct {
 	*Options
 	data    *io.SectionReader
-	name    string // the file's, without its folder; none for a request or standard input
+	name    string // the file's base name; empty for a request or standard input
 	request bool
 	// unpack, if set, returns the content in place of data: an archive's, or JSON made from YAML.
 	unpack  func() (io.Reader, error)
@@ -42,11 +42,11 @@ type input struct {
 
 	emit    func(*result.Result) error
 	nameRun func(own result.Time) string
-	run     string   // what nameRun said
+	run     string   // the name that nameRun returned
 	subject string   // the file's name, once a result has needed it
-	notes   []string // what the user may not expect, each as the end of a sentence about the file
+	notes   []string // warnings, each to be printed after the file's name
 
-	work   int64         // towards maxWork
+	work   int64         // counted against maxWork
 	result result.Result // reused, so that readers' results stay off the heap
 }
 
@@ -75,8 +75,8 @@ func (in *input) text() io.Reader {
 	return transform.NewReader(bufio.NewReaderSize(in.bytes(), bufferSize), unicode.BOMOverride(transform.Nop))
 }
 
-// whole reads all of a format that cannot be read piece by piece.
-func (in *input) whole(r io.Reader, what, instead string) ([]byte, error) {
+// readAll reads, up to a limit, content that cannot be streamed.
+func (in *input) readAll(r io.Reader, what, instead string) ([]byte, error) {
 	limit := maxWholeFile
 	if in.request {
 		limit, instead = maxWholeRequest, "send it with `qualm push`, or "+instead
@@ -100,10 +100,14 @@ func (u *unpacker) Read(p []byte) (int, error) {
 		return 0, u.err
 	}
 	n, err := u.from.Read(p)
-	if u.read += int64(n); u.read > u.limit {
+	u.read += int64(n)
+	switch {
+	case u.read > u.limit:
 		u.err = fmt.Errorf("the archive's content is %w of %d MiB; unpack it and push what it holds", ErrTooLarge, u.limit>>20)
-	} else if u.err = err; err != nil && !errors.Is(err, io.EOF) {
+	case err != nil && !errors.Is(err, io.EOF):
 		u.err = damagedArchive(err)
+	default:
+		u.err = err
 	}
 	return n, u.err
 }
@@ -112,14 +116,14 @@ func damagedArchive(err error) error {
 	return fmt.Errorf("the archive is cut off or damaged (%s); copy or write it again", err.Error())
 }
 
-// add emits a result that a tool wrote. Nobody can fix a tool's long name or
-// odd number, so neither refuses the file.
+// add emits a result that a tool wrote. The user cannot fix a tool's long name or odd
+// number, so these are repaired and not refused.
 func (in *input) add(from *result.Result) error {
-	if err := in.spend(namesSize(from)); err != nil {
+	if err := in.countWork(namesSize(from)); err != nil {
 		return err
 	}
-	r := in.hold(from)
-	fit(r)
+	r := in.copyResult(from)
+	fitLimits(r)
 	if err := in.defaultSubject(r); err != nil {
 		return err
 	}
@@ -137,15 +141,16 @@ func (in *input) addToRun(r *result.Result) error {
 	return in.add(r)
 }
 
-// hold copies r, so that overrides leave the labels that a reader reuses alone.
-func (in *input) hold(r *result.Result) *result.Result {
+// copyResult copies r, so that overrides do not change labels that a reader reuses.
+func (in *input) copyResult(r *result.Result) *result.Result {
 	labels := append(in.result.Labels[:0], r.Labels...)
 	in.result = *r
 	in.result.Labels = labels
 	return &in.result
 }
 
-func fit(r *result.Result) {
+// fitLimits repairs what Normalize would refuse in a tool's result.
+func fitLimits(r *result.Result) {
 	r.ShortenNames()
 	if score := r.Score.Value; math.Abs(score) > result.MaxNumber && !math.IsInf(score, 0) && r.Error == "" {
 		r.Error = fmt.Sprintf("the score %g is beyond the limit of ±1e15", score)

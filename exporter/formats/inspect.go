@@ -21,7 +21,7 @@ type inspectLog struct {
 	Error  struct{ Message text }
 	Eval   struct {
 		EvalID, RunID, TaskID, Task, TaskVersion, Model text
-		Created                                         stamp
+		Created                                         timestamp
 		Revision                                        struct{ Commit text }
 	}
 }
@@ -82,7 +82,7 @@ func readInspectZip(in *input, _ *layout) error {
 	}
 	in.derived = true
 	in.unpack = func() (io.Reader, error) { return head.Open() }
-	layouts, err := in.survey()
+	layouts, err := in.findLayouts()
 	if err != nil || len(layouts) == 0 || !isInspect(layouts[0].shape) {
 		return fmt.Errorf("header.json: %w", cmp.Or(err, errors.New("expected the header of an Inspect log")))
 	}
@@ -156,9 +156,10 @@ func (s *inspectSample) add(in *input, r result.Result) error {
 			r.Tokens, r.Cost = sum(number(r.Tokens), usage.value.TotalTokens).get(), sum(number(r.Cost), usage.value.TotalCost).get()
 		}
 	}
-	if len(s.Scores) == 1 { // a lone scorer speaks for the case
+	if len(s.Scores) == 1 { // a single scorer also gives the overall verdict
 		only := result.Result{}
-		if inspectRate(&only, s.Scores[0].value.Value); only.Pass != result.NoVerdict {
+		applyInspectValue(&only, s.Scores[0].value.Value)
+		if only.Pass != result.NoVerdict {
 			r.Pass, r.Reason = only.Pass, string(s.Scores[0].value.Explanation)
 		}
 	}
@@ -169,7 +170,7 @@ func (s *inspectSample) add(in *input, r result.Result) error {
 		err := score.value.Value.each(score.name, func(name string, v value) error {
 			check := checkOf(&r, name)
 			check.Reason = string(score.value.Explanation)
-			inspectRate(&check, v)
+			applyInspectValue(&check, v)
 			return in.addToRun(&check)
 		})
 		if err != nil {
@@ -179,8 +180,8 @@ func (s *inspectSample) add(in *input, r result.Result) error {
 	return nil
 }
 
-// inspectRate reads a value as Inspect's own metrics do.
-func inspectRate(r *result.Result, v value) {
+// applyInspectValue reads a value as Inspect's own metrics do.
+func applyInspectValue(r *result.Result, v value) {
 	switch word := strings.ToLower(usertext.Cut(v.text, 8)); {
 	case v.text == "C" || word == "yes" || word == "true":
 		setVerdict(r, true)
@@ -189,6 +190,6 @@ func inspectRate(r *result.Result, v value) {
 	case v.text == "P":
 		r.Score = result.Some(0.5)
 	default:
-		v.rate(r)
+		v.applyTo(r)
 	}
 }

@@ -18,8 +18,7 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// lenient lets one struct read both traceId and trace_id, and a model's output
-// hold any bytes.
+// lenient lets one struct read both traceId and trace_id, and accepts invalid UTF-8 in a model's output.
 var lenient = json.JoinOptions(
 	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true),
 )
@@ -56,14 +55,14 @@ func (in *input) eachValue(path []string, read func(*jsontext.Decoder) error) er
 	}
 	for d.PeekKind() != 0 {
 		if in.single && d.InputOffset() > 0 {
-			return in.place(errSecondDocument, d.InputOffset(), "")
+			return in.locate(errSecondDocument, d.InputOffset(), "")
 		}
 		if err := descend(d, path, record); err != nil {
-			return in.place(err, start, d.StackPointer())
+			return in.locate(err, start, d.StackPointer())
 		}
 	}
 	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
-		return in.place(err, d.InputOffset(), "")
+		return in.locate(err, d.InputOffset(), "")
 	}
 	return nil
 }
@@ -110,8 +109,8 @@ func eachField(d *jsontext.Decoder, read func(name string) error) error {
 	})
 }
 
-// place says where an error is: at its own place if it has one, else at the record's.
-func (in *input) place(err error, offset int64, pointer jsontext.Pointer) error {
+// locate adds a line number to an error: the error's own position if it has one, else the record's.
+func (in *input) locate(err error, offset int64, pointer jsontext.Pointer) error {
 	lines := 0
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		offset, pointer, err = syntax.ByteOffset, "", describeSyntax(syntax.Err)
@@ -129,8 +128,8 @@ func (in *input) place(err error, offset int64, pointer jsontext.Pointer) error 
 	return &result.LineError{Line: lineAt(in.jsonText(), offset) + lines, Err: err}
 }
 
-// placeInValue is place for JSON whose lines are not the user's.
-func placeInValue(err error) error { return (&input{derived: true}).place(err, 0, "") }
+// locateInValue is locate without line numbers, for JSON that the user did not write.
+func locateInValue(err error) error { return (&input{derived: true}).locate(err, 0, "") }
 
 func describeSyntax(err error) error {
 	switch {
@@ -154,7 +153,8 @@ func lineAt(text io.Reader, offset int64) int {
 	line, buf := 1, make([]byte, bufferSize)
 	for before := io.LimitReader(text, offset); ; {
 		n, err := before.Read(buf)
-		if line += bytes.Count(buf[:n], []byte("\n")); err != nil {
+		line += bytes.Count(buf[:n], []byte("\n"))
+		if err != nil {
 			return line
 		}
 	}

@@ -14,11 +14,11 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// findJSONTable reads JSON as a table in each way that pandas writes one, and
-// returns the first that a reader claims.
+// findJSONTable reads JSON as a table in each way that pandas writes one, and returns the
+// first that a reader matches.
 func (in *input) findJSONTable(layouts []*layout) (*reader, *layout, error) {
 	readers := in.candidates(syntaxTable)
-	if in.request && in.Format == "" { // qualm's own record with a slip must not pass for a table
+	if in.request && in.Format == "" { // a native record with a misspelt field must be refused, not read as a table
 		readers = slices.DeleteFunc(readers, func(r reader) bool { return r.format == tableFormat })
 	}
 	if len(readers) == 0 {
@@ -33,7 +33,7 @@ func (in *input) findJSONTable(layouts []*layout) (*reader, *layout, error) {
 		for _, column := range in.Map {
 			mapped = mapped || columnIndex(t.names, column) >= 0
 		}
-		if r := claimant(readers, shapeOfHeader(t.names)); mapped {
+		if r := firstMatch(readers, shapeOfHeader(t.names)); mapped {
 			return &readers[0], &layout{table: t}, nil
 		} else if r != nil && len(in.Map) == 0 {
 			in.noteUnreadLists(tables[i+1:], readers)
@@ -46,10 +46,10 @@ func (in *input) findJSONTable(layouts []*layout) (*reader, *layout, error) {
 	return nil, nil, nil
 }
 
-// noteUnreadLists tells of lists that may hold results too, since only one table is read.
+// noteUnreadLists warns of other lists that may hold results, since only one table is read.
 func (in *input) noteUnreadLists(others []*table, readers []reader) {
 	for _, t := range others {
-		if t.list != "" && claimant(readers, shapeOfHeader(t.names)) != nil {
+		if t.list != "" && firstMatch(readers, shapeOfHeader(t.names)) != nil {
 			in.notes = append(in.notes, "has a list, "+usertext.Quote(t.list)+", that was not read; if it holds results, save them as rows in a file of their own")
 		}
 	}
@@ -65,7 +65,8 @@ func (in *input) jsonTables(layouts []*layout) ([]*table, error) {
 		t, err := in.columnarTable()
 		return []*table{t}, err
 	}
-	// A document's list of rows goes before its own summary; a row goes before its list of sources.
+	// Try a list with a usual name for rows first, then the top level, then other lists, such
+	// as a row's sources.
 	var tables []*table
 	for _, l := range layouts {
 		t := in.recordTable(l)
@@ -82,7 +83,7 @@ func (in *input) jsonTables(layouts []*layout) ([]*table, error) {
 // "result.score", and a field first seen in a later row adds a column.
 func (in *input) recordTable(l *layout) *table {
 	f := &flattener{table: &table{list: strings.Join(l.path, ".")}, index: map[string]int{}}
-	_ = f.object(jsontext.NewDecoder(bytes.NewReader(l.outline), lenient)) // the rows report what is wrong
+	_ = f.object(jsontext.NewDecoder(bytes.NewReader(l.outline), lenient)) // reading the rows reports any error
 	f.table.rows = func(visit func([]string) error) error {
 		return in.eachValue(l.path, func(d *jsontext.Decoder) error {
 			clear(f.row)
@@ -99,10 +100,10 @@ type flattener struct {
 	table *table
 	index map[string]int
 	row   []string
-	name  []byte // of the field being read, after those of the objects around it
+	name  []byte // the dotted path of the field being read
 }
 
-// maxFlatName ends the flattening of objects that nest on and on.
+// maxFlatName stops the flattening of deeply nested objects.
 const maxFlatName = 128
 
 func (f *flattener) object(d *jsontext.Decoder) error {
@@ -133,10 +134,13 @@ func (f *flattener) object(d *jsontext.Decoder) error {
 func (f *flattener) set(cell string, err error) error {
 	i, known := f.index[string(f.name)]
 	if !known {
-		if i = len(f.row); i == maxColumns {
+		i = len(f.row)
+		if i == maxColumns {
 			return errTooWide
 		}
-		f.index[string(f.name)], f.row, f.table.names = i, append(f.row, ""), append(f.table.names, string(f.name))
+		f.index[string(f.name)] = i
+		f.row = append(f.row, "")
+		f.table.names = append(f.table.names, string(f.name))
 	}
 	f.row[i] = cell
 	return err
@@ -159,14 +163,15 @@ func (in *input) splitTable() (*table, error) {
 		})
 	}
 	return t, eachRecord(in, []string{"columns"}, func(name *text) error {
-		if t.names = append(t.names, string(*name)); len(t.names) > maxColumns {
+		t.names = append(t.names, string(*name))
+		if len(t.names) > maxColumns {
 			return errTooWide
 		}
 		return nil
 	})
 }
 
-// isColumnar knows {"score": [0.9, ...], ...} and {"score": {"0": 0.9, ...}, ...}.
+// isColumnar detects {"score": [0.9, ...], ...} and {"score": {"0": 0.9, ...}, ...}.
 func isColumnar(s shape) bool {
 	for name, column := range s {
 		list := column.Kind() == '[' && (len(s.at(name)) == 0 || len(s) > 2)
@@ -191,7 +196,7 @@ func (c *columnCells) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 }
 
 func (in *input) columnarTable() (*table, error) {
-	if _, err := in.whole(in.text(), "a table written column by column", `write it with orient="records"`); err != nil {
+	if _, err := in.readAll(in.text(), "a table written column by column", `write it with orient="records"`); err != nil {
 		return nil, err
 	}
 	t, columns := &table{}, fields[columnCells]{}
@@ -201,7 +206,8 @@ func (in *input) columnarTable() (*table, error) {
 		}
 		columns = *all
 		for _, c := range columns {
-			if t.names = append(t.names, c.name); len(c.value) != len(columns[0].value) {
+			t.names = append(t.names, c.name)
+			if len(c.value) != len(columns[0].value) {
 				return unknownFormat(": its lists differ in length, so they are not the columns of a table")
 			}
 		}

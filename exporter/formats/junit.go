@@ -78,7 +78,7 @@ func readJUnit(in *input, _ *layout) error {
 	return &result.LineError{Line: line, Err: err}
 }
 
-// suite reads to the end of the element that it is in. What a suite says holds for all inside it.
+// suite reads to the end of the current element. A suite's fields apply to everything inside it.
 func (j *junitReader) suite(r result.Result, depth int) error {
 	if depth > maxSuiteDepth {
 		return fmt.Errorf("the suites are nested deeper than the limit of %d levels", maxSuiteDepth)
@@ -115,7 +115,7 @@ func (j *junitReader) element(r *result.Result, start xml.StartElement, depth in
 		}
 		err := j.d.DecodeElement(&list, &start)
 		r.Subject = cmp.Or(list.Properties.get("model"), r.Subject)
-		list.Properties.describe(r)
+		list.Properties.applyTo(r)
 		return err
 	case name == "testcase":
 		var c junitCase
@@ -148,7 +148,7 @@ func (j *junitReader) enter(r result.Result, start xml.StartElement) (_ result.R
 	return r, nil
 }
 
-func (ps junitProperties) describe(r *result.Result) {
+func (ps junitProperties) applyTo(r *result.Result) {
 	r.Subject = cmp.Or(ps.get("subject", "agent"), r.Subject)
 	r.Version = cmp.Or(ps.get("version"), r.Version)
 	r.Env = cmp.Or(ps.get("env", "environment"), r.Env)
@@ -160,18 +160,20 @@ func (ps junitProperties) describe(r *result.Result) {
 func (j *junitReader) add(r result.Result, c *junitCase) error {
 	// pytest lists a failed test again when its teardown breaks as well.
 	again := c.Error != nil && j.previous.Failure != nil && c.Name == j.previous.Name && c.Class == j.previous.Class
-	if j.previous = *c; again {
+	j.previous = *c
+	if again {
 		return nil
 	}
-	c.Properties.describe(&r)
-	c.judge(&r)
+	c.Properties.applyTo(&r)
+	c.setOutcome(&r)
 	if c.Time != "" {
-		r.Latency, _ = decimalPoint.parse(c.Time, false) // a duration that cannot be read is none
+		r.Latency, _ = decimalPoint.parse(c.Time, false) // an unreadable duration is ignored
 	}
 	if j.promptfoo {
 		return j.addPromptfoo(r, c)
 	}
-	if r.Case = c.Name; c.Class != "" && !strings.HasPrefix(c.Name, c.Class+" ") && c.Class != c.Name {
+	r.Case = c.Name
+	if c.Class != "" && !strings.HasPrefix(c.Name, c.Class+" ") && c.Class != c.Name {
 		r.Case = c.Class + "." + c.Name
 	}
 	check := checkOf(&r, r.Case)
@@ -179,16 +181,18 @@ func (j *junitReader) add(r result.Result, c *junitCase) error {
 	if function, parameter, found := strings.Cut(c.Name, "["); found && function != "" && strings.HasSuffix(parameter, "]") {
 		check.Check, check.Case = strings.TrimSuffix(r.Case, "["+parameter), strings.TrimSuffix(parameter, "]")
 	}
-	c.judge(&check)
+	c.setOutcome(&check)
 	check.Judge = c.Properties.get("judge")
-	check.Score, r.Cost, r.Tokens = c.Properties.number("score"), c.Properties.number("cost", "cost_usd"), c.Properties.number("tokens", "total_tokens")
+	check.Score = c.Properties.number("score")
+	r.Cost = c.Properties.number("cost", "cost_usd")
+	r.Tokens = c.Properties.number("tokens", "total_tokens")
 	if err := j.in.addToRun(&r); err != nil {
 		return err
 	}
 	return j.in.addToRun(&check)
 }
 
-func (c *junitCase) judge(r *result.Result) {
+func (c *junitCase) setOutcome(r *result.Result) {
 	switch {
 	case c.Failure != nil:
 		r.Pass, r.Reason = result.Failed, c.Failure.String()
@@ -211,7 +215,8 @@ func (j *junitReader) addPromptfoo(r result.Result, c *junitCase) error {
 		r.Subject, r.Suite = m[1], ""
 		r.Labels.Set("prompt", m[2])
 	}
-	if r.Case = promptfooTestNumber.ReplaceAllString(c.Name, ""); c.Failure != nil {
+	r.Case = promptfooTestNumber.ReplaceAllString(c.Name, "")
+	if c.Failure != nil {
 		r.Reason = cmp.Or(strings.TrimSpace(c.Failure.Text), r.Reason)
 	}
 	return j.in.addToRun(&r)

@@ -17,7 +17,7 @@ type langfuseScore struct {
 	ID, Name, DataType, StringValue, Comment, Source, Environment text
 	TraceID, TraceName, SessionID, DatasetRunID                   text
 	Value                                                         value
-	Timestamp                                                     stamp
+	Timestamp                                                     timestamp
 	Subject                                                       struct{ Kind, ID, TraceID text }
 	Trace                                                         ifObject[struct{ Name text }]
 }
@@ -26,7 +26,7 @@ type langfuseScore struct {
 type langfuseTrace struct {
 	Trace                                   *langfuseTrace
 	ID, Name, Environment, Release, Version text
-	Timestamp                               stamp
+	Timestamp                               timestamp
 	Latency, TotalCost                      number
 	Scores                                  []ifObject[langfuseScore] // a list of traces has only their ids
 	Observations                            []ifObject[struct{ UsageDetails, CostDetails struct{ Total number } }]
@@ -41,15 +41,14 @@ func isLangfuseTrace(s shape) bool {
 		s["trace"].Kind() == '{' && s.at("trace").has("id", "timestamp") && s.hasAny("observations", "scores")
 }
 
-// ReadLangfuseScore reads one score of Langfuse's v3 API. A score does not say
-// whose it is, so unless o names the subject, traceName is asked for the name
-// of the score's trace; a score on a session or an experiment gives it no id.
-// A correction is no result, and emits nothing.
+// ReadLangfuseScore reads one score of Langfuse's v3 API. A score has no subject, so
+// unless o gives one, the subject is traceName of the score's trace id. That id is empty
+// for a score on a session or an experiment. A correction emits nothing.
 func ReadLangfuseScore(score []byte, traceName func(traceID string) string, o Options, emit func(*result.Result) error) error {
 	in := requestInput(o, emit)
 	var s langfuseScore
 	if err := json.Unmarshal(score, &s, lenient); err != nil {
-		return placeInValue(err)
+		return locateInValue(err)
 	}
 	if o.Subject == "" {
 		s.TraceName = text(traceName(string(s.traceID())))
@@ -62,7 +61,7 @@ func readLangfuseScores(in *input, l *layout) error {
 }
 
 func readLangfuseCSV(in *input, l *layout) error {
-	columns, err := profile(l.table)
+	columns, err := scanColumns(l.table)
 	if err != nil {
 		return err
 	}
@@ -85,13 +84,15 @@ func readLangfuseCSV(in *input, l *layout) error {
 		}
 		if s.Value.text != "" && strings.Contains(s.Value.text, ",") && looksNumeric(s.Value.text) {
 			n, err := numbers.parse(s.Value.text, false)
-			if s.Value.text = fmt.Sprint(n.Value); err != nil {
+			s.Value.text = fmt.Sprint(n.Value)
+			if err != nil {
 				return fmt.Errorf(`column "value": %w`, err)
 			}
 		}
 		if at := cell("timestamp"); at != "" {
 			t, err := dates.parse(string(at))
-			if s.Timestamp = stamp(t); err != nil {
+			s.Timestamp = timestamp(t)
+			if err != nil {
 				return fmt.Errorf(`column "timestamp": %w`, err)
 			}
 		}
@@ -131,14 +132,14 @@ func (s *langfuseScore) add(in *input, trace *result.Result) error {
 	case s.DataType == "BOOLEAN" && flag != result.NoVerdict:
 		setVerdict(&r, flag == result.Passed)
 	default:
-		s.Value.rate(&r)
+		s.Value.applyTo(&r)
 	}
 	return in.add(&r)
 }
 
 var uuid = regexp.MustCompile(`[ :_/-]*[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`)
 
-// withoutUUID keeps a name that holds the id of one call from making a series for each call.
+// withoutUUID removes a call's id from a name, which would otherwise make a series for each call.
 func withoutUUID(name string) string {
 	if strings.Count(name, "-") < 4 {
 		return name

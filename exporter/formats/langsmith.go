@@ -11,7 +11,7 @@ import (
 type langSmithFeedback struct {
 	ID, Key, Comment, RunID, SessionID text
 	Score, Value                       value
-	CreatedAt                          stamp
+	CreatedAt                          timestamp
 	Extra                              struct{ Error value }
 	FeedbackSource                     struct{ Type text }
 }
@@ -19,7 +19,7 @@ type langSmithFeedback struct {
 // langSmithRun is one call, which is what qualm calls a case.
 type langSmithRun struct {
 	ID, Name, Status, Error, SessionID text
-	StartTime, EndTime                 stamp
+	StartTime, EndTime                 timestamp
 	TotalTokens, TotalCost             number
 	FeedbackStats                      langSmithStats
 }
@@ -32,7 +32,7 @@ type langSmithStats = fields[struct {
 
 type langSmithWebhook struct {
 	RuleID        text
-	EndTime       stamp
+	EndTime       timestamp
 	Runs          []langSmithRun
 	FeedbackStats langSmithStats
 }
@@ -45,7 +45,7 @@ func isLangSmithWebhook(s shape) bool { return s.has("ruleid", "runs") }
 
 func isLangSmithRun(s shape) bool { return s.has("id", "runtype", "starttime") }
 
-// isLangSmithTable knows an experiment's results as to_pandas gives them.
+// isLangSmithTable detects an experiment's results as to_pandas writes them.
 func isLangSmithTable(s shape) bool { return s.has("exampleid", "executiontime", "id") }
 
 func langSmithColumn(header string) string {
@@ -66,8 +66,9 @@ func readLangSmithFeedback(in *input, l *layout) error {
 		}
 		// A session may be an experiment or an endless project, so it is neither a run nor a suite.
 		r.Labels.Set("session", string(f.SessionID))
-		if f.Value.rate(&r); f.Score.kind != 0 {
-			f.Score.rate(&r)
+		f.Value.applyTo(&r)
+		if f.Score.kind != 0 {
+			f.Score.applyTo(&r)
 		}
 		if f.Extra.Error.kind == 't' {
 			r.Error, r.Reason = cmp.Or(r.Reason, "the evaluator failed"), ""
@@ -117,7 +118,7 @@ func (run *langSmithRun) result() result.Result {
 
 func (run *langSmithRun) add(in *input) error {
 	r := run.result()
-	if run.Status != "pending" { // its id is kept for when it has ended
+	if run.Status != "pending" { // storing it early would make the finished one a duplicate
 		if err := in.add(&r); err != nil {
 			return err
 		}
@@ -130,7 +131,8 @@ func addLangSmithStats(in *input, overall *result.Result, stats langSmithStats) 
 	for _, key := range stats {
 		add := func(n number, id string, describe func(*result.Result)) error {
 			r := checkOf(overall, key.name)
-			if r.N = n.count(); overall.ID != "" {
+			r.N = n.count()
+			if overall.ID != "" {
 				r.ID = overall.ID + id
 			}
 			describe(&r)

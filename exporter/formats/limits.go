@@ -11,23 +11,23 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// A few bytes of a request can stand for much memory or much work. These limits
-// hold for requests only: a file is read on its owner's machine.
+// A small request can cost much memory or CPU. These limits apply only to requests, since
+// a file is read on its owner's machine.
 const (
 	// maxRecordMemory bounds the values that are decoded from one JSON record, apart from their text.
 	maxRecordMemory = 32 << 20
 	// leastValueMemory allows for the name or the map entry that goes with a small value.
 	leastValueMemory = 32
-	// fieldMemory is what telling the format takes for each field of the first record.
+	// fieldMemory is what format detection allocates for each field of the first record.
 	fieldMemory = 64
 
-	// maxWork bounds the bytes of names and cells that are gone through, as often as they are repeated.
+	// maxWork bounds the bytes of names and cells that are processed, counting each repeat.
 	maxWork = 4 << 30
-	// cellWork is what an empty cell of a table counts for.
+	// cellWork is the work counted for each cell of a table, even an empty one.
 	cellWork = 16
 )
 
-// ErrTooLarge is the refusal of content that would take too much memory or work to read.
+// ErrTooLarge is returned for content that would take too much memory or work to read.
 var ErrTooLarge = errors.New("over the limit")
 
 var (
@@ -50,7 +50,8 @@ func (m *recordMeter) add(size int) error {
 	if m == nil {
 		return nil
 	}
-	if m.used += size; m.used > maxRecordMemory {
+	m.used += size
+	if m.used > maxRecordMemory {
 		return errRecordTooLarge
 	}
 	return nil
@@ -71,13 +72,13 @@ func (m *recordMeter) options() json.Options {
 
 // unmarshal decodes JSON that is in memory, within the limit for a record.
 func unmarshal(data []byte, into any) error {
-	if len(data) <= bufferSize { // too short to pass the limit
+	if len(data) <= bufferSize { // too short to exceed the limit
 		return json.Unmarshal(data, into, lenient)
 	}
 	return json.Unmarshal(data, into, new(recordMeter).options())
 }
 
-// meter returns a meter for the records of a request, unless it is too short to pass the limit.
+// meter returns a meter for a request's records, or nil if the request is too short to exceed the limit.
 func (in *input) meter() *recordMeter {
 	if !in.request || in.unpack == nil && in.data.Size() <= bufferSize {
 		return nil
@@ -85,8 +86,8 @@ func (in *input) meter() *recordMeter {
 	return &recordMeter{}
 }
 
-// spend counts work towards a request's limit.
-func (in *input) spend(work int) error {
+// countWork adds work towards a request's limit.
+func (in *input) countWork(work int) error {
 	in.work += int64(work)
 	if in.request && in.work > maxWork {
 		return errTooMuchWork
@@ -94,7 +95,7 @@ func (in *input) spend(work int) error {
 	return nil
 }
 
-// namesSize returns the length of the texts that are read whole to be shortened.
+// namesSize returns the bytes that shortening r's names has to read.
 func namesSize(r *result.Result) int {
 	size := len(r.Subject) + len(r.Check) + len(r.Suite) + len(r.Env) + len(r.Run) + len(r.Case) +
 		len(r.ID) + len(r.Version) + len(r.Judge) + len(r.Grade)
@@ -109,7 +110,7 @@ func (in *input) metered(t *table) *table {
 	rows := t.rows
 	t.rows = func(visit func([]string) error) error {
 		return rows(func(cells []string) error {
-			if err := in.spend(cellWork * len(cells)); err != nil {
+			if err := in.countWork(cellWork * len(cells)); err != nil {
 				return err
 			}
 			return visit(cells)

@@ -17,7 +17,7 @@ type lmEvalResults struct {
 	Versions  map[string]text
 	NSamples  map[string]struct{ Effective number }
 	ModelName text
-	Date      stamp
+	Date      timestamp
 	Config    struct {
 		Model     text
 		ModelArgs value
@@ -101,7 +101,7 @@ func readLMEvalSamples(in *input, l *layout) error {
 				continue
 			}
 			r := checkOf(&run, lmEvalCheck(f.name, filter))
-			f.value.rate(&r)
+			f.value.applyTo(&r)
 			if err := in.addToRun(&r); err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 
 type mlflowAssessment struct {
 	AssessmentID, AssessmentName, Name, TraceID, Rationale text
-	CreateTime, CreateTimeMs                               stamp
+	CreateTime, CreateTimeMs                               timestamp
 	Source                                                 struct{ SourceType, SourceID text }
 	Metadata                                               fields[text]
 	Error                                                  value // where older versions have it
@@ -27,7 +27,7 @@ type mlflowTrace struct {
 	Trace                             ifObject[*mlflowTrace] // a data frame's row repeats itself here as text
 	TraceID, State, ExecutionDuration text
 	ExecutionDurationMs               number
-	RequestTime                       stamp
+	RequestTime                       timestamp
 	TraceMetadata, Tags               fields[value]
 	Assessments                       []mlflowAssessment
 }
@@ -76,14 +76,16 @@ func (a *mlflowAssessment) add(in *input, trace *result.Result) error {
 		r := checkOf(trace, name)
 		r.Run, r.Case, r.Time = run, cmp.Or(string(a.TraceID), r.Case), cmp.Or(a.CreateTime.get(), a.CreateTimeMs.get(), r.Time)
 		r.Reason, r.Error = string(a.Rationale), message
-		if r.Human = a.Source.SourceType == "HUMAN"; !r.Human {
+		r.Human = a.Source.SourceType == "HUMAN"
+		if !r.Human {
 			r.Judge = string(a.Source.SourceID)
 		}
-		if r.ID = string(a.AssessmentID); parts > 0 && r.ID != "" {
+		r.ID = string(a.AssessmentID)
+		if parts > 0 && r.ID != "" {
 			r.ID += "/" + strconv.Itoa(parts)
 		}
 		parts++
-		v.rate(&r)
+		v.applyTo(&r)
 		return in.add(&r)
 	})
 }
@@ -112,18 +114,19 @@ func (t *mlflowTrace) add(in *input) error {
 	}
 	corrected := map[text]bool{} // by a person
 	for _, a := range t.Assessments {
-		if r.Run = cmp.Or(r.Run, a.run()); a.Overrides != "" && a.Source.SourceType == "HUMAN" {
+		r.Run = cmp.Or(r.Run, a.run())
+		if a.Overrides != "" && a.Source.SourceType == "HUMAN" {
 			corrected[a.Overrides] = true
 		}
 	}
 	var err error
-	if t.State != "IN_PROGRESS" { // its id is kept for when it has ended
+	if t.State != "IN_PROGRESS" { // storing it early would make the finished one a duplicate
 		err = in.add(&r)
 	}
 	for i := 0; err == nil && i < len(t.Assessments); i++ {
 		a := &t.Assessments[i]
 		if corrected[a.AssessmentID] && a.Source.SourceType != "HUMAN" {
-			a.Valid = verdict(result.Passed) // beside the person's verdict, it shows their disagreement
+			a.Valid = verdict(result.Passed) // keep the overridden verdict, so that the disagreement with the person is counted
 		}
 		err = a.add(in, &r)
 	}

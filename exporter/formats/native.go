@@ -14,8 +14,8 @@ import (
 
 const nativeFormat = "qualm"
 
-// isNative claims a record that names a subject, and one whose fields are all
-// qualm's or slips of them, so that a misspelt field is reported and not dropped.
+// isNative matches a record that has a subject, or only qualm's fields and misspellings of
+// them. A misspelt field is then reported and not dropped.
 func isNative(s shape) bool {
 	if s["subject"].Kind() == '"' {
 		return true
@@ -24,25 +24,25 @@ func isNative(s shape) bool {
 		if kind := value.Kind(); name != "labels" && (kind == '[' || kind == '{') {
 			return false
 		}
-		if !isOwnField(name) {
+		if !isNativeField(name) {
 			return false
 		}
 	}
 	return true
 }
 
-func isOwnField(name string) bool {
+func isNativeField(name string) bool {
 	nearest := fold(usertext.Nearest(name, result.Fields()))
 	if _, isHeader := knownColumns[name]; isHeader {
 		return name == nearest
 	}
-	// Short words are all near each other: "tone" is no slip of "time".
+	// Allow fewer edits in short words: "tone" is not a misspelling of "time".
 	return levenshtein.ComputeDistance(usertext.Cut(name, 20), nearest) <= min(2, len(name)-3)
 }
 
 // readNative streams qualm's own records through the reader that requests use.
 func readNative(in *input, l *layout) error {
-	// Only a file that names no subject takes its own name: a lone record without one is a mistake.
+	// The file's name is the subject only if no record has one. A single missing subject is a mistake.
 	unnamed := !in.request && !l.shape.has("subject")
 	emit := func(r *result.Result) error {
 		if unnamed && r.Subject != "" && in.Subject == "" {

@@ -23,19 +23,19 @@ const (
 	OTLPJSON
 )
 
-// Rejected is the partial success of an OTLP request: how many of its log
-// records or spans held an evaluation that could not be taken, and why the first could not.
+// Rejected is the partial success of an OTLP request: the number of log records or spans
+// with an invalid evaluation, and the reason for the first.
 type Rejected struct {
 	Count  int
 	Reason string
 }
 
-// ErrNotOTLP is the refusal of a body that cannot be decoded.
+// ErrNotOTLP is returned for a body that cannot be decoded.
 var ErrNotOTLP = errors.New("not an OTLP export request, or one that is cut off")
 
-// ReadOTLPLogs reads the body of a request to /v1/logs. Records that are no
-// evaluation are ignored. Each result has an id made of its content, so that
-// a retried export counts once. An error is ErrNotOTLP, ErrTooLarge or emit's.
+// ReadOTLPLogs reads the body of a request to /v1/logs, and ignores records that are not
+// evaluations. Each result's id is a hash of its content, so a retried export counts once.
+// An error is ErrNotOTLP, ErrTooLarge or emit's.
 func ReadOTLPLogs(body []byte, encoding OTLPEncoding, o Options, emit func(*result.Result) error) (Rejected, error) {
 	return newOTLPReader(requestInput(o, emit), encoding).logs(body)
 }
@@ -67,11 +67,11 @@ func (o *otlpReader) logsPiece(request []byte, continued bool) error {
 	}
 	for _, resource := range logs.ResourceLogs().All() {
 		if !continued {
-			o.service = o.describe(result.Result{}, resource.Resource().Attributes())
+			o.service = o.withAttributes(result.Result{}, resource.Resource().Attributes())
 		}
 		for _, scope := range resource.ScopeLogs().All() {
 			for _, record := range scope.LogRecords().All() {
-				if err := o.tolerate(o.logRecord(&o.service, record)); err != nil {
+				if err := o.rejectIfInvalid(o.logRecord(&o.service, record)); err != nil {
 					return err
 				}
 			}
@@ -87,11 +87,11 @@ func (o *otlpReader) tracesPiece(request []byte, continued bool) error {
 	}
 	for _, resource := range traces.ResourceSpans().All() {
 		if !continued {
-			o.service = o.describe(result.Result{}, resource.Resource().Attributes())
+			o.service = o.withAttributes(result.Result{}, resource.Resource().Attributes())
 		}
 		for _, scope := range resource.ScopeSpans().All() {
 			for _, span := range scope.Spans().All() {
-				if err := o.tolerate(o.span(&o.service, span)); err != nil {
+				if err := o.rejectIfInvalid(o.span(&o.service, span)); err != nil {
 					return err
 				}
 			}
@@ -100,8 +100,8 @@ func (o *otlpReader) tracesPiece(request []byte, continued bool) error {
 	return nil
 }
 
-// tolerate counts a bad record, and passes any other error on.
-func (o *otlpReader) tolerate(err error) error {
+// rejectIfInvalid counts an invalid record as rejected. It returns only errors that must stop the request.
+func (o *otlpReader) rejectIfInvalid(err error) error {
 	if err == nil || o.emitFailed {
 		return err
 	}
@@ -110,7 +110,8 @@ func (o *otlpReader) tolerate(err error) error {
 }
 
 func (o *otlpReader) reject(err error) {
-	if o.rejected.Count++; o.rejected.Count == 1 {
+	o.rejected.Count++
+	if o.rejected.Count == 1 {
 		o.rejected.Reason = err.Error()
 	}
 }
@@ -155,10 +156,10 @@ func readOTLPJSON(in *input, l *layout) error {
 	})
 }
 
-// readOTLPProtobuf tries both signals: the first field of a span is bytes and
-// that of a log record a time, so neither decodes as the other.
+// readOTLPProtobuf tries logs, then traces. Neither decodes as the other: a span's first
+// field is bytes, and a log record's is a time.
 func readOTLPProtobuf(in *input, _ *layout) error {
-	request, err := in.whole(in.bytes(), "the OTLP request", "send smaller batches")
+	request, err := in.readAll(in.bytes(), "the OTLP request", "send smaller batches")
 	if err != nil {
 		return err
 	}
@@ -169,7 +170,7 @@ func readOTLPProtobuf(in *input, _ *layout) error {
 	return err
 }
 
-// noneRejected holds a recording to the rule for files: it is stored whole or not at all.
+// noneRejected turns a partial success into an error, since a file is stored whole or not at all.
 func noneRejected(rejected Rejected, err error) error {
 	if err == nil && rejected.Count > 0 {
 		return errors.New(rejected.Reason)

@@ -29,7 +29,7 @@ type otlpReader struct {
 	in         *input
 	encoding   OTLPEncoding
 	labels     []result.Label // each with the attribute that holds it
-	service    result.Result  // what the current resource says
+	service    result.Result  // the fields that the current resource sets
 	rejected   Rejected
 	emitFailed bool
 
@@ -54,9 +54,9 @@ func newOTLPReader(in *input, encoding OTLPEncoding) *otlpReader {
 	return o
 }
 
-// describe adds what the attributes of a resource, a span or an event say
-// about whose result it is. The nearer to the evaluation, the later they come.
-func (o *otlpReader) describe(r result.Result, attributes pcommon.Map) result.Result {
+// withAttributes returns r with the identifying fields that the attributes set. Call it
+// for the resource, then the span, then the event, so that the innermost wins.
+func (o *otlpReader) withAttributes(r result.Result, attributes pcommon.Map) result.Result {
 	var service, agent, target, oldEnv string
 	copied := false
 	for key, v := range attributes.All() {
@@ -82,18 +82,19 @@ func (o *otlpReader) describe(r result.Result, attributes pcommon.Map) result.Re
 		}
 		for _, l := range o.labels {
 			if l.Value == key {
-				if !copied { // the resource's labels serve its other records too
+				if !copied { // the resource's other records share its labels
 					r.Labels, copied = slices.Clone(r.Labels), true
 				}
 				r.Labels.Set(l.Name, v.AsString())
 			}
 		}
 	}
-	r.Subject, r.Env = cmp.Or(target, agent, r.Subject, service), cmp.Or(r.Env, oldEnv)
+	r.Subject = cmp.Or(target, agent, r.Subject, service)
+	r.Env = cmp.Or(r.Env, oldEnv)
 	return r
 }
 
-// origin is where an evaluation was recorded, which tells it from an equal one.
+// origin is where an evaluation was recorded. It distinguishes evaluations that are otherwise equal.
 type origin struct {
 	trace    pcommon.TraceID
 	span     pcommon.SpanID
@@ -119,7 +120,7 @@ func (o *otlpReader) logRecord(service *result.Result, record plog.LogRecord) er
 	if name != evaluationEvent && (name != "" || attribute(attributes, evaluationName) == "") {
 		return nil
 	}
-	r := o.describe(*service, attributes)
+	r := o.withAttributes(*service, attributes)
 	r.Time = result.Time(cmp.Or(record.Timestamp(), record.ObservedTimestamp()))
 	return o.evaluation(&r, attributes, origin{record.TraceID(), record.SpanID(), record.ObservedTimestamp()})
 }
@@ -180,22 +181,24 @@ func setScore(r *result.Result, key string, v pcommon.Value) (err error) {
 	return nil
 }
 
-// span takes every good evaluation of a span, and returns the first bad one's error.
+// span emits every valid evaluation of a span, and returns the error of the first invalid one.
 func (o *otlpReader) span(service *result.Result, span ptrace.Span) (err error) {
 	attributes, at := span.Attributes(), origin{trace: span.TraceID(), span: span.SpanID()}
-	call := o.describe(*service, attributes)
-	call.Time, call.Case = result.Time(cmp.Or(span.EndTimestamp(), span.StartTimestamp())), cmp.Or(call.Case, at.name())
+	call := o.withAttributes(*service, attributes)
+	call.Time = result.Time(cmp.Or(span.EndTimestamp(), span.StartTimestamp()))
+	call.Case = cmp.Or(call.Case, at.name())
 	evaluations := 0
-	take := func(next error) {
-		if evaluations++; err == nil || o.emitFailed {
+	keepError := func(next error) {
+		evaluations++
+		if err == nil || o.emitFailed {
 			err = cmp.Or(next, err)
 		}
 	}
 	for _, event := range span.Events().All() {
 		if event.Name() == evaluationEvent && !o.emitFailed {
-			r := o.describe(call, event.Attributes())
+			r := o.withAttributes(call, event.Attributes())
 			r.Time = cmp.Or(result.Time(event.Timestamp()), r.Time)
-			take(o.evaluation(&r, event.Attributes(), at))
+			keepError(o.evaluation(&r, event.Attributes(), at))
 		}
 	}
 	if evaluations == 0 && attribute(attributes, evaluationName) != "" {
@@ -203,11 +206,11 @@ func (o *otlpReader) span(service *result.Result, span ptrace.Span) (err error) 
 	}
 	for _, annotation := range openInferenceAnnotations(attributes) {
 		if r := call; !o.emitFailed {
-			take(o.evaluation(&r, annotation, at))
+			keepError(o.evaluation(&r, annotation, at))
 		}
 	}
 	if evaluations > 0 && !o.emitFailed && describeCall(&call, span) {
-		take(o.add(&call, at))
+		keepError(o.add(&call, at))
 	}
 	return err
 }
@@ -215,7 +218,7 @@ func (o *otlpReader) span(service *result.Result, span ptrace.Span) (err error) 
 // describeCall makes r the overall result of a model call, if the span is one.
 func describeCall(r *result.Result, span ptrace.Span) bool {
 	count := func(key string) number {
-		n, _ := parseNumber(attribute(span.Attributes(), key)) // what is no number is no usage
+		n, _ := parseNumber(attribute(span.Attributes(), key)) // a value that is not a number is ignored
 		return number(n)
 	}
 	r.Tokens = cmp.Or(sum(count("gen_ai.usage.input_tokens"), count("gen_ai.usage.output_tokens")), count("llm.token_count.total")).get()
@@ -259,15 +262,17 @@ var openInferenceNames = map[string]string{
 	"explanation": "gen_ai.evaluation.explanation", "annotator_kind": "gen_ai.evaluation.evaluator.type",
 }
 
-// add derives an id from all of the record, its time included, and from its
-// position among identical ones. Without a time or a trace, a retry cannot be
-// told from a new result that looks the same, so there is none.
+// add derives an id from the whole record, its time included, and from its position among
+// identical ones. A record with neither a time nor a trace gets no id, since a retry would
+// look the same as a new result.
 func (o *otlpReader) add(r *result.Result, at origin) error {
 	if r.Subject == "" && o.in.Subject == "" && o.in.request {
 		return &result.FieldError{Field: "service.name", Problem: "is required; set it on the resource, or gen_ai.agent.name on the record"}
 	}
 	if r.Time != 0 || !at.trace.IsEmpty() {
-		o.buf = append(append(r.Append(o.buf[:0]), at.trace[:]...), at.span[:]...)
+		o.buf = r.Append(o.buf[:0])
+		o.buf = append(o.buf, at.trace[:]...)
+		o.buf = append(o.buf, at.span[:]...)
 		o.buf = binary.LittleEndian.AppendUint64(o.buf, uint64(at.observed))
 		hash := xxh3.Hash128(o.buf)
 		o.seen[hash.Hi]++

@@ -12,9 +12,9 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// pdata decodes a request whole, and takes up to 200 bytes for an element (a
-// record, an event, an attribute or a value) that was sent as two. So a large
-// request is split into small ones, which are decoded in turn.
+// pdata decodes a whole request at once, and allocates up to 200 bytes for an element (a
+// record, event, attribute or value) that was two bytes on the wire. So a large request is
+// split into small ones, which are decoded in turn.
 const (
 	// maxElements bounds what is decoded at once, and so a single record or resource.
 	maxElements = 250_000
@@ -74,9 +74,9 @@ type otlpSyntax interface {
 type otlpSplitter struct {
 	syntax otlpSyntax
 	path   otlpPath
-	// decode takes a piece. One that is continued has the resource of the piece before it.
+	// decode decodes one piece. continued says that it has the same resource as the piece before.
 	decode func(request []byte, continued bool) error
-	// reject is told of a record that is left out.
+	// reject is called for each record that is left out.
 	reject func(error)
 }
 
@@ -114,7 +114,8 @@ func (s *otlpSplitter) split(message []byte, level int) error {
 		case size > maxElements && s.syntax.elements(child, field.holds) > maxElements:
 			s.reject(errRecordTooWide)
 		default:
-			content, gathered = s.syntax.appendTo(content, field, child), gathered+size
+			content = s.syntax.appendTo(content, field, child)
+			gathered += size
 		}
 		return nil
 	})
@@ -129,7 +130,8 @@ func (s *otlpSplitter) splitResource(message []byte) error {
 	var content []byte
 	size := 0
 	err := s.syntax.each(message, resourceField, func(resource []byte) error {
-		if size += 1 + s.syntax.elements(resource, resourceField.holds); size > maxElements {
+		size += 1 + s.syntax.elements(resource, resourceField.holds)
+		if size > maxElements {
 			return errResourceTooWide
 		}
 		content = s.syntax.appendTo(content, resourceField, resource)
@@ -144,7 +146,7 @@ func (s *otlpSplitter) splitResource(message []byte) error {
 	return s.split(message, scopeLevel)
 }
 
-// request wraps a message whose children are at a level in the messages above it.
+// request wraps a message, whose children are at the given level, into a whole request.
 func (s *otlpSplitter) request(message []byte, level int) []byte {
 	for above := level - 1; above >= resourceLevel; above-- {
 		message = s.syntax.enclose(s.path[above], s.syntax.appendTo(nil, s.path[above], message))
@@ -152,7 +154,7 @@ func (s *otlpSplitter) request(message []byte, level int) []byte {
 	return message
 }
 
-// otlpMessage is a type of message, as far as counting its elements goes.
+// otlpMessage is a message type. It tells which fields to count.
 type otlpMessage uint8
 
 const (
@@ -196,8 +198,9 @@ func (protobufSyntax) elements(message []byte, kind otlpMessage) int {
 			if !counts {
 				return nil
 			}
-			if count++; count > maxElements {
-				return errEnough
+			count++
+			if count > maxElements {
+				return errStop
 			}
 			if child == plainMessage {
 				return nil
@@ -206,7 +209,7 @@ func (protobufSyntax) elements(message []byte, kind otlpMessage) int {
 		})
 	}
 	if err := walk(message, kind); err != nil {
-		return max(count, len(message)/2) // pdata may read on where this could not
+		return max(count, len(message)/2) // pdata may parse further than this did, so assume the worst
 	}
 	return count
 }
@@ -301,7 +304,7 @@ func (jsonSyntax) each(message []byte, field otlpField, visit func([]byte) error
 }
 
 func (jsonSyntax) appendTo(content []byte, field otlpField, message []byte) []byte {
-	if field == resourceField { // it is no list, so the last one counts
+	if field == resourceField { // not a list, so the last one wins
 		content = content[:0]
 	} else if len(content) > 0 {
 		content = append(content, ',')

@@ -11,7 +11,7 @@ import (
 type phoenixAnnotation struct {
 	ID, Name, AnnotatorKind    text
 	SpanID, TraceID, SessionID text
-	CreatedAt                  stamp
+	CreatedAt                  timestamp
 	Result                     struct {
 		Score              number
 		Label, Explanation text
@@ -32,7 +32,7 @@ func readPhoenix(in *input, l *layout) error {
 // phoenixRun is one repetition of one example, in a downloaded experiment.
 type phoenixRun struct {
 	ExampleID, Error                                  text
-	EndTime                                           stamp
+	EndTime                                           timestamp
 	LatencyMs, PromptTokenCount, CompletionTokenCount number
 	Annotations                                       []struct {
 		Name, AnnotatorKind, Label, Explanation, Error text

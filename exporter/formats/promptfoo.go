@@ -12,13 +12,13 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// promptfooFile is what promptfoo's JSON says about all of its rows.
+// promptfooFile holds the fields of promptfoo's JSON that apply to all rows.
 type promptfooFile struct {
 	EvalID       text
-	CreatedAt    stamp
-	Timestamp    stamp // where the summary is the whole file
+	CreatedAt    timestamp
+	Timestamp    timestamp // where the summary is the whole file
 	ShareableURL text
-	Results      ifObject[struct{ Timestamp stamp }]
+	Results      ifObject[struct{ Timestamp timestamp }]
 	Config       struct {
 		Description text
 		Tags        fields[value]
@@ -121,7 +121,7 @@ func (row *promptfooRow) add(in *input, r result.Result) error {
 		r.Latency, r.Cost = row.LatencyMs.seconds(), row.Cost.get()
 		r.Tokens = cmp.Or(usage.Total, sum(usage.Prompt, usage.Completion)).get()
 	}
-	checks := row.judge(&r)
+	checks := row.setOutcome(&r)
 	if err := in.addToRun(&r); err != nil {
 		return err
 	}
@@ -161,10 +161,10 @@ func promptfooCase(description string, vars fields[value]) string {
 	return strings.Join(pairs, ", ")
 }
 
-// judge gives r the outcome of the case as a whole, and returns its checks.
-func (row *promptfooRow) judge(r *result.Result) []promptfooGrade {
+// setOutcome sets the overall outcome of the case in r, and returns its checks.
+func (row *promptfooRow) setOutcome(r *result.Result) []promptfooGrade {
 	grade := row.GradingResult
-	// Files from before failureReason tell an error only by its not being graded.
+	// Older files have no failureReason. In those, an error is a row that was not graded.
 	if row.FailureReason.Value == promptfooError || !row.FailureReason.Valid && grade == nil && row.Error != "" {
 		r.Error = string(cmp.Or(row.Error, "the provider failed"))
 		return nil
@@ -183,17 +183,17 @@ func (row *promptfooRow) judge(r *result.Result) []promptfooGrade {
 	return grade.ComponentResults
 }
 
-// brokenJudge returns a part of g whose judge broke, which promptfoo counts as
-// a failure with score 0, and a part that really failed.
+// brokenJudge returns a part of g whose judge had an error, and a part that really failed.
+// promptfoo reports a judge's error as a failure with score 0.
 func (g *promptfooGrade) brokenJudge() (broken, failure *promptfooGrade) {
 	if g.Metadata.GraderError.isTrue() && len(g.ComponentResults) == 0 {
 		return g, nil
 	}
-	// A set's children follow it again in the list, but only the set decides.
+	// The list repeats a set's children after it, but only the set's own result counts.
 	for i := 0; i < len(g.ComponentResults); i += 1 + len(g.ComponentResults[i].ComponentResults) {
 		part := &g.ComponentResults[i]
 		inner, innerFailure := part.brokenJudge()
-		if !part.weightless() {
+		if !part.hasZeroWeight() {
 			broken = cmp.Or(broken, inner)
 		}
 		if part.Pass.get() == result.Failed && inner == nil {
@@ -205,8 +205,8 @@ func (g *promptfooGrade) brokenJudge() (broken, failure *promptfooGrade) {
 	return broken, failure
 }
 
-// weightless says that the assertion only measures: it passes whatever happened.
-func (g *promptfooGrade) weightless() bool {
+// hasZeroWeight says that the assertion only measures: it passes whatever happened.
+func (g *promptfooGrade) hasZeroWeight() bool {
 	return g.Assertion != nil && g.Assertion.Weight == number(result.Some(0))
 }
 
@@ -219,7 +219,7 @@ func (g *promptfooGrade) result(overall *result.Result, judge promptfooProvider)
 			r.Judge = string(cmp.Or(a.Provider.ID, judge.ID))
 		}
 	}
-	if g.weightless() {
+	if g.hasZeroWeight() {
 		r.Pass = result.NoVerdict
 	}
 	if broken, failure := g.brokenJudge(); broken != nil {

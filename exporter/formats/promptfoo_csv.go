@@ -22,14 +22,19 @@ var errTooManyScores = fmt.Errorf("the named scores are %w of %d MiB once decode
 
 func isPromptfooCSV(s shape) bool {
 	for name := range s {
-		if !s.hasAny("subject", "check") && promptfooHeader.MatchString(name) && !strings.HasSuffix(name, "]") && len(name) > 3 && name[1] != '"' && name[1] != '\'' {
+		if !s.hasAny("subject", "check") && isProviderColumn(name) {
 			return true
 		}
 	}
 	return s.has("status", "namedscores")
 }
 
-// promptfooColumns are those of one provider with one prompt, which begin with its output.
+// isProviderColumn matches "[provider] prompt", but not a list such as ["a", "b"].
+func isProviderColumn(name string) bool {
+	return promptfooHeader.MatchString(name) && !strings.HasSuffix(name, "]") && len(name) > 3 && name[1] != '"' && name[1] != '\''
+}
+
+// promptfooColumns are the columns of one provider and prompt. The first holds the output.
 type promptfooColumns struct {
 	subject, prompt string
 	first           int
@@ -139,7 +144,7 @@ func (g *promptfooColumns) add(in *input, name string, cells []string) error {
 	}
 	for _, metric := range o.named {
 		check := checkOf(&r, metric.name)
-		value{kind: '"', text: string(metric.value)}.rate(&check)
+		value{kind: '"', text: string(metric.value)}.applyTo(&check)
 		if err := in.addToRun(&check); err != nil {
 			return err
 		}

@@ -34,9 +34,9 @@ func decodeYAML(data []byte) (document any, err error) {
 	return document, err
 }
 
-// readPromptfooYAML reads the YAML as the JSON that it stands for.
+// readPromptfooYAML converts the YAML to JSON, and reads that.
 func readPromptfooYAML(in *input, _ *layout) error {
-	data, err := in.whole(in.text(), "the YAML", insteadOfYAML)
+	data, err := in.readAll(in.text(), "the YAML", insteadOfYAML)
 	if err != nil {
 		return err
 	}
@@ -50,20 +50,21 @@ func readPromptfooYAML(in *input, _ *layout) error {
 	if len(converted) > result.MaxRequest {
 		return errAliasesTooLarge
 	}
-	in.unpack, in.derived = func() (io.Reader, error) { return bytes.NewReader(converted), nil }, true
-	layouts, err := in.survey()
+	in.unpack = func() (io.Reader, error) { return bytes.NewReader(converted), nil }
+	in.derived = true
+	layouts, err := in.findLayouts()
 	switch {
 	case err != nil:
 		return err
 	case len(layouts) == 0 || !isPromptfoo(layouts[0].shape):
 		return unknownFormat(": it is YAML, but not promptfoo's results")
-	case !layouts[0].shape.has("config"): // YAML that ends early is still YAML
+	case !layouts[0].shape.has("config"): // truncated YAML is still valid YAML
 		return errors.New(`the YAML is cut off; expected "config" after the results, so let promptfoo finish or copy the file again`)
 	}
 	return readPromptfoo(in, layouts[0])
 }
 
-// appendAsJSON gives up past the limit, since aliases repeat a text for a few bytes each.
+// appendAsJSON stops at the limit, since a short alias can repeat a long text.
 func appendAsJSON(out []byte, v any) []byte {
 	if len(out) > result.MaxRequest {
 		return out
@@ -72,7 +73,8 @@ func appendAsJSON(out []byte, v any) []byte {
 	case map[string]any:
 		out = append(out, '{')
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			out = append(appendAsJSON(append(appendAsJSON(out, key), ':'), v[key]), ',')
+			out = append(appendAsJSON(out, key), ':')
+			out = append(appendAsJSON(out, v[key]), ',')
 		}
 		return append(bytes.TrimSuffix(out, []byte(",")), '}')
 	case []any:

@@ -1,6 +1,6 @@
 package formats
 
-// isRagas knows Ragas by the columns of its samples, old and new, or by its own metrics.
+// isRagas detects Ragas by the columns of its samples, old or new, or by the names of its metrics.
 func isRagas(s shape) bool {
 	return !s.hasAny("subject", "score", "check") && (s.has("userinput") || s.has("question", "contexts") ||
 		s.hasAny("faithfulness", "answerrelevancy", "contextprecision", "contextrecall"))

@@ -35,7 +35,7 @@ func fold(name string) string {
 // shapeOf returns the fields of an object, or of an array's first element.
 func shapeOf(outline []byte) shape {
 	var fields map[string]jsontext.Value
-	_ = json.Unmarshal(firstOf(outline), &fields, lenient) // anything else has no fields
+	_ = json.Unmarshal(firstOf(outline), &fields, lenient) // anything but an object has no fields
 	s := shape{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		s[fold(name)] = fields[name]
@@ -69,19 +69,19 @@ func (s shape) hasSuffix(suffixes ...string) bool {
 
 func (s shape) at(name string) shape { return shapeOf(s[name]) }
 
-var errEnough = errors.New("seen enough")
+var errStop = errors.New("stopped early")
 
-// survey returns the places that the records may be at: the top, and then each
+// findLayouts returns the places where the records may be: the top level, and then each
 // array of objects in the first record, as in an API's {"data": [...]}.
-func (in *input) survey() ([]*layout, error) {
+func (in *input) findLayouts() ([]*layout, error) {
 	var first []byte
 	err := in.eachValue(nil, func(d *jsontext.Decoder) (err error) {
 		if first, err = appendOutline(nil, d, in.meter()); err != nil {
 			return err
 		}
-		return errEnough
+		return errStop
 	})
-	if !errors.Is(err, errEnough) {
+	if !errors.Is(err, errStop) {
 		return nil, err
 	}
 	top := shapeOf(first)
@@ -94,8 +94,8 @@ func (in *input) survey() ([]*layout, error) {
 	return layouts, nil
 }
 
-// appendOutline copies a value with all but the first element of each array
-// left out: a document of any size shrinks to its header and one of its rows.
+// appendOutline copies a value, keeping only the first element of each array. A document
+// of any size shrinks to its header and one row.
 func appendOutline(out []byte, d *jsontext.Decoder, meter *recordMeter) ([]byte, error) {
 	start := len(out) + 1
 	switch d.PeekKind() {
@@ -129,11 +129,11 @@ func appendOutline(out []byte, d *jsontext.Decoder, meter *recordMeter) ([]byte,
 	return append(out, value...), err
 }
 
-// header decodes what a document says about all of its rows.
+// header decodes the fields of a document that apply to all its rows.
 func header[T any](in *input, l *layout) (*T, error) {
 	var head T
 	if err := json.Unmarshal(l.outline, &head, lenient); err != nil {
-		return nil, placeInValue(err)
+		return nil, locateInValue(err)
 	}
 	in.single = true
 	return &head, nil

@@ -26,7 +26,7 @@ type table struct {
 	names []string
 	// list is the field of a JSON document that holds the rows, if one does.
 	list string
-	// rows visits each row, and says where an error is. It can be called again.
+	// rows visits each row, and adds its position to any error. It can be called repeatedly.
 	rows func(visit func(cells []string) error) error
 }
 
@@ -47,7 +47,7 @@ type tableReader struct {
 	in *input
 	// noScore, if set, is the error that an empty cell of a check stands for.
 	noScore string
-	// rename, if set, turns a tool's headers into ours. A column that it gives no name is not read.
+	// rename, if set, maps a tool's headers to qualm's. A column that it maps to "" is not read.
 	rename  func(header string) string
 	numbers numberStyle
 	dates   dateStyle
@@ -56,15 +56,15 @@ type tableReader struct {
 
 func readTable(in *input, l *layout) error { return (&tableReader{in: in}).read(l.table) }
 
-// renamed reads a tool's table, whose headers rename explains.
+// renamed returns a reader for a tool's table, whose headers rename translates.
 func renamed(rename func(header string) string) func(*input, *layout) error {
 	return func(in *input, l *layout) error { return (&tableReader{in: in, rename: rename}).read(l.table) }
 }
 
-// read goes over the table twice: what a column holds, and what "1,250" or
-// "03/04/2026" means, may show only in its last row.
+// read makes two passes. A column's type, or the meaning of "1,250" or "03/04/2026", may
+// be clear only from the last row.
 func (t *tableReader) read(from *table) (err error) {
-	if t.columns, err = profile(from); err != nil {
+	if t.columns, err = scanColumns(from); err != nil {
 		return err
 	}
 	for i := 0; t.rename != nil && i < len(t.columns); i++ {
@@ -84,11 +84,11 @@ func (t *tableReader) read(from *table) (err error) {
 	if unread := t.bindLabels(); len(unread) > 0 {
 		t.in.notes = append(t.in.notes, "has columns that were not read: "+quoteNames(unread)+"; read one as a check with --map score.CHECK=COLUMN")
 	}
-	t.learnStyles()
+	t.detectStyles()
 	return from.rows(t.addRow)
 }
 
-func (t *tableReader) learnStyles() {
+func (t *tableReader) detectStyles() {
 	bindings := slices.Clone(t.row)
 	for _, c := range t.checks {
 		bindings = append(bindings, c.bindings...)
@@ -130,7 +130,8 @@ func (t *tableReader) addRow(cells []string) error {
 			return err
 		}
 		if !hasOutcome(&check) {
-			if check.Error = t.noScore; check.Error == "" || r.Case == "" && t.lacksQuestion(cells) {
+			check.Error = t.noScore
+			if check.Error == "" || r.Case == "" && t.lacksQuestion(cells) {
 				continue
 			}
 		}
@@ -141,7 +142,7 @@ func (t *tableReader) addRow(cells []string) error {
 	return nil
 }
 
-// lacksQuestion knows a row that is no case.
+// lacksQuestion detects a row whose question is empty, and which is therefore not a test case.
 func (t *tableReader) lacksQuestion(cells []string) bool {
 	return slices.ContainsFunc(t.row, func(b binding) bool { return b.field == "question" && cells[b.column] == "" })
 }
@@ -155,7 +156,7 @@ func isSummary(cell string) bool {
 		func(word string) bool { return strings.EqualFold(strings.TrimSuffix(cell, ":"), word) })
 }
 
-// add takes a table with times for a stream of results, and one without for a suite's run.
+// add treats a table with times as a stream of results, and one without as a run of a suite.
 func (t *tableReader) add(r *result.Result) error {
 	if t.has("time") {
 		return t.in.add(r)
@@ -172,17 +173,22 @@ func (t *tableReader) fill(r *result.Result, bindings []binding, cells []string)
 			row = cell
 		case b.field == "question" && cell != "[]":
 			question = cell
-		case b.field == "time" && t.date >= 0 && len(cell) <= len("11:59:59.999 PM") && !strings.ContainsAny(cell, "-/") && strings.Contains(cell, ":"):
+		case b.field == "time" && t.date >= 0 && isTimeOfDay(cell):
 			cell = cells[t.date] + " " + cell
 		}
 		if err := t.set(r, b, cell); err != nil {
 			return t.cellError(b.column, err)
 		}
 	}
-	if r.Case = cmp.Or(r.Case, row, question); row != "" && r.Time != 0 {
+	r.Case = cmp.Or(r.Case, row, question)
+	if row != "" && r.Time != 0 {
 		r.ID = row + "@" + strconv.FormatInt(int64(r.Time), 10)
 	}
 	return nil
+}
+
+func isTimeOfDay(cell string) bool {
+	return len(cell) <= len("11:59:59.999 PM") && !strings.ContainsAny(cell, "-/") && strings.Contains(cell, ":")
 }
 
 func (t *tableReader) cellError(column int, err error) error {

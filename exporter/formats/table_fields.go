@@ -32,14 +32,16 @@ func (t *tableReader) set(r *result.Result, b binding, cell string) (err error) 
 	}
 	if usage := r.NumberField(b.field); usage != nil && b.field != "score" {
 		*usage, err = t.numbers.parse(cell, b.field == "tokens" || b.field == "n")
-		if usage.Value /= b.perUnit; usage.Value < 0 {
+		usage.Value /= b.perUnit
+		if usage.Value < 0 {
 			return fmt.Errorf("%s is negative; give zero or more, or leave it empty", cell)
 		}
 		return err
 	}
 	switch b.field {
 	case "score", "value":
-		if r.Score, err = t.numbers.parse(cell, false); err != nil && (b.field == "value" || cellVerdict(cell) != result.NoVerdict) {
+		r.Score, err = t.numbers.parse(cell, false)
+		if err != nil && (b.field == "value" || cellVerdict(cell) != result.NoVerdict) {
 			setGrade(r, cell)
 			return nil
 		}
@@ -59,7 +61,7 @@ func (t *tableReader) set(r *result.Result, b binding, cell string) (err error) 
 	return err
 }
 
-// setGrade also knows the words of a status column.
+// setGrade sets the grade, or the error or skip that a status column may hold.
 func setGrade(r *result.Result, cell string) {
 	switch strings.ToLower(cell) {
 	case "error", "errored":
@@ -67,8 +69,9 @@ func setGrade(r *result.Result, cell string) {
 	case "skip", "skipped":
 		r.Skip = true
 	default:
-		// The check's own grades, which only the server knows, come before the common words.
-		if r.Grade = cell; result.GradeVerdict(cell) == result.NoVerdict {
+		// Common words get their verdict on the server, after it has tried the check's declared grades.
+		r.Grade = cell
+		if result.GradeVerdict(cell) == result.NoVerdict {
 			r.Pass = cmp.Or(r.Pass, cellVerdict(cell))
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// The types of this file read a field in whichever way a tool, in any of its
-// versions, has spelt it. Null is always the same as absent.
+// The types in this file accept each way in which a tool's versions have written a field.
+// Null always means absent.
 
 // value is any JSON value: a string's content, or the JSON of anything else.
 type value struct {
@@ -26,7 +26,8 @@ type value struct {
 
 func (v *value) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	raw, err := d.ReadValue()
-	switch *v = (value{kind: raw.Kind()}); {
+	*v = value{kind: raw.Kind()}
+	switch {
 	case err != nil || v.kind == 'n':
 		v.kind = 0
 	case v.kind != '"':
@@ -42,9 +43,9 @@ func (v *value) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 
 func (v value) composite() bool { return v.kind == '{' || v.kind == '[' }
 
-// rate gives r what a value says: a number is a score, a boolean is a verdict
-// and a score of 1 or 0, and a word is a grade.
-func (v value) rate(r *result.Result) {
+// applyTo sets r's outcome from the value. A number is a score, a boolean is a verdict
+// with a score of 1 or 0, and a word is a grade.
+func (v value) applyTo(r *result.Result) {
 	score, err := parseNumber(v.text)
 	switch {
 	case v.kind == 't' || v.kind == 'f':
@@ -63,7 +64,7 @@ func setVerdict(r *result.Result, passed bool) {
 	}
 }
 
-// text is a value as text.
+// text is any JSON value, read as text.
 type text string
 
 func (t *text) UnmarshalJSONFrom(d *jsontext.Decoder) error {
@@ -73,7 +74,7 @@ func (t *text) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return err
 }
 
-// number is a number, in quotes or not. NaN is no number.
+// number is a number, in quotes or not. NaN means absent.
 type number result.Number
 
 func (n *number) UnmarshalJSONFrom(d *jsontext.Decoder) error {
@@ -87,7 +88,8 @@ func (n *number) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 }
 
 func parseNumber(text string) (result.Number, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return result.Number{}, nil
 	}
 	v, err := strconv.ParseFloat(text, 64)
@@ -100,7 +102,7 @@ func parseNumber(text string) (result.Number, error) {
 	return result.Some(v), nil
 }
 
-// notNumber puts off wording the error, which most callers do not read.
+// notNumber formats its message lazily, since most callers discard the error.
 type notNumber string
 
 func (n notNumber) Error() string {
@@ -112,7 +114,7 @@ func (n number) get() result.Number { return result.Number(n) }
 // seconds converts from milliseconds.
 func (n number) seconds() result.Number { return result.Number{Value: n.Value / 1000, Valid: n.Valid} }
 
-// count is n as the number of results that a mean stands for, if it can be one.
+// count returns n as a result's N, or absent unless it is a whole number above 1.
 func (n number) count() result.Number {
 	if n.Value < 2 || n.Value != math.Trunc(n.Value) {
 		return result.Number{}
@@ -123,7 +125,8 @@ func (n number) count() result.Number {
 // sum adds the numbers that are present.
 func sum(numbers ...number) (total number) {
 	for _, n := range numbers {
-		total.Value, total.Valid = total.Value+n.Value, total.Valid || n.Valid
+		total.Value += n.Value
+		total.Valid = total.Valid || n.Valid
 	}
 	return total
 }
@@ -148,20 +151,20 @@ func (v verdict) get() result.Verdict { return result.Verdict(v) }
 
 func (v verdict) isTrue() bool { return v.get() == result.Passed }
 
-// stamp is a time.
-type stamp result.Time
+// timestamp is a time in any layout that parseTime reads.
+type timestamp result.Time
 
-func (s *stamp) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+func (s *timestamp) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	var v value
 	if err := v.UnmarshalJSONFrom(d); err != nil || v.text == "" {
 		return err
 	}
 	t, err := parseTime(v.text)
-	*s = stamp(t)
+	*s = timestamp(t)
 	return err
 }
 
-func (s stamp) get() result.Time { return result.Time(s) }
+func (s timestamp) get() result.Time { return result.Time(s) }
 
 // field is a named value of an object.
 type field[T any] struct {
@@ -174,7 +177,8 @@ type field[T any] struct {
 type fields[T any] []field[T]
 
 func (f *fields[T]) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if *f = (*f)[:0]; d.PeekKind() != '{' {
+	*f = (*f)[:0]
+	if d.PeekKind() != '{' {
 		return d.SkipValue()
 	}
 	return eachField(d, func(name string) error {
@@ -208,10 +212,10 @@ func addLabels(r *result.Result, metadata fields[value]) {
 	}
 }
 
-// checkName keeps a check that has no name from passing for the case as a whole.
+// checkName names an unnamed check, which would otherwise default to "overall".
 func checkName(name string) string { return cmp.Or(name, "unnamed") }
 
-// checkOf begins the result of one check on the case that overall describes.
+// checkOf returns a result for one check, with the identifying fields of the case's overall result.
 func checkOf(overall *result.Result, name string) result.Result {
 	return result.Result{
 		Subject: overall.Subject, Check: checkName(name), Suite: overall.Suite, Env: overall.Env, Labels: overall.Labels,
@@ -219,7 +223,7 @@ func checkOf(overall *result.Result, name string) result.Result {
 	}
 }
 
-// compact is the text without the layout of the file that it came from.
+// compact returns the text, without white space if it is an object or an array.
 func (v value) compact() string {
 	raw := jsontext.Value(v.text)
 	if !v.composite() || raw.Compact() != nil {
@@ -228,8 +232,8 @@ func (v value) compact() string {
 	return string(raw)
 }
 
-// decode reads the JSON in v, which some tools write inside a string. What
-// does not fit is absent.
+// decode reads the JSON in v, which some tools write inside a string. It ignores errors,
+// and leaves those fields unset.
 func decode[T any](v value) (inner T) {
 	_ = unmarshal([]byte(v.text), &inner)
 	return inner

@@ -50,7 +50,8 @@ func (x *xmlTokens) recode(charset string, _ io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	x.text.Reader, x.recoded = bufio.NewReaderSize(encoding.NewDecoder().Reader(x.text.Reader), bufferSize), true
+	x.text.Reader = bufio.NewReaderSize(encoding.NewDecoder().Reader(x.text.Reader), bufferSize)
+	x.recoded = true
 	return &x.text, nil
 }
 

@@ -1,6 +1,6 @@
-// Package yamlsafe refuses parsed YAML that would be ruinous to decode. The
-// library compares every key of a mapping with every other, keeps an error for
-// each equal pair, and writes out an alias's text as often as it is used.
+// Package yamlsafe refuses parsed YAML that would take too much time or memory to decode.
+// The library compares every key of a mapping with every other, keeps an error for each
+// equal pair, and expands an alias each time that it is used.
 package yamlsafe
 
 import (
@@ -14,11 +14,11 @@ import (
 
 const (
 	maxKeys = 10_000
-	// nodeSize is what a value counts for beyond its text.
+	// nodeSize is the overhead counted for each value, on top of its text.
 	nodeSize = 8
 )
 
-// ErrTooLarge says that the aliases stand for too much.
+// ErrTooLarge is returned if the aliases expand to more than the limit.
 var ErrTooLarge = errors.New("with its aliases written out, the YAML is over the limit")
 
 // Check refuses a repeated key, a mapping of over 10,000 keys, and aliases that
@@ -37,7 +37,8 @@ type checker struct {
 func (c *checker) size(node *yaml.Node) (int, error) {
 	if node.Kind == yaml.AliasNode {
 		size := c.sizes[node.Alias] // none for an anchor that holds itself, which the library refuses
-		if c.aliased += size; c.aliased > c.limit {
+		c.aliased += size
+		if c.aliased > c.limit {
 			return 0, fmt.Errorf("yaml: line %d: %w of %d MiB", node.Line, ErrTooLarge, c.limit>>20)
 		}
 		return size, nil
