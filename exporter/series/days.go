@@ -24,7 +24,7 @@ func (d *Day) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Calendar tells which day a time falls on.
+// Calendar maps times to days in a time zone.
 type Calendar struct{ Zone *time.Location }
 
 // Day returns the day of t.
@@ -42,12 +42,12 @@ func (c Calendar) Start(d Day) result.Time {
 	return result.At(time.Date(1970, 1, 1+int(d), 0, 0, 0, 0, c.Zone))
 }
 
-// DayTally is a series' results of one day by one judge. A day on which the
-// judge changes has two, so that the old one's scores never count as the new one's.
+// DayTally holds a series' results of one day from one judge. A day on which the judge
+// changes has two, since two judges' scores cannot be compared.
 type DayTally struct {
 	_     struct{} `cbor:",toarray"`
 	Day   Day
-	Live  bool // some of it is not history
+	Live  bool // at least one result is not history
 	Judge string
 	Tally Tally
 }
@@ -57,11 +57,11 @@ func (s *Series) addToDay(o *Observation, day Day) {
 	d.Live = d.Live || !o.History
 	d.Tally.Counts.Add(&o.Counts)
 	if o.Facts.Latency.Valid {
-		d.Tally.Latency.addRoughly(o.Facts.Latency.Value, o.Counts.Latencies)
+		d.Tally.Latency.addApproximate(o.Facts.Latency.Value, o.Counts.Latencies)
 	}
 }
 
-// dayTally returns the tally of a day and judge, which it makes if need be.
+// dayTally returns the tally of a day and judge, creating it if needed.
 func (s *Series) dayTally(day Day, judge string) *DayTally {
 	end := len(s.Days)
 	for end > 0 && s.Days[end-1].Day > day {
@@ -75,18 +75,19 @@ func (s *Series) dayTally(day Day, judge string) *DayTally {
 		if len(s.Days) == cap(s.Days) { // doubling would waste a third of a series' memory
 			s.Days = append(make([]DayTally, 0, len(s.Days)+1+len(s.Days)/8), s.Days...)
 		}
-		i, s.Days = end, slices.Insert(s.Days, end, DayTally{Day: day, Judge: judge})
+		i = end
+		s.Days = slices.Insert(s.Days, i, DayTally{Day: day, Judge: judge})
 	}
 	return &s.Days[i]
 }
 
-// AgeDays drops the days before first, and shrinks those that are no longer judged.
+// AgeDays drops the days before first, and compacts the sketches of days before yesterday.
 func (s *Series) AgeDays(first, today Day) {
 	s.Days = slices.DeleteFunc(s.Days, func(d DayTally) bool { return d.Day < first })
 	s.Notable = slices.DeleteFunc(s.Notable, func(d DayExamples) bool { return d.Day < today-1 })
 	for i := range s.Days {
 		if t := &s.Days[i].Tally; s.Days[i].Day < today-1 {
-			t.Latency.thin(t.Counts.Latencies)
+			t.Latency.compact(t.Counts.Latencies)
 		}
 	}
 }

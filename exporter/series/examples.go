@@ -29,15 +29,15 @@ type Example struct {
 	Badness float64       `json:"-" cbor:"badness"`
 }
 
-// Kept is an Example in a third of the memory, since few of those kept are ever shown.
+// Kept is a packed Example. It takes a third of the memory, and few are ever unpacked.
 type Kept struct {
 	_       struct{} `cbor:",toarray"`
 	Time    result.Time
 	Badness float64
-	Shown   result.Batch // of one result, whose grade is the outcome
+	Shown   result.Batch // one record, with the outcome in its grade
 }
 
-// Keep copies what an alert shows of an observation.
+// Keep packs the fields of an observation that an alert shows.
 func (o *Observation) Keep(badness float64) Kept {
 	if o.shown == "" {
 		o.shown = o.pack(o.shownReason())
@@ -53,7 +53,7 @@ func (o *Observation) pack(reason string) result.Batch {
 
 func (o *Observation) shownReason() string { return usertext.Cut(cmp.Or(o.Error, o.Reason), MaxReason) }
 
-// Example unpacks what was kept.
+// Example unpacks the example.
 func (k Kept) Example() Example {
 	var r result.Result
 	k.Shown.Next(&r)
@@ -109,7 +109,7 @@ func (w Worst) Admits(badness float64) bool {
 	return len(w) < WorstCases || badness > w[len(w)-1].Badness
 }
 
-// Offer keeps the example if it is among the worst. Of equals the first stay.
+// Offer keeps the example if it is among the worst. Ties go to the one offered first.
 func (w *Worst) Offer(e Example) {
 	if !w.Admits(e.Badness) {
 		return

@@ -15,7 +15,7 @@ type ID [2]uint64
 // Row is one result of a run.
 type Row struct {
 	ID ID
-	// Request tells apart the requests that brought the run's results.
+	// Request identifies the request that sent the result.
 	Request           uint64
 	Case, Reason, URL string
 	Version, Judge    string
@@ -26,10 +26,11 @@ const rowBytes = int(unsafe.Sizeof(Row{}))
 
 func (row *Row) bytes() int { return rowBytes + len(row.Case) + len(row.Reason) + len(row.URL) }
 
-// keep gives the row one copy of its own texts.
-func (row *Row) keep(name, reason, url string) {
-	text := strings.Join([]string{name, reason, url}, "") // unlike +, it copies a text that is alone too
-	row.Case, row.Reason, row.URL = text[:len(name)], text[len(name):len(name)+len(reason)], text[len(name)+len(reason):]
+// setTexts copies the texts into the row with one allocation.
+func (row *Row) setTexts(name, reason, url string) {
+	text := strings.Join([]string{name, reason, url}, "") // unlike +, Join copies even if only one text is not empty
+	row.Case, text = text[:len(name)], text[len(name):]
+	row.Reason, row.URL = text[:len(reason)], text[len(reason):]
 }
 
 // Example returns what an alert shows of the row.
@@ -40,8 +41,8 @@ func (row *Row) Example(check string, badness float64) Example {
 	}
 }
 
-// Rows are stored without reflection, since every result of a run is one: after
-// their number, each has a head of fixed size and then the rest as a result.
+// Rows has its own encoding, since a run may have a million of them. After a count, each
+// row is a header of fixed size and then a record as in result.Batch.
 type Rows []Row
 
 const rowHead = 8 + 8 + 8 + 3
@@ -60,8 +61,10 @@ func (rows Rows) MarshalBinary() ([]byte, error) {
 			data = binary.LittleEndian.AppendUint64(data, word)
 		}
 		r.Case, r.Reason, r.URL, r.Version, r.Judge = row.Case, row.Reason, row.URL, row.Version, row.Judge
-		r.Score, r.Latency, r.Cost, r.Tokens, r.N = f.Score, f.Latency, f.Cost, f.Tokens, result.Number{Value: f.Weight, Valid: f.Weight != 1}
-		data = r.Append(append(data, byte(f.Outcome), byte(f.Pair), byte(count(f.Inverted))))
+		r.Score, r.Latency, r.Cost, r.Tokens = f.Score, f.Latency, f.Cost, f.Tokens
+		r.N = result.Number{Value: f.Weight, Valid: f.Weight != 1}
+		data = append(data, byte(f.Outcome), byte(f.Pair), byte(count(f.Inverted)))
+		data = r.Append(data)
 	}
 	return data, nil
 }
@@ -77,9 +80,10 @@ func (rows *Rows) UnmarshalBinary(data []byte) (err error) {
 		if err != nil {
 			return err
 		}
-		row.ID, row.Request = ID{binary.LittleEndian.Uint64(head), binary.LittleEndian.Uint64(head[8:])}, binary.LittleEndian.Uint64(head[16:])
+		row.ID = ID{binary.LittleEndian.Uint64(head), binary.LittleEndian.Uint64(head[8:])}
+		row.Request = binary.LittleEndian.Uint64(head[16:])
 		row.Version, row.Judge = unique.Make(r.Version).Value(), unique.Make(r.Judge).Value()
-		row.keep(r.Case, r.Reason, r.URL)
+		row.setTexts(r.Case, r.Reason, r.URL)
 		row.Facts = Facts{
 			Outcome: result.Outcome(head[24]), Pair: Pair(head[25]), Inverted: head[26] != 0,
 			Weight: r.Weight(), Score: r.Score, Latency: r.Latency, Cost: r.Cost, Tokens: r.Tokens,

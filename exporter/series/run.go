@@ -8,14 +8,14 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Part is one series' share of a run.
+// Part holds one series' results in a run.
 type Part struct {
-	Key  string // the series'
+	Key  string // the series' key
 	Rows Rows
-	// Overflow counts the results for which the run had no more room.
+	// Overflow counts the results that came after the run reached MaxRunBytes.
 	Overflow Tally
 
-	// Seal works these out.
+	// Seal computes these.
 	Total  Tally
 	Judges Names
 }
@@ -28,9 +28,9 @@ type Run struct {
 	Scope Scope
 	Name  string
 	Time  result.Time // of its latest result
-	Live  bool        // some of it is not history
+	Live  bool        // at least one result is not history
 	Parts []*Part
-	Bytes int // roughly, in memory
+	Bytes int // approximate size in memory
 
 	index map[string]*Part
 }
@@ -44,10 +44,10 @@ const (
 	partBytes       = int(unsafe.Sizeof(Part{}))
 )
 
-// Part returns a series' share, or nil.
+// Part returns the part of the series with that key, or nil.
 func (r *Run) Part(key string) *Part { return r.index[key] }
 
-// Reindex readies a run that has been restored.
+// Reindex rebuilds the index of parts. Call it after decoding a run.
 func (r *Run) Reindex() {
 	r.index = make(map[string]*Part, len(r.Parts))
 	for _, p := range r.Parts {
@@ -55,11 +55,12 @@ func (r *Run) Reindex() {
 	}
 }
 
-// Add adds an observation of the series with the given key. Its judge and
-// version must be safe to keep. expected is how many the series is likely to have.
+// Add adds an observation to the series with the given key. Its judge and version must be
+// safe to keep. expected is the number of rows to allocate for a new part.
 func (r *Run) Add(key string, o *Observation, id ID, request uint64, expected int) {
-	if o.Facts.Pair == Unpaired { // a review makes a run neither newer nor live
-		r.Time, r.Live = max(r.Time, o.Time), r.Live || !o.History
+	if o.Facts.Pair == Unpaired { // a review changes neither the run's time nor whether it is live
+		r.Time = max(r.Time, o.Time)
+		r.Live = r.Live || !o.History
 	}
 	p := r.index[key]
 	if p == nil {
@@ -67,7 +68,9 @@ func (r *Run) Add(key string, o *Observation, id ID, request uint64, expected in
 			r.Reindex()
 		}
 		p = &Part{Key: key, Rows: make(Rows, 0, expected)}
-		r.Parts, r.index[key], r.Bytes = append(r.Parts, p), p, r.Bytes+partBytes
+		r.Parts = append(r.Parts, p)
+		r.index[key] = p
+		r.Bytes += partBytes
 	}
 	if r.Bytes >= MaxRunBytes {
 		p.Overflow.add(&o.Counts, o.Facts.Latency)
@@ -76,14 +79,14 @@ func (r *Run) Add(key string, o *Observation, id ID, request uint64, expected in
 	p.Rows = append(p.Rows, Row{ID: id, Request: request, Version: o.Version, Judge: o.Judge, Facts: o.Facts})
 	row := &p.Rows[len(p.Rows)-1]
 	if r.Bytes < allReasonsBytes || o.Facts.Outcome == result.Fail || o.Facts.Outcome == result.Error {
-		row.keep(o.Case, o.shownReason(), o.URL)
+		row.setTexts(o.Case, o.shownReason(), o.URL)
 	} else {
-		row.keep(o.Case, "", "")
+		row.setTexts(o.Case, "", "")
 	}
 	r.Bytes += row.bytes()
 }
 
-// Renew counts the rows with these ids as brought by the request, which has sent them again.
+// Renew assigns the rows with these ids to a request that has sent them again, so that Replace keeps them.
 func (r *Run) Renew(ids map[ID]struct{}, request uint64) {
 	for _, p := range r.Parts {
 		for i := range p.Rows {
@@ -94,28 +97,29 @@ func (r *Run) Renew(ids map[ID]struct{}, request uint64) {
 	}
 }
 
-// Replace drops what other requests brought for the cases and checks that this
-// one has, and returns the ids of what it dropped.
+// Replace drops other requests' rows for each case and check that this request has. It
+// returns the ids of the dropped rows.
 func (r *Run) Replace(request uint64) (dropped []ID) {
 	earlier := func(row Row) bool { return row.Request != request && row.Case != "" && row.Facts.Weight > 0 }
 	if !slices.ContainsFunc(r.Parts, func(p *Part) bool { return slices.ContainsFunc(p.Rows, earlier) }) {
 		return nil
 	}
-	brought := map[[2]string]bool{}
+	resent := map[[2]string]bool{}
 	for _, p := range r.Parts {
 		check := p.Check()
 		for i := range p.Rows {
 			if row := &p.Rows[i]; row.Request == request && row.Facts.Weight > 0 {
-				brought[[2]string{check, row.Case}] = true
+				resent[[2]string{check, row.Case}] = true
 			}
 		}
 	}
 	for _, p := range r.Parts {
 		check := p.Check()
 		p.Rows = slices.DeleteFunc(p.Rows, func(row Row) bool {
-			replaced := earlier(row) && brought[[2]string{check, row.Case}]
+			replaced := earlier(row) && resent[[2]string{check, row.Case}]
 			if replaced {
-				dropped, r.Bytes = append(dropped, row.ID), r.Bytes-row.bytes()
+				dropped = append(dropped, row.ID)
+				r.Bytes -= row.bytes()
 			}
 			return replaced
 		})
@@ -123,7 +127,7 @@ func (r *Run) Replace(request uint64) (dropped []ID) {
 	return dropped
 }
 
-// Seal works out each part's total, when the run completes.
+// Seal computes each part's total and judges. Call it when the run completes.
 func (r *Run) Seal() {
 	for _, p := range r.Parts {
 		p.Total, p.Judges = Tally{}, ""
@@ -148,7 +152,7 @@ func (r *Run) Copy() *Run {
 		part.Overflow.Merge(&p.Overflow)
 		part.Total.Merge(&p.Total)
 		for i := range part.Rows {
-			part.Rows[i].keep(part.Rows[i].Case, "", "")
+			part.Rows[i].setTexts(part.Rows[i].Case, "", "")
 		}
 		c.Parts = append(c.Parts, part)
 	}
@@ -156,7 +160,7 @@ func (r *Run) Copy() *Run {
 	return c
 }
 
-// Parts are the shares of a sealed run that one group, or one condition, looks at.
+// Parts are the parts of a sealed run that one group or condition selects.
 type Parts []*Part
 
 // Of returns the parts of one check, or all for "".
@@ -167,7 +171,7 @@ func (ps Parts) Of(check string) Parts {
 	return slices.DeleteFunc(slices.Clone(ps), func(p *Part) bool { return p.Check() != check })
 }
 
-// Total adds the parts up. The caller must not change it.
+// Total returns the sum of the parts, which the caller must not change, and their judges.
 func (ps Parts) Total() (*Tally, Names) {
 	if len(ps) == 1 {
 		return &ps[0].Total, ps[0].Judges
@@ -180,11 +184,11 @@ func (ps Parts) Total() (*Tally, Names) {
 	return total, judges
 }
 
-// Count adds up their results, which needs no sealing.
+// Count adds up the parts' results. The run need not be sealed.
 func (ps Parts) Count() (total Counts) {
 	var one Counts
 	for _, p := range ps {
-		part := p.Overflow.Counts // in the order of Seal and Total, so that the sums are theirs
+		part := p.Overflow.Counts // add in the same order as Seal and Total, so that rounding is the same
 		for i := range p.Rows {
 			one.set(&p.Rows[i].Facts)
 			part.Add(&one)
@@ -200,7 +204,8 @@ func (ps Parts) Version() string {
 	for _, p := range ps {
 		for i := range p.Rows {
 			if row := &p.Rows[i]; row.Version != "" {
-				if weights[row.Version] += row.Facts.Weight; weights[row.Version] > weights[most] {
+				weights[row.Version] += row.Facts.Weight
+				if weights[row.Version] > weights[most] {
 					most = row.Version
 				}
 			}
@@ -209,7 +214,7 @@ func (ps Parts) Version() string {
 	return most
 }
 
-// Worst returns the worst rows, out of those that keep accepts if it is not nil.
+// Worst returns the worst rows. If keep is not nil, it filters them.
 func (ps Parts) Worst(ranking Ranking, keep func(check string, row *Row) bool) Worst {
 	var worst Worst
 	for _, p := range ps {

@@ -9,18 +9,18 @@ import (
 
 // Sketch gives percentiles of non-negative numbers to within 0.8%.
 //
-// Unlike the usual sketches it can take values out again, which a sliding
-// window needs, and it answers with a bin's mean: calls that all took 5s have a
-// percentile of exactly 5s, and do not breach "> 5s".
+// Unlike most sketches it supports subtraction, which a sliding window needs.
+// A percentile is the mean of its bin, so calls that all took 5s give exactly
+// 5s, and do not breach "> 5s".
 type Sketch struct {
 	_    struct{} `cbor:",toarray"`
 	Bins bins
-	// Crowd counts the values of a large sketch by their bin, from the bin
-	// CrowdFrom on. It needs no search, and a byte where a bin takes 24.
+	// Crowd is a dense array of counts for a large sketch, one byte for each bin from the
+	// index CrowdFrom on. It needs no search, and an entry of Bins takes 24 bytes.
 	Crowd     []uint8
 	CrowdFrom uint32
-	// Outline stands in for all the rest once the sketch has been thinned.
-	Outline *outline
+	// Outline replaces the other fields once the sketch has been compacted.
+	Outline *quantiles
 }
 
 type bins []bin
@@ -33,38 +33,39 @@ type bin struct {
 
 const (
 	binShift = 52 - 7
-	// A crowd reaches from a sixteenth of the median to 16 times that.
-	crowdSize = 8 << 7
-	// crowdedBins is how many bins a sketch has before it needs a crowd.
-	crowdedBins = 32
+	// The dense array covers values from a sixteenth of the median to 16 times the median.
+	denseSize = 8 << 7
+	// maxSparseBins is the number of bins at which a sketch gets a dense array.
+	maxSparseBins = 32
 )
 
 func indexOf(value float64) uint32 { return uint32(math.Float64bits(math.Abs(value)) >> binShift) }
 
-func edge(index uint32) float64 { return math.Float64frombits(uint64(index) << binShift) }
+func lowerBound(index uint32) float64 { return math.Float64frombits(uint64(index) << binShift) }
 
 func middleOf(index uint32, count float64) bin {
-	return bin{index, count, float64(count * math.Float64frombits(uint64(index)<<binShift|1<<(binShift-1)))}
+	middle := math.Float64frombits(uint64(index)<<binShift | 1<<(binShift-1))
+	return bin{index, count, float64(count * middle)}
 }
 
-// Add counts a value so many times.
+// Add adds a value count times.
 func (s *Sketch) Add(value, count float64) { s.add(bin{indexOf(value), count, float64(value * count)}) }
 
-// addRoughly is Add for a sketch that only grows. Once that is large, it takes
-// most values for the middle of their bin.
-func (s *Sketch) addRoughly(value, count float64) {
-	s.addToCrowd(bin{indexOf(value), count, float64(value * count)})
-	if len(s.Bins) < crowdedBins || len(s.Crowd) > 0 {
+// addApproximate is Add for a sketch that is never subtracted from. Once the sketch is
+// large, it rounds most values to the middle of their bin.
+func (s *Sketch) addApproximate(value, count float64) {
+	s.addDense(bin{indexOf(value), count, float64(value * count)})
+	if len(s.Bins) < maxSparseBins || len(s.Crowd) > 0 {
 		return
 	}
 	few := s.Bins
-	*s = Sketch{Crowd: make([]uint8, crowdSize), CrowdFrom: max(few[len(few)/2].index, crowdSize) - crowdSize/2}
+	*s = Sketch{Crowd: make([]uint8, denseSize), CrowdFrom: max(few[len(few)/2].index, denseSize) - denseSize/2}
 	for _, b := range few {
-		s.addToCrowd(b)
+		s.addDense(b)
 	}
 }
 
-func (s *Sketch) addToCrowd(b bin) {
+func (s *Sketch) addDense(b bin) {
 	switch cell := b.index - s.CrowdFrom; {
 	case cell >= uint32(len(s.Crowd)) || b.count != 1:
 		s.add(b)
@@ -81,13 +82,13 @@ func (s *Sketch) Warm(value float64) (read byte) {
 	if cell := indexOf(value) - s.CrowdFrom; cell < uint32(len(s.Crowd)) {
 		return s.Crowd[cell]
 	}
-	for i := 0; i < min(len(s.Bins), crowdedBins); i += 2 {
+	for i := 0; i < min(len(s.Bins), maxSparseBins); i += 2 {
 		read += byte(s.Bins[i].index)
 	}
 	return read
 }
 
-// all yields the bins in order, with the crowd's values in them.
+// all yields the bins in order, merged with the dense counts.
 func (s *Sketch) all() iter.Seq[bin] {
 	return func(yield func(bin) bool) {
 		if s.Outline != nil {
@@ -102,7 +103,8 @@ func (s *Sketch) all() iter.Seq[bin] {
 			b := middleOf(s.CrowdFrom+uint32(cell), float64(count))
 			for ; len(bins) > 0 && bins[0].index <= b.index; bins = bins[1:] {
 				if bins[0].index == b.index {
-					b.count, b.sum = b.count+bins[0].count, b.sum+bins[0].sum
+					b.count += bins[0].count
+					b.sum += bins[0].sum
 				} else if !yield(bins[0]) {
 					return
 				}
@@ -119,7 +121,7 @@ func (s *Sketch) all() iter.Seq[bin] {
 	}
 }
 
-// Merge adds other's values, or takes them out if sign is -1.
+// Merge adds other's values, or subtracts them if sign is -1.
 func (s *Sketch) Merge(other Sketch, sign float64) {
 	for b := range other.all() {
 		s.add(bin{b.index, sign * b.count, sign * b.sum})
@@ -128,9 +130,9 @@ func (s *Sketch) Merge(other Sketch, sign float64) {
 
 func (s *Sketch) add(b bin) {
 	if s.Outline != nil {
-		thinned := *s
+		compacted := *s
 		*s = Sketch{}
-		s.Merge(thinned, 1)
+		s.Merge(compacted, 1)
 	}
 	bins := s.Bins
 	i, end := 0, len(bins)
@@ -154,37 +156,39 @@ func (s *Sketch) add(b bin) {
 	}
 }
 
-// empty takes all values out, and keeps the bins' memory.
+// empty removes all values, and keeps the bins' memory.
 func (s *Sketch) empty() { *s = Sketch{Bins: s.Bins[:0]} }
 
-// AtRank returns the value that is so many from the smallest, counting from 1.
+// AtRank returns the value of the given rank. The smallest has rank 1.
 func (s *Sketch) AtRank(rank float64) float64 {
 	if o := s.Outline; o != nil {
-		return float64(o.Values[min(max(0, int((rank-1)*float64(len(o.Values))/o.Count)), len(o.Values)-1)])
+		i := int((rank - 1) * float64(len(o.Values)) / o.Count)
+		return float64(o.Values[min(max(0, i), len(o.Values)-1)])
 	}
 	rest, rank := skipTo(*s, rank)
 	var found bin
 	for found = range rest.all() {
-		if rank -= found.count; rank <= 0 {
+		rank -= found.count
+		if rank <= 0 {
 			break
 		}
 	}
 	if found.count == 0 {
-		return edge(rest.CrowdFrom)
+		return lowerBound(rest.CrowdFrom)
 	}
-	return min(max(found.sum/found.count, edge(found.index)), edge(found.index+1))
+	return min(max(found.sum/found.count, lowerBound(found.index)), lowerBound(found.index+1))
 }
 
-// skipTo leaves out the start of a crowd, which is quicker to add up than to go
-// through. It returns the rest of the sketch, and the rank within that.
+// skipTo skips whole blocks of the dense array that lie below the rank, which is faster
+// than iterating over them. It returns the rest of the sketch, and the rank within that.
 func skipTo(s Sketch, rank float64) (Sketch, float64) {
 	const block = 16
 	for len(s.Crowd) > block {
-		crowded, bins := 0, s.Bins
+		inBlock, bins := 0, s.Bins
 		for _, count := range s.Crowd[:block] {
-			crowded += int(count)
+			inBlock += int(count)
 		}
-		left := rank - float64(crowded)
+		left := rank - float64(inBlock)
 		for ; len(bins) > 0 && bins[0].index < s.CrowdFrom+block; bins = bins[1:] {
 			left -= bins[0].count
 		}
@@ -203,7 +207,8 @@ func (list bins) MarshalBinary() ([]byte, error) {
 	data := make([]byte, 0, len(list)*binBytes)
 	for _, b := range list {
 		data = binary.BigEndian.AppendUint32(data, b.index)
-		data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, math.Float64bits(b.count)), math.Float64bits(b.sum))
+		data = binary.BigEndian.AppendUint64(data, math.Float64bits(b.count))
+		data = binary.BigEndian.AppendUint64(data, math.Float64bits(b.sum))
 	}
 	return data, nil
 }

@@ -23,18 +23,18 @@ type Spans []Span
 
 const (
 	maxSpans = 8
-	// comeback is the absence after which a name that others replaced begins anew: a rollback.
-	comeback = 24 * time.Hour
+	// rollbackGap is how long a replaced name must go unused for its return to start a new span.
+	rollbackGap = 24 * time.Hour
 )
 
-// See notes a use of name, and returns a copy of it that is safe to keep.
+// See records a use of name, and returns a copy of it that is safe to keep.
 func (s *Spans) See(name string, at result.Time) string {
 	if name == "" {
 		return ""
 	}
 	for i := range *s {
 		if span := &(*s)[i]; span.Name == name {
-			if at.Sub(span.Last) > comeback && s.Latest().Name != name {
+			if at.Sub(span.Last) > rollbackGap && s.Latest().Name != name {
 				span.First = at
 			}
 			span.First, span.Last = min(span.First, at), max(span.Last, at)
@@ -42,10 +42,10 @@ func (s *Spans) See(name string, at result.Time) string {
 		}
 	}
 	if len(*s) == maxSpans {
-		stalest := slices.Index(*s, slices.MinFunc(*s, byLast))
-		*s = slices.Delete(*s, stalest, stalest+1)
+		oldest := slices.Index(*s, slices.MinFunc(*s, byLast))
+		*s = slices.Delete(*s, oldest, oldest+1)
 	}
-	name = unique.Make(name).Value() // one copy for all series, which stays in the cache
+	name = unique.Make(name).Value() // all series share one copy, which stays in the CPU cache
 	*s = append(*s, Span{Name: name, First: at, Last: at})
 	return name
 }
@@ -79,7 +79,7 @@ func (s Spans) Current(names Names) Names {
 	return s.During(newest, newest+1, names)
 }
 
-// Change returns the name that the given one took over from, and when.
+// Change returns the name that the given one replaced, and when.
 func (s Spans) Change(name string) (from string, at result.Time) {
 	i := slices.IndexFunc(s, func(span Span) bool { return span.Name == name })
 	if i < 0 {
@@ -94,7 +94,7 @@ func (s Spans) Change(name string) (from string, at result.Time) {
 	return before.Name, s[i].First
 }
 
-// Names is a small set of judges, as one comparable text.
+// Names is a small set of judges, joined into one comparable string.
 type Names string
 
 // With returns the set with name added.
@@ -130,7 +130,7 @@ func (n Names) Has(name string) bool {
 
 func (n Names) several() bool { return strings.Contains(string(n), result.Separator) }
 
-// Differs reports whether both sets name judges, and not the same ones.
+// Differs reports whether the sets differ and neither is empty.
 func (n Names) Differs(other Names) bool { return n != other && n != "" && other != "" }
 
 func (n Names) String() string { return strings.ReplaceAll(string(n), result.Separator, " and ") }

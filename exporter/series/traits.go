@@ -2,8 +2,8 @@ package series
 
 import "github.com/qualm/qualm/exporter/result"
 
-// Traits is what a series' scores show about a check that declares nothing:
-// its scale, and which way is better.
+// Traits holds the statistics from which a check's scale and direction are inferred, if
+// the configuration does not declare them.
 type Traits struct {
 	_                struct{} `cbor:",toarray"`
 	Scores           float64
@@ -12,7 +12,7 @@ type Traits struct {
 	Fails, FailedSum float64
 }
 
-// CommonScales are the tops of the scales that a check is taken to have if it declares none.
+// CommonScales are the highest scores of the scales that can be inferred.
 var CommonScales = [...]float64{1, 5, 10, 100}
 
 func (t *Traits) add(f *Facts) {
@@ -26,9 +26,11 @@ func (t *Traits) add(f *Facts) {
 	}
 	switch f.Outcome {
 	case result.Pass:
-		t.Passes, t.PassSum = t.Passes+count, t.PassSum+sum
+		t.Passes += count
+		t.PassSum += sum
 	case result.Fail:
-		t.Fails, t.FailedSum = t.Fails+count, t.FailedSum+sum
+		t.Fails += count
+		t.FailedSum += sum
 	}
 }
 
@@ -66,7 +68,8 @@ func (c Checks) Scale(members []*Series) (low, high float64, known bool) {
 	}
 	held := 0.0
 	for i, top := range CommonScales {
-		if held += all.Within[i]; held >= 0.99*all.Scores {
+		held += all.Within[i]
+		if held >= 0.99*all.Scores {
 			return 0, top, true
 		}
 	}
@@ -78,7 +81,7 @@ func (c Checks) Scale(members []*Series) (low, high float64, known bool) {
 func (c Checks) Direction(members []*Series) result.Direction {
 	var agreed result.Direction
 	for _, s := range members {
-		// A slice that has shown nothing yet follows the others of its check.
+		// A series whose direction is still unknown follows the other series of its check.
 		direction := c.direction(s)
 		if direction == "" && s.Check == members[0].Check || s.Traits.Scores == 0 {
 			continue

@@ -10,7 +10,7 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// CaseVerdict is how one case fared in one check, by their hashes.
+// CaseVerdict is the verdict of one check on one case. Both names are hashed.
 type CaseVerdict struct {
 	_      struct{} `cbor:",toarray"`
 	Case   uint64
@@ -53,7 +53,7 @@ func (ps Parts) Verdicts() Verdicts {
 	return merged
 }
 
-// Broke reports whether the row fails where v has a pass.
+// Broke reports whether the row fails a case and check that passed in v.
 func (v Verdicts) Broke(check string, row *Row) bool {
 	now := verdictOf(check, row)
 	i, found := slices.BinarySearchFunc(v, now, compareCases)
@@ -99,8 +99,8 @@ func count(is bool) int {
 	return 0
 }
 
-// PWorse is the one-sided sign test: the chance of so many cases or more
-// getting worse, if each change were as likely to go either way.
+// PWorse is the p-value of a one-sided sign test: the chance that at least this many cases
+// get worse, if each change is as likely to go either way.
 func (c Comparison) PWorse() float64 {
 	if c.Worse == 0 {
 		return 1

@@ -14,7 +14,7 @@ import (
 // WindowShape says what a window keeps.
 type WindowShape struct {
 	Ranking
-	Over, Grain time.Duration // its length, and that of a bucket
+	Over, Grain time.Duration // the lengths of the window and of a bucket
 	Previous    bool          // whether it keeps the window before it, too
 }
 
@@ -26,13 +26,13 @@ func (s *WindowShape) Span() time.Duration {
 	return s.Over
 }
 
-// Bucket holds the results of one grain of time.
+// Bucket holds the results of one interval, WindowShape.Grain long.
 type Bucket struct {
 	_       struct{} `cbor:",toarray"`
 	Start   result.Time
 	Reading Reading
-	Live    bool // some of it is not history
-	// The hash of the version that most results have, by majority vote.
+	Live    bool // at least one result is not history
+	// Version is the hash of the most common version, found by Boyer-Moore majority vote.
 	Version uint16
 	Votes   float32
 }
@@ -45,8 +45,8 @@ type Sum struct {
 	Live    int // buckets that are not all history
 }
 
-// Window keeps one measure over [End-Over, End) as running sums, so that moving
-// it on costs the same however long it is. Only buckets with results exist.
+// Window keeps one measure over [End-Over, End) as running sums, so the cost of sliding it
+// does not depend on its length. Empty buckets are not stored.
 type Window struct {
 	_       struct{} `cbor:",toarray"`
 	End     result.Time
@@ -58,10 +58,10 @@ type Window struct {
 	Examples []Kept
 	Pruned   int // how many examples the last pruning left
 
-	// Most results touch nothing from here on.
+	// Adding a result seldom touches the fields below, so they go last to save cache misses.
 	Current, Previous Sum
-	Sketches          []Sketch // beside Buckets, for a percentile
-	Left              int      // buckets taken out of the sums since those were exact
+	Sketches          []Sketch // one for each bucket, if the measure is a percentile
+	Left              int      // buckets subtracted since the sums were last recomputed
 }
 
 // Add counts an observation, unless it is too old for any later window.
@@ -73,9 +73,9 @@ func (w *Window) Add(shape *WindowShape, o *Observation) {
 	i := w.bucketAt(shape, start)
 	b, reading := &w.Buckets[i], Reading{}
 	reading.Set(shape.Measure, &o.Counts)
-	revived := !b.Live && !o.History
+	becameLive := !b.Live && !o.History
 	b.Reading.Add(&reading, 1)
-	b.Live = b.Live || revived
+	b.Live = b.Live || becameLive
 	latency := shape.Measure.IsLatency() && o.Facts.Latency.Valid
 	if latency {
 		w.Sketches[i].Add(o.Facts.Latency.Value, o.Facts.Weight)
@@ -85,7 +85,7 @@ func (w *Window) Add(shape *WindowShape, o *Observation) {
 		if latency {
 			sum.Latency.Add(o.Facts.Latency.Value, o.Facts.Weight)
 		}
-		if revived {
+		if becameLive {
 			sum.Live++
 		}
 	}
@@ -98,7 +98,7 @@ func (w *Window) Add(shape *WindowShape, o *Observation) {
 	}
 }
 
-// bucketAt returns the index of a bucket, which it makes if need be.
+// bucketAt returns the index of a bucket, creating it if needed.
 func (w *Window) bucketAt(shape *WindowShape, start result.Time) int {
 	i := len(w.Buckets)
 	if i > 0 && w.Buckets[i-1].Start == start {
@@ -107,7 +107,8 @@ func (w *Window) bucketAt(shape *WindowShape, start result.Time) int {
 	if i > 0 && w.Buckets[i-1].Start > start {
 		var found bool
 		byStart := func(b Bucket, t result.Time) int { return cmp.Compare(b.Start, t) }
-		if i, found = slices.BinarySearchFunc(w.Buckets, start, byStart); found {
+		i, found = slices.BinarySearchFunc(w.Buckets, start, byStart)
+		if found {
 			return i
 		}
 	}
@@ -134,8 +135,8 @@ func (w *Window) sumOf(bucket int) *Sum {
 	return nil
 }
 
-// count adds a bucket to a sum, or takes it out if sign is -1.
-func (w *Window) count(sum *Sum, bucket int, sign float64) {
+// addBucket adds a bucket to a sum, or subtracts it if sign is -1.
+func (w *Window) addBucket(sum *Sum, bucket int, sign float64) {
 	b := &w.Buckets[bucket]
 	sum.Reading.Add(&b.Reading, sign)
 	if b.Live {
@@ -146,35 +147,37 @@ func (w *Window) count(sum *Sum, bucket int, sign float64) {
 	}
 	if sign < 0 {
 		w.Left++
-		// Taking a huge number from a sum leaves its rounding error behind.
+		// Subtracting a huge number leaves a large rounding error, so force a recount.
 		if left := &b.Reading; math.Abs(left.Sum) > 1e4*(math.Abs(sum.Reading.Sum)+1) || left.Results > 1e12 {
 			w.Left = math.MaxInt32
 		}
 	}
 }
 
-// Slide moves the window on to end at the given time.
+// Slide advances the window so that it ends at the given time.
 func (w *Window) Slide(shape *WindowShape, end result.Time) {
 	if end <= w.End {
 		return
 	}
 	w.End = end
 	for ; w.Ahead < len(w.Buckets) && w.Buckets[w.Ahead].Start < end; w.Ahead++ {
-		w.count(&w.Current, w.Ahead, 1)
+		w.addBucket(&w.Current, w.Ahead, 1)
 	}
 	for ; w.Start < w.Ahead && w.Buckets[w.Start].Start < end.Add(-shape.Over); w.Start++ {
-		w.count(&w.Current, w.Start, -1)
-		w.count(&w.Previous, w.Start, 1)
+		w.addBucket(&w.Current, w.Start, -1)
+		w.addBucket(&w.Previous, w.Start, 1)
 	}
-	gone := 0
-	for ; gone < w.Start && w.Buckets[gone].Start < end.Add(-shape.Span()); gone++ {
-		w.count(&w.Previous, gone, -1)
+	expired := 0
+	for ; expired < w.Start && w.Buckets[expired].Start < end.Add(-shape.Span()); expired++ {
+		w.addBucket(&w.Previous, expired, -1)
 	}
-	if gone == 0 && w.Left < math.MaxInt32 {
+	if expired == 0 && w.Left < math.MaxInt32 {
 		return
 	}
-	w.Buckets, w.Sketches = w.Buckets[gone:], w.Sketches[min(gone, len(w.Sketches)):]
-	w.Start, w.Ahead = w.Start-gone, w.Ahead-gone
+	w.Buckets = w.Buckets[expired:]
+	w.Sketches = w.Sketches[min(expired, len(w.Sketches)):]
+	w.Start -= expired
+	w.Ahead -= expired
 	if w.Left > 64*w.Ahead { // rarely enough to cost little, often enough that rounding cannot pile up
 		w.recount()
 	}
@@ -183,7 +186,7 @@ func (w *Window) Slide(shape *WindowShape, end result.Time) {
 func (w *Window) recount() {
 	w.Current, w.Previous, w.Left = Sum{}, Sum{}, 0
 	for i := range w.Ahead {
-		w.count(w.sumOf(i), i, 1)
+		w.addBucket(w.sumOf(i), i, 1)
 	}
 	if len(w.Buckets) == 0 {
 		w.Buckets, w.Sketches, w.Examples = nil, nil, nil
@@ -237,7 +240,8 @@ func (b *Bucket) vote(version uint16, votes float32) {
 	if version != b.Version {
 		votes = -votes
 	}
-	if b.Votes += votes; b.Votes < 0 {
+	b.Votes += votes
+	if b.Votes < 0 {
 		b.Version, b.Votes = version, -b.Votes
 	}
 }

@@ -9,25 +9,25 @@ func (w *Window) offer(shape *WindowShape, o *Observation, badness float64) {
 	for end > 0 && w.Examples[end-1].Time >= start.Add(shape.Grain) {
 		end--
 	}
-	mildest, first := end-1, end
+	leastBad, first := end-1, end
 	for ; first > 0 && w.Examples[first-1].Time >= start; first-- {
-		if w.Examples[first-1].Badness <= w.Examples[mildest].Badness {
-			mildest = first - 1
+		if w.Examples[first-1].Badness <= w.Examples[leastBad].Badness {
+			leastBad = first - 1
 		}
 	}
 	switch {
 	case end-first < WorstCases:
 		w.Examples = slices.Insert(w.Examples, end, o.Keep(badness))
-	case badness > w.Examples[mildest].Badness:
-		w.Examples[mildest] = o.Keep(badness)
+	case badness > w.Examples[leastBad].Badness:
+		w.Examples[leastBad] = o.Keep(badness)
 	}
 	if len(w.Examples) > 2*(w.Pruned+WorstCases) {
 		w.prune(shape)
 	}
 }
 
-// prune drops the examples that have left the window, and those that can never
-// be among the worst again because enough later ones in it are as bad.
+// prune drops the examples that have left the window. It also drops those that can never
+// be shown, because enough later ones are at least as bad.
 func (w *Window) prune(shape *WindowShape) {
 	later := make(Worst, 0, WorstCases)
 	kept := len(w.Examples)
@@ -48,7 +48,7 @@ func (w *Window) prune(shape *WindowShape) {
 	w.Pruned = len(w.Examples)
 }
 
-// Worst returns the worst results in the window, the later of equals first.
+// Worst returns the worst results in the window. Ties go to the later one.
 func (w *Window) Worst(shape *WindowShape) Worst {
 	var worst Worst
 	for _, e := range slices.Backward(w.Examples) {
