@@ -14,7 +14,7 @@ type GroupState struct {
 	GoodAt result.Time
 	// Runs and Cases are the latest that breached, while any breach counts.
 	Runs  []string
-	Cases []series.Kept
+	Cases []series.PackedExample
 }
 
 // JudgedRun is the last run that changed a group's state. If that run completes
@@ -48,7 +48,7 @@ func (s *GroupState) add(p *AlertPolicy, ev *Evaluation, now result.Time, incide
 
 // KeepCase notes a lone result that breached, as evidence for an alert that may follow.
 func (s *GroupState) KeepCase(o *series.Observation, badness float64) {
-	s.Cases = AppendLatest(s.Cases, o.Keep(badness), series.WorstCases)
+	s.Cases = AppendLatest(s.Cases, o.PackExample(badness), series.WorstCases)
 }
 
 // AppendLatest appends an item, and drops the earliest ones beyond the limit.

@@ -54,7 +54,7 @@ func restoreFrom(s *stored.Snapshot, idLogs map[uint64][]byte) (*Engine, error) 
 func (set *SeriesSet) restore(snapshot *stored.Snapshot) {
 	for _, s := range snapshot.Scopes {
 		scope := &scopeState{
-			health:   series.Health{Scope: s.Scope, Latest: series.RunMark(s.LatestScored), Before: series.RunMark(s.ScoredBefore)},
+			health:   series.Health{Scope: s.Scope, Latest: series.RunScores(s.LatestScored), Before: series.RunScores(s.ScoredBefore)},
 			pinnedAt: s.PinnedAt, lastRun: s.LastRun, lastRunTime: s.LastRunTime, lastCases: s.LastCases,
 			regressionIncident: s.RegressionIncident, runIncident: s.RunIncident,
 		}

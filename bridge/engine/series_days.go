@@ -22,7 +22,7 @@ func (set *SeriesSet) ageDays(s *seriesState, first series.Day) {
 			aged.Days = append(aged.Days, s.Days[i])
 		}
 	}
-	s.AgeDays(first, today)
+	s.ExpireDays(first, today)
 	if aged.Days == nil {
 		return
 	}

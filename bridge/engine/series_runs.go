@@ -16,12 +16,12 @@ const maxWarnings = 10
 func (set *SeriesSet) noteRun(run *rules.CompletedRun) {
 	for _, s := range run.Series {
 		if part := run.Part(s.Key); part != nil { // it has none if the run came under a slice that is gone
-			s.MarkRun(run.Run, part)
+			s.RecordRun(run.Run, part)
 			set.byKey[s.Key].lastRunRows = len(part.Rows)
 		}
 	}
 	scope := set.scope(run.Scope)
-	scope.health.MarkRun(run.Run, run.Overall)
+	scope.health.RecordRun(run.Run, run.Overall)
 	if run.Time < scope.lastRunTime {
 		return
 	}

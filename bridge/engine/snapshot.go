@@ -56,7 +56,7 @@ func (e *Engine) saveProject() stored.Project {
 
 func (s *scopeState) save() stored.Scope {
 	saved := stored.Scope{
-		Scope: s.health.Scope, LatestScored: stored.RunMark(s.health.Latest), ScoredBefore: stored.RunMark(s.health.Before),
+		Scope: s.health.Scope, LatestScored: stored.RunScores(s.health.Latest), ScoredBefore: stored.RunScores(s.health.Before),
 		PinnedAt: s.pinnedAt, LastRun: s.lastRun, LastRunTime: s.lastRunTime, LastCases: s.lastCases,
 		RegressionIncident: s.regressionIncident, RunIncident: s.runIncident,
 	}

@@ -104,7 +104,7 @@ func dryRun(ctx context.Context, read func(func(*engine.Engine)), upload *ingest
 func (d *DryRun) judge(ctx context.Context, run *rules.CompletedRun, shares []engine.Share, pin *series.Run) error {
 	var broken []series.Example
 	if pin != nil {
-		broken = series.Parts(run.Parts).Broken(series.Parts(pin.Parts).Verdicts())
+		broken = series.Parts(run.Parts).NewlyFailing(series.Parts(pin.Parts).Verdicts())
 	}
 	distinct, steps := len(broken), len(d.Steps)
 	for _, share := range shares {

@@ -195,7 +195,7 @@ func (p *project1) migrate() *Project {
 
 func (s *scope1) migrate() *Scope {
 	return &Scope{
-		Scope: s.Health.Scope, LatestScored: RunMark(s.Health.Latest), ScoredBefore: RunMark(s.Health.Before),
+		Scope: s.Health.Scope, LatestScored: RunScores(s.Health.Latest), ScoredBefore: RunScores(s.Health.Before),
 		Pin: s.Pin, PinnedAt: s.Pinned, LastRun: s.LastRun, LastRunTime: s.LastRunTime, LastCases: s.LastCases,
 		RegressionIncident: s.Regressed, RunIncident: s.RunFailed,
 	}
@@ -206,6 +206,6 @@ func (s *series1) migrate() *Series {
 		Key: s.Key, Judged: s.Judged, Sampled: s.Measures, Touched: s.Touched, Arrived: s.Arrived,
 		Outcomes: s.Outcomes, Scores: s.Scores, Latencies: s.Latencies, Cost: s.Cost, ReportedCost: s.ReportedCost, Tokens: s.Tokens,
 		First: s.First, Last: s.Last, LastScore: s.LastScore, LastScoreTime: s.LastScoreTime,
-		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: RunMark(s.LastRun),
+		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: RunScores(s.LastRun),
 	}
 }

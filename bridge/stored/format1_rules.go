@@ -95,7 +95,7 @@ type memory1 struct {
 	Drift    codec.Raw
 	GoodAt   result.Time
 	Runs     []string
-	Cases    []series.Kept
+	Cases    []series.PackedExample
 }
 
 func (m *memory1) migrate() groupState {

@@ -51,10 +51,10 @@ type leftOut struct {
 }
 
 type groupState struct {
-	Streak streak        `cbor:"1,keyasint"`
-	GoodAt result.Time   `cbor:"2,keyasint,omitempty"`
-	Runs   []string      `cbor:"3,keyasint,omitempty"`
-	Cases  []series.Kept `cbor:"4,keyasint,omitempty"`
+	Streak streak                 `cbor:"1,keyasint"`
+	GoodAt result.Time            `cbor:"2,keyasint,omitempty"`
+	Runs   []string               `cbor:"3,keyasint,omitempty"`
+	Cases  []series.PackedExample `cbor:"4,keyasint,omitempty"`
 }
 
 type streak struct {

@@ -28,11 +28,11 @@ type Series struct {
 	Traits        series.Traits            `cbor:"18,keyasint"`
 	Days          []series.DayTally        `cbor:"19,keyasint,omitempty"`
 	Notable       []series.DayExamples     `cbor:"20,keyasint,omitempty"`
-	LastRun       RunMark                  `cbor:"21,keyasint"`
+	LastRun       RunScores                `cbor:"21,keyasint"`
 }
 
-// RunMark is a series.RunMark.
-type RunMark struct {
+// RunScores is a series.RunScores.
+type RunScores struct {
 	Name     string        `cbor:"1,keyasint,omitempty"`
 	Time     result.Time   `cbor:"2,keyasint,omitempty"`
 	Score    result.Number `cbor:"3,keyasint"`
@@ -45,7 +45,7 @@ func FromSeries(s *series.Series) Series {
 		Key: s.Key, Judged: s.Judged, Sampled: s.Sampled, Touched: s.Touched, Arrived: s.Arrived,
 		Outcomes: s.Outcomes, Scores: s.Scores, Latencies: s.Latencies, Cost: s.Cost, ReportedCost: s.ReportedCost, Tokens: s.Tokens,
 		First: s.First, Last: s.Last, LastScore: s.LastScore, LastScoreTime: s.LastScoreTime,
-		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: RunMark(s.LastRun),
+		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: RunScores(s.LastRun),
 	}
 }
 
@@ -55,7 +55,7 @@ func (s *Series) Load() series.Series {
 		Key: s.Key, Identity: series.ParseKey(s.Key), Judged: s.Judged, Sampled: s.Sampled, Touched: s.Touched, Arrived: s.Arrived,
 		Outcomes: s.Outcomes, Scores: s.Scores, Latencies: s.Latencies, Cost: s.Cost, ReportedCost: s.ReportedCost, Tokens: s.Tokens,
 		First: s.First, Last: s.Last, LastScore: s.LastScore, LastScoreTime: s.LastScoreTime,
-		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: series.RunMark(s.LastRun),
+		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: series.RunScores(s.LastRun),
 	}
 }
 
@@ -63,8 +63,8 @@ func (s *Series) Load() series.Series {
 type Scope struct {
 	Scope series.Scope `cbor:"1,keyasint"`
 	// LatestScored and ScoredBefore are the last two runs with an overall score.
-	LatestScored       RunMark     `cbor:"2,keyasint"`
-	ScoredBefore       RunMark     `cbor:"3,keyasint"`
+	LatestScored       RunScores   `cbor:"2,keyasint"`
+	ScoredBefore       RunScores   `cbor:"3,keyasint"`
 	Pin                *Run        `cbor:"4,keyasint,omitempty"`
 	PinnedAt           result.Time `cbor:"5,keyasint,omitempty"`
 	LastRun            string      `cbor:"6,keyasint,omitempty"`

@@ -51,7 +51,7 @@ func TestPastDaysOfWholeSecondsAddUpToTheirTrueMedian(t *testing.T) {
 		for i := range 100 {
 			s.Add(observe(result.Result{Time: epoch, Latency: result.Some(float64(1 + count(i >= quick)*(1+i%5)))}), 10)
 		}
-		s.AgeDays(0, 20)
+		s.ExpireDays(0, 20)
 		total.Merge(&s.Days[0].Tally)
 	}
 	if got := total.Value(LatencyP50).Value; got != 1 {

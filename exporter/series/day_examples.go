@@ -7,17 +7,17 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// dayRankings are the ways in which a day can drift.
+// dayRankings has a ranking for each measure and direction in which a day can drift.
 var dayRankings = [...]Ranking{{Score, false}, {Score, true}, {PassRate, false}, {Cost, true}, {LatencyP50, true}}
 
 // DayExamples holds a day's worst results by each of dayRankings.
 type DayExamples struct {
 	_   struct{} `cbor:",toarray"`
 	Day Day
-	// Bars is what a result must beat to get into a list. It spares reading the lists.
+	// Bars holds the badness that a result must exceed to enter each list, so that most results read no list.
 	Bars [len(dayRankings)]float64
-	// Worst has the worst first, and is empty from the first that shows nothing.
-	Worst [len(dayRankings)][WorstCases]Kept
+	// Worst is sorted worst first. Unused places at the end have an empty Shown.
+	Worst [len(dayRankings)][WorstCases]PackedExample
 }
 
 // KeepExample keeps the observation if it is among the worst of today or yesterday.
@@ -27,22 +27,23 @@ func (s *Series) KeepExample(o *Observation, today Day) {
 		return
 	}
 	o.offered = true
-	notable, f := s.notableOn(o.day, today), &o.Facts
-	// Where a verdict says what is bad, the other end of the scale is of no interest.
+	examples, f := s.examplesOn(o.day, today), &o.Facts
+	// If the bad end of the scale is known, keep no examples from the good end.
 	directed := f.Outcome != result.Scored || o.Check == result.Overall
 	for i, ranking := range dayRankings {
 		badness, ok := ranking.Badness(f)
 		switch {
-		case !ok || badness <= notable.Bars[i] || ranking.Measure == Score && ranking.High != f.Inverted && directed:
+		case !ok || badness <= examples.Bars[i]:
+		case directed && ranking.Measure == Score && ranking.High != f.Inverted:
 		case ranking.Measure.IsQuality() || o.shown != "":
-			notable.insert(i, o.Keep(badness))
-		default: // the reason is about quality
-			notable.insert(i, Kept{Time: o.Time, Badness: badness, Shown: o.pack("")})
+			examples.insert(i, o.PackExample(badness))
+		default: // a judge's reason does not explain cost or latency
+			examples.insert(i, PackedExample{Time: o.Time, Badness: badness, Shown: o.pack("")})
 		}
 	}
 }
 
-func (s *Series) notableOn(day, today Day) *DayExamples {
+func (s *Series) examplesOn(day, today Day) *DayExamples {
 	for i := len(s.Notable) - 1; i >= 0; i-- {
 		if s.Notable[i].Day == day {
 			return &s.Notable[i]
@@ -56,12 +57,13 @@ func (s *Series) notableOn(day, today Day) *DayExamples {
 	return &s.Notable[len(s.Notable)-1]
 }
 
-// insert puts an example that has beaten the bar after those that are as bad.
-func (d *DayExamples) insert(ranking int, example Kept) {
+// insert adds an example that exceeds the bar, after those that are equally bad.
+func (d *DayExamples) insert(ranking int, example PackedExample) {
 	list := d.Worst[ranking][:]
-	at := slices.IndexFunc(list, func(k Kept) bool { return k.Shown == "" || k.Badness < example.Badness })
+	at := slices.IndexFunc(list, func(k PackedExample) bool { return k.Shown == "" || k.Badness < example.Badness })
 	copy(list[at+1:], list[at:])
-	if list[at] = example; list[WorstCases-1].Shown != "" {
+	list[at] = example
+	if list[WorstCases-1].Shown != "" {
 		d.Bars[ranking] = list[WorstCases-1].Badness
 	}
 }

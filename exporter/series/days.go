@@ -81,8 +81,8 @@ func (s *Series) dayTally(day Day, judge string) *DayTally {
 	return &s.Days[i]
 }
 
-// AgeDays drops the days before first, and compacts the sketches of days before yesterday.
-func (s *Series) AgeDays(first, today Day) {
+// ExpireDays drops the days before first, and compacts the sketches of days before yesterday.
+func (s *Series) ExpireDays(first, today Day) {
 	s.Days = slices.DeleteFunc(s.Days, func(d DayTally) bool { return d.Day < first })
 	s.Notable = slices.DeleteFunc(s.Notable, func(d DayExamples) bool { return d.Day < today-1 })
 	for i := range s.Days {

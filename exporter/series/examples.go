@@ -29,20 +29,20 @@ type Example struct {
 	Badness float64       `json:"-" cbor:"badness"`
 }
 
-// Kept is a packed Example. It takes a third of the memory, and few are ever unpacked.
-type Kept struct {
+// PackedExample is a packed Example. It takes a third of the memory, and few are ever unpacked.
+type PackedExample struct {
 	_       struct{} `cbor:",toarray"`
 	Time    result.Time
 	Badness float64
 	Shown   result.Batch // one record, with the outcome in its grade
 }
 
-// Keep packs the fields of an observation that an alert shows.
-func (o *Observation) Keep(badness float64) Kept {
+// PackExample packs the fields of an observation that an alert shows.
+func (o *Observation) PackExample(badness float64) PackedExample {
 	if o.shown == "" {
 		o.shown = o.pack(o.shownReason())
 	}
-	return Kept{Time: o.Time, Badness: badness, Shown: o.shown}
+	return PackedExample{Time: o.Time, Badness: badness, Shown: o.shown}
 }
 
 func (o *Observation) pack(reason string) result.Batch {
@@ -54,7 +54,7 @@ func (o *Observation) pack(reason string) result.Batch {
 func (o *Observation) shownReason() string { return usertext.Cut(cmp.Or(o.Error, o.Reason), MaxReason) }
 
 // Example unpacks the example.
-func (k Kept) Example() Example {
+func (k PackedExample) Example() Example {
 	var r result.Result
 	k.Shown.Next(&r)
 	return Example{Time: k.Time, Check: r.Check, Case: r.Case, Outcome: r.Grade, Score: r.Score, Reason: r.Reason, URL: r.URL, Badness: k.Badness}

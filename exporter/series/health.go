@@ -13,24 +13,24 @@ const (
 	Warning Status = "warning"
 )
 
-// Shares of the overall score's scale.
+// These are fractions of the overall score's scale.
 const (
 	healthyScore = 0.7
 	driftedFall  = 0.1
 )
 
-// Health follows the overall score of a scope's last two scored runs.
+// Health holds the overall score of a scope's last two scored runs.
 type Health struct {
 	Scope          Scope
-	Latest, Before RunMark
-	// Overall are the scope's series of the check "overall", which tell the scale.
+	Latest, Before RunScores
+	// Overall holds the scope's series of the check "overall", from which the scale is inferred.
 	Overall []*Series
 }
 
-// MarkRun notes a completed run by its overall results.
-func (h *Health) MarkRun(run *Run, overall Parts) {
+// RecordRun keeps the overall results of a completed run.
+func (h *Health) RecordRun(run *Run, overall Parts) {
 	total, _ := overall.Total()
-	switch mark := markOf(run, total); {
+	switch mark := scoresOf(run, total); {
 	case !mark.Score.Valid:
 	case mark.Name == h.Latest.Name:
 		h.Latest = mark
@@ -43,7 +43,7 @@ func (h *Health) MarkRun(run *Run, overall Parts) {
 	}
 }
 
-// Status returns where the scope stands.
+// Status returns the scope's status.
 func (h *Health) Status(checks Checks) Status {
 	if !h.Latest.Score.Valid {
 		return NoData
@@ -52,7 +52,7 @@ func (h *Health) Status(checks Checks) Status {
 	if !known {
 		high = max(h.Latest.Score.Value, h.Before.Score.Value, result.Epsilon)
 	}
-	share := func(m RunMark) float64 {
+	share := func(m RunScores) float64 {
 		if checks.Get(result.Overall).Better == result.Lower {
 			return (high - m.Score.Value) / (high - low)
 		}

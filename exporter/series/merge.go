@@ -7,14 +7,16 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Merge adds what rules know of another series: its days, judges, versions and
-// traits. It leaves the counters alone, since Prometheus would take the jump for new results.
+// Merge adds the data that rules use from another series: its days, judges, versions and
+// traits. It does not add the counters, since Prometheus would see the jump as new
+// results.
 func (s *Series) Merge(other *Series) {
 	if other.First != 0 {
 		s.First = min(cmp.Or(s.First, other.First), other.First)
 	}
 	s.Last = max(s.Last, other.Last)
-	s.Judged, s.Sampled = s.Judged || other.Judged, s.Sampled|other.Sampled
+	s.Judged = s.Judged || other.Judged
+	s.Sampled |= other.Sampled
 	s.Touched, s.Arrived = max(s.Touched, other.Touched), max(s.Arrived, other.Arrived)
 	if other.LastScoreTime > s.LastScoreTime {
 		s.LastScore, s.LastScoreTime = other.LastScore, other.LastScoreTime
@@ -36,7 +38,9 @@ func (s *Series) Merge(other *Series) {
 func (s *Spans) merge(other Spans) {
 	for _, span := range other {
 		if i := slices.IndexFunc(*s, func(own Span) bool { return own.Name == span.Name }); i >= 0 {
-			(*s)[i].First, (*s)[i].Last = min((*s)[i].First, span.First), max((*s)[i].Last, span.Last)
+			own := &(*s)[i]
+			own.First = min(own.First, span.First)
+			own.Last = max(own.Last, span.Last)
 		} else {
 			*s = append(*s, span)
 		}
@@ -50,8 +54,10 @@ func (t *Traits) merge(other *Traits) {
 	for i, count := range other.Within {
 		t.Within[i] += count
 	}
-	t.Passes, t.PassSum = t.Passes+other.Passes, t.PassSum+other.PassSum
-	t.Fails, t.FailedSum = t.Fails+other.Fails, t.FailedSum+other.FailedSum
+	t.Passes += other.Passes
+	t.PassSum += other.PassSum
+	t.Fails += other.Fails
+	t.FailedSum += other.FailedSum
 }
 
 // ResetCounters sets the totals to zero. The series keeps the metrics that it has.

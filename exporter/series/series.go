@@ -8,7 +8,7 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// Scope is where runs happen and a baseline is pinned.
+// Scope identifies the subject, suite and env that a run or a pinned baseline belongs to.
 type Scope struct {
 	Subject string `json:"subject"`
 	Suite   string `json:"suite"`
@@ -56,7 +56,7 @@ type Identity struct {
 	Slices result.Labels
 }
 
-// ParseKey takes a key from AppendKey apart.
+// ParseKey parses a key from AppendKey.
 func ParseKey(key string) Identity {
 	parts := strings.Split(key, result.Separator)
 	id := Identity{Scope: Scope{parts[0], parts[1], parts[2]}, Check: parts[3]}
@@ -96,7 +96,7 @@ func (id *Identity) Labels() result.Labels {
 	return ls
 }
 
-// Series is what is known of one subject, suite, check, env and set of slices.
+// Series holds the tallies of one subject, suite, check, env and set of slices.
 type Series struct {
 	// Judged says that it has had a result that was not a person's.
 	Judged bool
@@ -105,7 +105,7 @@ type Series struct {
 	// Touched is when a result last came. Arrived is the same without history, on a clock that stops during downtime.
 	Touched, Arrived result.Time
 
-	// Totals, which leave history out so that an import makes no spike.
+	// Counters for /metrics. They exclude history, so that an import causes no spike.
 	Outcomes                   [result.Outcomes]float64
 	Scores                     Histogram // by ScoreBounds
 	Latencies                  Histogram // by LatencyBounds
@@ -120,16 +120,16 @@ type Series struct {
 	Days             []DayTally
 	Notable          []DayExamples // of the last two days, while a drift rule watches
 
-	// Most results touch nothing from here on.
+	// Adding a result seldom touches the fields below, so they go last to save cache misses.
 	Key string
 	Identity
-	LastRun RunMark
+	LastRun RunScores
 	// Position orders a project's series as they appeared. It is not stored.
 	Position int
 }
 
-// RunMark is a series' share of its latest completed run.
-type RunMark struct {
+// RunScores is a series' score and pass rate in one completed run.
+type RunScores struct {
 	Name            string
 	Time            result.Time
 	Score, PassRate result.Number
@@ -142,8 +142,10 @@ func (s *Series) Init(key string) { s.Key, s.Identity = key, ParseKey(key) }
 // observation's judge and version with copies that are safe to keep.
 func (s *Series) Add(o *Observation, day Day) {
 	o.day = day
-	s.First, s.Last = min(cmp.Or(s.First, o.Time), o.Time), max(s.Last, o.Time)
-	o.Judge, o.Version = s.Judges.See(o.Judge, o.Time), s.Versions.See(o.Version, o.Time)
+	s.First = min(cmp.Or(s.First, o.Time), o.Time)
+	s.Last = max(s.Last, o.Time)
+	o.Judge = s.Judges.Record(o.Judge, o.Time)
+	o.Version = s.Versions.Record(o.Version, o.Time)
 	f := &o.Facts
 	if f.Score.Valid {
 		s.Traits.add(f)
@@ -169,15 +171,15 @@ func accumulate(total *result.Number, n result.Number, weight float64) {
 	}
 }
 
-// MarkRun notes the series' share of a completed run, unless a later one is known.
-func (s *Series) MarkRun(run *Run, part *Part) {
+// RecordRun keeps the series' scores in a completed run, unless it has those of a later run.
+func (s *Series) RecordRun(run *Run, part *Part) {
 	if run.Time >= s.LastRun.Time {
-		s.LastRun = markOf(run, &part.Total)
+		s.LastRun = scoresOf(run, &part.Total)
 	}
 }
 
-func markOf(run *Run, total *Tally) RunMark {
-	return RunMark{run.Name, run.Time, total.Value(Score), total.Value(PassRate)}
+func scoresOf(run *Run, total *Tally) RunScores {
+	return RunScores{run.Name, run.Time, total.Value(Score), total.Value(PassRate)}
 }
 
 // The upper bounds of the histograms. Those of scores serve the scales 0-1, 0-5, 0-10 and 0-100.
@@ -201,7 +203,7 @@ func (h *Histogram) add(bounds []float64, n result.Number, weight float64) {
 		return
 	}
 	i := 0
-	for _, bound := range bounds { // a search would branch on what is as good as random
+	for _, bound := range bounds { // faster than a binary search, whose branches cannot be predicted
 		i += count(n.Value > bound)
 	}
 	if missing := i + 1 - len(h.Counts); missing > 0 {

@@ -93,7 +93,7 @@ func TestAPastDayKeepsItsMedianAndTail(t *testing.T) {
 		values = append(values, random.ExpFloat64())
 		s.Add(observe(result.Result{Time: epoch, Latency: result.Some(values[len(values)-1])}), 10)
 	}
-	s.AgeDays(0, 12)
+	s.ExpireDays(0, 12)
 	day := &s.Days[0].Tally
 	for measure, percent := range map[Measure]float64{LatencyP50: 50, LatencyP95: 95} {
 		if got, want := day.Value(measure).Value, nearestRank(values, percent); math.Abs(got-want) > 0.01*want || day.Latency.Outline == nil {
@@ -129,7 +129,7 @@ func TestJudgesInUse(t *testing.T) {
 	} {
 		var spans Spans
 		for i, name := range c.seen {
-			spans.See(name, epoch.Add(time.Duration(i)*c.every))
+			spans.Record(name, epoch.Add(time.Duration(i)*c.every))
 		}
 		if got := spans.Current("").String(); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
@@ -146,7 +146,7 @@ func TestHealth(t *testing.T) {
 			s.Add(o, 1)
 			run.Add("key", o, ID{}, 1, 0)
 			run.Seal()
-			health.MarkRun(run, run.Parts)
+			health.RecordRun(run, run.Parts)
 		}
 		if got := health.Status(nil); got != want {
 			t.Errorf("%v is %s, want %s", scores, got, want)

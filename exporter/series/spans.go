@@ -27,8 +27,8 @@ const (
 	rollbackGap = 24 * time.Hour
 )
 
-// See records a use of name, and returns a copy of it that is safe to keep.
-func (s *Spans) See(name string, at result.Time) string {
+// Record notes a use of name, and returns a copy of it that is safe to keep.
+func (s *Spans) Record(name string, at result.Time) string {
 	if name == "" {
 		return ""
 	}

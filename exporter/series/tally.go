@@ -18,7 +18,7 @@ const (
 	Disagreed
 )
 
-// Facts is all that the measures need of one result.
+// Facts holds the fields of a result that measures need.
 type Facts struct {
 	Outcome result.Outcome
 	Pair    Pair
@@ -29,36 +29,42 @@ type Facts struct {
 	Score, Latency, Cost, Tokens result.Number
 }
 
-// Observation is a result once its outcome and time are settled. Its text is
-// borrowed: whatever outlives the call is copied.
+// Observation is a result with its outcome and time resolved. Its text is borrowed, so
+// copy any that must outlive the call.
 type Observation struct {
 	*result.Result
 	Facts   Facts
 	Counts  Counts
 	History bool
-	// Recent marks history that is so by decree and not by its age, and which the totals therefore count.
+	// Recent marks a result that is history because it was imported, not because it is old.
+	// The counters include it.
 	Recent bool
 
 	day     Day
 	offered bool         // KeepExample has seen it
-	shown   result.Batch // what Keep has packed
+	shown   result.Batch // what PackExample has packed
 }
 
-// Observe settles r's outcome under what is declared about its check. r.Time must be set.
+// Observe resolves r's outcome, using the declaration of its check. r.Time must be set.
 func (o *Observation) Observe(r *result.Result, check *result.Check, arrival result.Time) {
 	outcome := check.Resolve(r)
-	o.Result, o.History, o.Recent, o.shown = r, arrival.Sub(r.Time) > result.HistoryAge, false, ""
+	o.Result, o.Recent, o.shown = r, false, ""
+	o.History = arrival.Sub(r.Time) > result.HistoryAge
 	o.Facts, o.offered = Facts{}, false
-	o.Facts.Outcome, o.Facts.Inverted, o.Facts.Weight = outcome, check.Better == result.Lower, r.Weight()
+	o.Facts.Outcome = outcome
+	o.Facts.Inverted = check.Better == result.Lower
+	o.Facts.Weight = r.Weight()
 	if outcome != result.Skip {
 		o.Facts.Score, o.Facts.Latency, o.Facts.Cost, o.Facts.Tokens = r.Score, r.Latency, r.Cost, r.Tokens
 	}
 	o.Counts.set(&o.Facts)
 }
 
-// ObservePair makes o a pair of verdicts, dated by r. It counts for nothing else.
+// ObservePair makes o a comparison of a judge's verdict with a person's, at r's time. Only
+// the disagreement measure counts it.
 func (o *Observation) ObservePair(r *result.Result, pair Pair, arrival result.Time) {
-	o.Result, o.History, o.Facts, o.shown = r, arrival.Sub(r.Time) > result.HistoryAge, Facts{Pair: pair}, ""
+	o.Result, o.Facts, o.shown = r, Facts{Pair: pair}, ""
+	o.History = arrival.Sub(r.Time) > result.HistoryAge
 	o.Counts.set(&o.Facts)
 }
 
@@ -76,7 +82,8 @@ type Counts struct {
 	Pairs, Disagreed float64
 }
 
-// set makes c what one result adds. It works in place, since a copy of what was just written stalls the processor.
+// set sets c to the counts of one result. It works in place, since copying a struct that
+// was just written stalls the processor.
 func (c *Counts) set(f *Facts) {
 	*c = Counts{}
 	w := f.Weight
@@ -131,7 +138,7 @@ func (c *Counts) Add(other *Counts) {
 	c.Disagreed += other.Disagreed
 }
 
-// Tally is enough to give any measure of a set of results.
+// Tally holds what is needed to compute any measure over a set of results.
 type Tally struct {
 	_ struct{} `cbor:",toarray"`
 	// Counts is not embedded, since CBOR would spread its fields into Tally's array.

@@ -15,10 +15,10 @@ type DriftMeasure struct {
 	Measure Measure
 }
 
-// DriftMeasures lists them.
+// DriftMeasures lists the measures that drift rules can watch.
 var DriftMeasures = []DriftMeasure{{"score", Score}, {"pass_rate", PassRate}, {"cost", Cost}, {"latency", LatencyP50}}
 
-// The baseline of a day, unless a rule says otherwise.
+// The default length of a baseline, and the fewest days that it needs.
 const (
 	BaselineDays    = 14
 	MinBaselineDays = 5
@@ -26,7 +26,7 @@ const (
 
 const (
 	maxZ = 99
-	// A day that is over and has so many samples is judged however busy the others were.
+	// A finished day with this many samples is evaluated even if other days had far more.
 	enoughForPastDay = 30
 )
 
@@ -35,7 +35,7 @@ type Point struct {
 	Day     Day
 	Value   float64
 	Reading Reading
-	Live    bool // some of it is not history
+	Live    bool // at least one result is not history
 }
 
 // Baseline sums up the points of the days before some day.
@@ -60,7 +60,7 @@ func (b *Baseline) Z(value float64) float64 {
 
 // Trend holds the daily points of some series. It is scratch space: Load reuses its memory.
 type Trend struct {
-	// Judges are the judges now in use. Earlier ones' days are left out of scores and pass rates.
+	// Judges are the current judges. Days of earlier judges are left out of scores and pass rates.
 	Judges Names
 
 	days     int
@@ -81,10 +81,11 @@ func (t *Trend) Load(members []*Series, m Measure, today Day, days int) {
 	for _, s := range members {
 		since = max(since, t.gather(s, m, first, len(members) == 1))
 	}
-	since = max(since, panelFormed(members, t.Judges))
+	since = max(since, newestJudgeStart(members, t.Judges))
 	for i := range t.points {
 		p := &t.points[i]
-		if p.Day = first + Day(i); p.Day < since {
+		p.Day = first + Day(i)
+		if p.Day < since {
 			*p = Point{Day: p.Day}
 		} else if p.Reading.Samples > 0 && p.Value == 0 {
 			p.Value = m.Value(&p.Reading, t.sketches[i]).Value
@@ -93,12 +94,12 @@ func (t *Trend) Load(members []*Series, m Measure, today Day, days int) {
 	}
 }
 
-// gather adds one series' days, and returns the last on which a former judge was at work.
+// gather adds one series' days, and returns the last day that has results from a former judge.
 func (t *Trend) gather(s *Series, m Measure, first Day, alone bool) (formerJudge Day) {
 	var current, judges Names
 	if m.IsQuality() {
 		current = s.Judges.Current("")
-		judges = s.atWork(m, current)
+		judges = s.activeJudges(m, current)
 		t.Judges = t.Judges.Union(judges)
 	}
 	for d := len(s.Days) - 1; d >= 0 && s.Days[d].Day >= first; d-- {
@@ -129,12 +130,13 @@ func (t *Trend) gather(s *Series, m Measure, first Day, alone bool) (formerJudge
 	return formerJudge
 }
 
-// standInShare is the share of the samples up to which a judge only stands in for the others.
-const standInShare = 1.0 / 8
+// fallbackShare is the share of the samples up to which a judge counts as a fallback for the others.
+const fallbackShare = 1.0 / 8
 
-// atWork returns those of the judges that did a real share of the series' last two days.
-// One that overlapped with its successor, as in a rolling update, drops out that way.
-func (s *Series) atWork(m Measure, judges Names) (working Names) {
+// activeJudges returns the judges that have more than fallbackShare of the series' last
+// two days. That drops one that only overlapped with its successor, as in a rolling
+// update.
+func (s *Series) activeJudges(m Measure, judges Names) (working Names) {
 	if !judges.several() {
 		return judges
 	}
@@ -143,20 +145,22 @@ func (s *Series) atWork(m Measure, judges Names) (working Names) {
 	for i := len(s.Days) - 1; i >= 0 && (days < 2 || s.Days[i].Day == oldest); i-- {
 		day := &s.Days[i]
 		if n := m.Read(&day.Tally.Counts).Samples; n > 0 && judges.Has(day.Judge) {
-			days, oldest = days+count(day.Day != oldest), day.Day
-			samples[day.Judge], all = samples[day.Judge]+n, all+n
+			days += count(day.Day != oldest)
+			oldest = day.Day
+			samples[day.Judge] += n
+			all += n
 		}
 	}
 	for judge, n := range samples { // a set is the same in any order
-		if n > all*standInShare {
+		if n > all*fallbackShare {
 			working = working.With(judge)
 		}
 	}
 	return cmp.Or(working, judges)
 }
 
-// panelFormed returns the day on which the newest of several judges began.
-func panelFormed(members []*Series, judges Names) (formed Day) {
+// newestJudgeStart returns the day on which the newest of several judges began.
+func newestJudgeStart(members []*Series, judges Names) (formed Day) {
 	if !judges.several() {
 		return 0
 	}
@@ -176,9 +180,9 @@ func panelFormed(members []*Series, judges Names) (formed Day) {
 	return formed
 }
 
-// Judged returns the day to judge and its baseline: today once it has half the
-// usual samples, else yesterday. A held baseline stands in for either's own. If
-// neither can be judged it returns today's, and false.
+// Judged returns the day to evaluate and its baseline. That is today once it has half the
+// usual samples, or else yesterday. If held is not nil, it replaces the computed baseline.
+// If neither day can be evaluated, Judged returns today and false.
 func (t *Trend) Judged(minDays int, held *Baseline) (Point, Baseline, bool) {
 	var today Baseline
 	last := len(t.points) - 1
@@ -210,7 +214,8 @@ func (t *Trend) baseline(points []Point) Baseline {
 			b.Mean += points[i].Value
 		}
 	}
-	if b.Days = len(t.counts); b.Days == 0 {
+	b.Days = len(t.counts)
+	if b.Days == 0 {
 		return b
 	}
 	b.Mean /= float64(b.Days)

@@ -53,8 +53,8 @@ func (ps Parts) Verdicts() Verdicts {
 	return merged
 }
 
-// Broke reports whether the row fails a case and check that passed in v.
-func (v Verdicts) Broke(check string, row *Row) bool {
+// NewlyFails reports whether the row fails a case and check that passed in v.
+func (v Verdicts) NewlyFails(check string, row *Row) bool {
 	now := verdictOf(check, row)
 	i, found := slices.BinarySearchFunc(v, now, compareCases)
 	return found && now.Failed && !v[i].Failed
@@ -113,16 +113,16 @@ func (c Comparison) PWorse() float64 {
 	return float64(float32(min(p, 1))) // the last digits of Exp and Lgamma differ between processors
 }
 
-// Broken lists the rows that fail where an earlier run passed.
-func (ps Parts) Broken(before Verdicts) []Example {
-	var broken []Example
+// NewlyFailing lists the rows that fail where an earlier run passed.
+func (ps Parts) NewlyFailing(before Verdicts) []Example {
+	var failing []Example
 	for _, p := range ps {
 		check := p.Check()
 		for i := range p.Rows {
-			if row := &p.Rows[i]; before.Broke(check, row) {
-				broken = append(broken, row.Example(check, 0))
+			if row := &p.Rows[i]; before.NewlyFails(check, row) {
+				failing = append(failing, row.Example(check, 0))
 			}
 		}
 	}
-	return broken
+	return failing
 }

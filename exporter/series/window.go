@@ -55,7 +55,7 @@ type Window struct {
 	Start, Ahead     int
 	Judges, Versions Spans
 	// Examples are the results that can still be among the worst, by time.
-	Examples []Kept
+	Examples []PackedExample
 	Pruned   int // how many examples the last pruning left
 
 	// Adding a result seldom touches the fields below, so they go last to save cache misses.
@@ -89,8 +89,8 @@ func (w *Window) Add(shape *WindowShape, o *Observation) {
 			sum.Live++
 		}
 	}
-	w.Judges.See(o.Judge, o.Time)
-	if w.Versions.See(o.Version, o.Time) != "" {
+	w.Judges.Record(o.Judge, o.Time)
+	if w.Versions.Record(o.Version, o.Time) != "" {
 		b.vote(versionHash(o.Version), float32(o.Facts.Weight))
 	}
 	if badness, ok := shape.Badness(&o.Facts); ok {
@@ -225,12 +225,12 @@ func (w *Window) Merge(shape *WindowShape, other *Window) {
 	}
 	for into, from := range map[*Spans]Spans{&w.Judges: other.Judges, &w.Versions: other.Versions} {
 		for _, span := range from {
-			into.See(span.Name, span.Last)
-			into.See(span.Name, span.First)
+			into.Record(span.Name, span.Last)
+			into.Record(span.Name, span.First)
 		}
 	}
 	w.Examples = append(w.Examples, other.Examples...)
-	slices.SortStableFunc(w.Examples, func(a, b Kept) int { return cmp.Compare(a.Time, b.Time) })
+	slices.SortStableFunc(w.Examples, func(a, b PackedExample) int { return cmp.Compare(a.Time, b.Time) })
 	w.recount()
 }
 

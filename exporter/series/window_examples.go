@@ -17,9 +17,9 @@ func (w *Window) offer(shape *WindowShape, o *Observation, badness float64) {
 	}
 	switch {
 	case end-first < WorstCases:
-		w.Examples = slices.Insert(w.Examples, end, o.Keep(badness))
+		w.Examples = slices.Insert(w.Examples, end, o.PackExample(badness))
 	case badness > w.Examples[leastBad].Badness:
-		w.Examples[leastBad] = o.Keep(badness)
+		w.Examples[leastBad] = o.PackExample(badness)
 	}
 	if len(w.Examples) > 2*(w.Pruned+WorstCases) {
 		w.prune(shape)

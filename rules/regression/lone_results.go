@@ -36,7 +36,7 @@ type feed struct {
 
 	Key string
 	// Examples are the latest that stood out. Their Badness is their value on the scale.
-	Examples []series.Kept
+	Examples []series.PackedExample
 
 	streams  []*stream
 	position int32 // in tracker.Feeds
@@ -63,7 +63,7 @@ func (f *feed) count(o *series.Observation, x float64) {
 	}
 	f.Kept++
 	if f.Kept > 0 {
-		f.Examples = rules.AppendLatest(f.Examples, o.Keep(y), series.WorstCases)
+		f.Examples = rules.AppendLatest(f.Examples, o.PackExample(y), series.WorstCases)
 	}
 	if f.Kept >= series.WorstCases { // few results beat all before them, so few more are copied
 		f.Low, f.High = min(f.Low, y), max(f.High, y)

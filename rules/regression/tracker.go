@@ -201,7 +201,7 @@ func (t *tracker) recordJudges(in *groupInfo, judges []string, at result.Time) {
 	var heard series.Names
 	known, back := true, true
 	for _, judge := range judges {
-		if judge = t.Judges.See(judge, at); judge != "" {
+		if judge = t.Judges.Record(judge, at); judge != "" {
 			heard, known, back = heard.With(judge), known && t.Panel.Has(judge), back && present.Has(judge)
 		}
 	}

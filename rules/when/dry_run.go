@@ -50,7 +50,7 @@ func Try(g *rules.Group, run *rules.CompletedRun, parts series.Parts) *DryRun {
 	for i := range t.conditions {
 		c := &t.conditions[i]
 		if _, before := t.pairedRun(c, d.State.Previous, pin.at(i)); c.Measure.IsPaired() && before != nil {
-			dry.NewlyFailing = parts.Of(c.Check).Broken(before.Verdicts)
+			dry.NewlyFailing = parts.Of(c.Check).NewlyFailing(before.Verdicts)
 			break
 		}
 	}

@@ -144,7 +144,7 @@ func (d *runDetector) runEvidence(ev *rules.Evaluation, run *rules.CompletedRun,
 	evidence.DescribeRun(parts)
 	var broke func(string, *series.Row) bool
 	if _, before := t.pairedRun(c, d.State.Previous, pin.at(ev.Lead)); c.Measure.IsPaired() && before != nil && ev.Leading().Cause == nil {
-		broke = before.Verdicts.Broke
+		broke = before.Verdicts.NewlyFails
 	}
 	evidence.Worst = parts.Worst(c.Ranking(), broke)
 	return evidence
