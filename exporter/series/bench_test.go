@@ -20,6 +20,7 @@ func BenchmarkObserve(b *testing.B) {
 	)
 	for b.Loop() {
 		o.Observe(&r, &check, now)
+		s.Add(&o, 1)
 		w.Add(&shape, &o)
 		s.KeepExample(&o, 1)
 	}

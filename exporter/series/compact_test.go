@@ -63,7 +63,9 @@ func TestADayKeepsItsWorstResultsTheFirstOfEqualsFirst(t *testing.T) {
 	var s Series
 	for i, score := range []float64{0.5, 0.2, 0.9, 0.2, 0.1, 0.2} {
 		r := result.Result{Time: epoch, Check: "tone", Case: string(rune('a' + i)), Score: result.Some(score), Pass: result.Failed, Reason: "Curt.", URL: "u"}
-		s.KeepExample(observe(r), 10)
+		o := observe(r)
+		s.Add(o, 10)
+		s.KeepExample(o, 10)
 	}
 	example := func(name string, score float64) Example {
 		return Example{Time: epoch, Check: "tone", Case: name, Outcome: "fail", Score: result.Some(score), Reason: "Curt.", URL: "u", Badness: -score}
