@@ -39,6 +39,31 @@ func (e *runEvaluator) NewDetector(g *rules.Group) rules.Detector {
 	return d
 }
 
+// Link keeps the detector of a `runs_only` rule out of the way of single results, which it would ignore.
+// Reading it and its group would cost two cache misses for each result.
+func (e *runEvaluator) Link(s *series.Series, links *rules.Links) {
+	in := e.Instance
+	if !in.Rule.Matches(&s.Identity) {
+		return
+	}
+	g := in.Group(in.Rule.GroupOf(&s.Identity))
+	if triggerOf(g.Rule).spec.RunsOnly {
+		g.Join(s, links)
+		links.AddObserver(in, historyObserver{g})
+	} else {
+		g.Watch(s, links)
+	}
+}
+
+// historyObserver tells a group that history has come, and ignores all other results.
+type historyObserver struct{ group *rules.Group }
+
+func (h historyObserver) Observe(_ *series.Series, o *series.Observation) {
+	if o.History {
+		h.group.NoteHistory()
+	}
+}
+
 // ExpectsRun is true for a live run of a scope that the rule watches, since `on_missing` is about those.
 func (e *runEvaluator) ExpectsRun(run *rules.CompletedRun) bool {
 	return run.Live && slices.ContainsFunc(run.Series, func(s *series.Series) bool {
