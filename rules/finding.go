@@ -50,6 +50,12 @@ type Finding struct {
 	Regression *Change
 }
 
+// MeasureParts returns the measure's name, and the check that it is limited to, if any.
+func (f *Finding) MeasureParts() (name, check string) {
+	name, check, _ = strings.Cut(strings.TrimSuffix(f.Measure, ")"), "(")
+	return name, check
+}
+
 // Conclude sets an outcome that does not come from a comparison.
 func (f *Finding) Conclude(outcome Outcome, cause *Cause) { f.Outcome, f.Cause = outcome, cause }
 

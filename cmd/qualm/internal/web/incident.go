@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
@@ -42,18 +41,24 @@ const (
 	shownDeliveries = 20
 )
 
-// headline says what is wrong, for one who does not know the measures by their names.
+// headline says what is wrong, without the group, and with the measure's name in plain words.
 func headline(in incident.View) string {
-	f := &in.Finding
-	if f.Outcome != rules.Breach {
+	finding := in.Finding
+	if finding.Outcome != rules.Breach {
 		return in.Summary
 	}
-	name, _, _ := strings.Cut(f.Measure, "(")
+	name, check := finding.MeasureParts()
 	if name == series.PWorse.String() {
 		return "More cases broke than chance explains"
 	}
-	finding := strings.TrimPrefix(in.Summary, cmp.Or(incident.Place(in.Group), in.Rule)+": ")
-	return capital(strings.Replace(finding, name, words(name), 1))
+	finding.Measure = words(name)
+	if check != "" {
+		finding.Measure += "(" + check + ")"
+	}
+	if in.State == incident.Resolved {
+		return capital(finding.PastHeadline())
+	}
+	return capital(finding.Headline())
 }
 
 // Usage returns the cost or the latency that makes a case one of the worst, where the incident is about those.
@@ -112,7 +117,7 @@ const (
 
 // addContext adds the rule, and a chart of the measure around the incident.
 func (v *Visit) addContext(p *incidentPage) error {
-	name, check, _ := strings.Cut(strings.TrimSuffix(p.Finding.Measure, ")"), "(")
+	name, check := p.Finding.MeasureParts()
 	measure, exact := chartedMeasure(name)
 	last := min(v.today(), v.calendar.Day(cmp.Or(p.ResolvedAt, v.now))+3)
 	if rule, err := v.Project.Rules.Get(p.Rule); err == nil {

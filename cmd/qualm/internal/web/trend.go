@@ -3,7 +3,6 @@ package web
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
@@ -61,7 +60,7 @@ func (m *marker) addVersions(changes []rules.VersionChange) {
 // addIncident marks an incident's opening. The mark leads to the run behind it, or with none to the incident.
 func (m *marker) addIncident(in *incident.View, runs []service.Run) {
 	k := mark{Kind: in.Severity, Title: fmt.Sprintf("%s opened incident %s", in.Rule, in.ID), Link: m.link("/incidents/" + in.ID.String())}
-	name, _, _ := strings.Cut(in.Finding.Measure, "(")
+	name, _ := in.Finding.MeasureParts()
 	k.about, _ = chartedMeasure(name)
 	var behind service.Run
 	for _, run := range runs {
