@@ -6,12 +6,12 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// attempts are the stored requests that completed a run or were shards of it. They
-// came in one order and are played in that of their results' times, so those
-// whose times overlap take effect together, once all of them have been played.
+// attempts are the stored requests that completed a run or were shards of it. They arrived
+// in one order, but are replayed in the order of their results' times. So attempts whose
+// times overlap take effect together, after the last of them.
 type attempts struct {
 	list []attempt
-	// The first so many know their time, unless an earlier result is still to be read.
+	// The first timed attempts have their end set. Reading an earlier result can lower timed again.
 	timed  int
 	newest result.Time
 	// request is the last that brought a result.
@@ -40,10 +40,10 @@ func (a *attempts) add(q Request) {
 		a.shards[q.Shard] = struct{}{}
 	}
 	a.list = append(a.list, attempt{request: q.Number, completes: len(a.shards) >= q.Shards})
-	a.settle()
+	a.setEnds()
 }
 
-func (a *attempts) settle() {
+func (a *attempts) setEnds() {
 	for ; a.timed < len(a.list); a.timed++ {
 		a.list[a.timed].end = a.newest
 	}
@@ -60,27 +60,28 @@ func (a *attempts) take(now result.Time) (due []attempt) {
 	return due
 }
 
-// begin ends the request whose results have been read, and starts another.
-func (t *tape) begin(next Request) error {
-	if q := t.request; !q.More {
-		for _, i := range t.brought[q.Number] {
+// begin ends the current request, and starts the next.
+func (b *buffer) begin(next Request) error {
+	if q := b.request; !q.More {
+		for _, i := range b.runsByRequest[q.Number] {
 			if q.whole() {
-				t.runs[i].attempts.add(q)
+				b.runs[i].attempts.add(q)
 			}
 		}
-		delete(t.brought, q.Number)
+		delete(b.runsByRequest, q.Number)
 	}
-	t.request = next
+	b.request = next
 	return nil
 }
 
-// noteAttempt counts a stored result towards its request's share of its run.
-func (t *tape) noteAttempt(e entry) {
+// noteAttempt records that a stored result's request touched its run.
+func (b *buffer) noteAttempt(e entry) {
 	if e.request == 0 || e.run == noRun || e.human {
 		return
 	}
-	a := &t.runs[e.run].attempts
-	if a.addResult(e.time); a.request != e.request {
-		a.request, t.brought[e.request] = e.request, append(t.brought[e.request], e.run)
+	a := &b.runs[e.run].attempts
+	a.addResult(e.time)
+	if a.request != e.request {
+		a.request, b.runsByRequest[e.request] = e.request, append(b.runsByRequest[e.request], e.run)
 	}
 }

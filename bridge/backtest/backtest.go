@@ -49,20 +49,20 @@ func Run(ctx context.Context, o Options, sources ...Source) (*Report, error) {
 	if o.OnProgress == nil {
 		o.OnProgress = func(int, result.Time) {}
 	}
-	t := newTape(o.Settings.Rules)
+	t := newBuffer(o.Settings.Rules)
 	for _, source := range sources {
-		if err := t.record(source, func() error { o.OnProgress(len(t.entries), 0); return context.Cause(ctx) }); err != nil {
+		if err := t.load(source, func() error { o.OnProgress(len(t.entries), 0); return context.Cause(ctx) }); err != nil {
 			return nil, err
 		}
 	}
-	t.order()
+	t.sortByTime()
 	entries := t.between(o.Since, o.Until)
 	if all := t.entries; len(entries) == 0 && len(all) > 0 {
 		return nil, fmt.Errorf("%w in that period; they are from %s to %s", ErrNoResults, all[0].time, all[len(all)-1].time)
 	} else if len(entries) == 0 {
 		return nil, ErrNoResults
 	}
-	return newPlayer(o, t, entries[0].time).play(ctx, entries)
+	return newReplayer(o, t, entries[0].time).play(ctx, entries)
 }
 
 // Project tries the settings' rules on a project's stored results from Since

@@ -48,7 +48,8 @@ func traffic(random *rand.Rand) (moments []moment) {
 	draw := func(subject string) result.Result {
 		score := min(1, max(0, level+random.NormFloat64()/5))
 		r := result.Result{Subject: subject, Check: "tone", Time: now, Score: result.Some(score), Pass: result.VerdictOf(score > 0.5)}
-		if r.Labels.Set("language", []string{"de", "en"}[random.IntN(2)]); random.IntN(60) == 0 {
+		r.Labels.Set("language", []string{"de", "en"}[random.IntN(2)])
+		if random.IntN(60) == 0 {
 			r.Error = "The judge timed out."
 		}
 		return r
@@ -123,7 +124,8 @@ func (l *liveProject) submit(at result.Time, entry *engine.Entry) {
 func (l *liveProject) tickUntil(at result.Time) {
 	for {
 		var next result.Time
-		if l.Read(func(e *engine.Engine) { next = e.NextTick() }); next > at {
+		l.Read(func(e *engine.Engine) { next = e.NextTick() })
+		if next > at {
 			return
 		}
 		l.submit(next, &engine.Entry{Tick: true})
@@ -151,7 +153,8 @@ func TestBacktestGivesTheEventsOfALiveProject(t *testing.T) {
 		live := startLive(t, settings, moments[0].results[0].Time)
 		var pins []runs.Key
 		for _, m := range moments {
-			if live.send(m); m.Complete && pins == nil {
+			live.send(m)
+			if m.Complete && pins == nil {
 				pins = append(pins, keyOf(&m.results[0]))
 				live.submit(m.results[0].Time, &engine.Entry{Pin: &engine.PinChange{Run: pins[0]}})
 			}

@@ -39,7 +39,7 @@ type RuleReport struct {
 	Untried string
 }
 
-// Counts say how often people would have been disturbed.
+// Counts say how often people would have been notified.
 type Counts struct {
 	// Pages counts notices: incidents that open together are one message.
 	Pages, Incidents, Repeats int
@@ -74,63 +74,63 @@ func (c *Counts) finish(span time.Duration) {
 	}
 }
 
-// tally is a report in the making.
-type tally struct {
+// reportBuilder builds a report.
+type reportBuilder struct {
 	Report
 	byRule  map[string]*RuleReport
 	skipped time.Duration
 }
 
-func newTally(statuses []engine.RuleStatus, start result.Time) *tally {
-	t := &tally{Report: Report{From: start, Rules: make([]RuleReport, len(statuses))}, byRule: map[string]*RuleReport{}}
+func newReportBuilder(statuses []engine.RuleStatus, start result.Time) *reportBuilder {
+	b := &reportBuilder{Report: Report{From: start, Rules: make([]RuleReport, len(statuses))}, byRule: map[string]*RuleReport{}}
 	for i, status := range statuses {
-		t.Rules[i].Name, t.byRule[status.Name] = status.Name, &t.Rules[i]
+		b.Rules[i].Name, b.byRule[status.Name] = status.Name, &b.Rules[i]
 	}
-	return t
+	return b
 }
 
-func (t *tally) count(e engine.Event) {
-	t.Total.count(&e)
-	t.byRule[e.Rule].count(&e)
-	if len(t.Events) < MaxEvents {
-		t.Events = append(t.Events, e)
+func (b *reportBuilder) count(e engine.Event) {
+	b.Total.count(&e)
+	b.byRule[e.Rule].count(&e)
+	if len(b.Events) < MaxEvents {
+		b.Events = append(b.Events, e)
 	} else {
-		t.MoreEvents++
+		b.MoreEvents++
 	}
 }
 
-func (t *tally) skip(from, to result.Time) {
-	t.skipped += to.Sub(from)
-	t.note("No result is timed between %s and %s, which looks like a wrong clock. The gap counts as downtime, and is in no rate.", from, to)
+func (b *reportBuilder) skip(from, to result.Time) {
+	b.skipped += to.Sub(from)
+	b.note("No result is timed between %s and %s, which looks like a wrong clock. The gap counts as downtime, and is in no rate.", from, to)
 }
 
-func (t *tally) note(format string, args ...any) {
-	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+func (b *reportBuilder) note(format string, args ...any) {
+	b.Notes = append(b.Notes, fmt.Sprintf(format, args...))
 }
 
-func (p *player) finish() *Report {
-	t := p.tally
-	t.To = p.sim.Clock()
-	span := t.To.Sub(t.From) - t.skipped
-	t.Total.finish(span)
+func (p *replayer) finish() *Report {
+	b := p.report
+	b.To = p.sim.Clock()
+	span := b.To.Sub(b.From) - b.skipped
+	b.Total.finish(span)
 	for _, status := range p.sim.Rules.All() {
-		r := t.byRule[status.Name]
+		r := b.byRule[status.Name]
 		r.finish(span)
 		r.Untried = p.untried(status, r.Incidents > 0)
 	}
-	if p.tape.untimed > 0 {
-		t.note("%d of the results have no time. Each took that of the result before it, or else the time when its file was saved.", p.tape.untimed)
+	if p.buffer.untimed > 0 {
+		b.note("%d of the results have no time. Each took that of the result before it, or else the time when its file was saved.", p.buffer.untimed)
 	}
 	for _, pin := range p.Pins {
 		if !p.pins[pin] {
-			t.note("The run %s is not among the results, so it was not pinned.", usertext.Quote(pin.Name))
+			b.note("The run %s is not among the results, so it was not pinned.", usertext.Quote(pin.Name))
 		}
 	}
-	return &t.Report
+	return &b.Report
 }
 
-// untried keeps a rule that never judged anything from passing for a quiet one.
-func (p *player) untried(rule engine.RuleStatus, fired bool) string {
+// untried says why a rule was not fully tried. Otherwise one that never judged anything would look quiet.
+func (p *replayer) untried(rule engine.RuleStatus, fired bool) string {
 	decided := func(g *rules.Group) bool { return g.Streak.Count > 0 || g.Log.Last.Outcome == rules.OK }
 	switch {
 	case !rule.Enabled:

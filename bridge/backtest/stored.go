@@ -37,7 +37,8 @@ func StoredIn(p *service.Project, since result.Time) Stored {
 				return err
 			}
 			q := Request{Number: cmp.Or(u.Token, u.Seq), Complete: u.Complete, Shard: u.Shard.Index, Shards: u.Shard.Of}
-			if q.More = u.Token != 0 && !q.whole(); len(u.Runs) > 0 || u.Token != 0 {
+			q.More = u.Token != 0 && !q.whole()
+			if len(u.Runs) > 0 || u.Token != 0 {
 				err = begin(q)
 			}
 			if err == nil {
@@ -65,7 +66,8 @@ func readUpload(u archive.Upload, q Request, emit func(*result.Result) error) er
 	for i, r := range u.Results.All() {
 		r.ID, r.Time = cmp.Or(r.ID, string(ids.Derive(r))), r.TimeOn(u.Arrival)
 		if len(skipped) > 0 && skipped[0] == i {
-			if skipped, r.Time = skipped[1:], newest[keyOf(r)]; r.Time == 0 || r.Run == "" {
+			skipped, r.Time = skipped[1:], newest[keyOf(r)]
+			if r.Time == 0 || r.Run == "" {
 				continue
 			}
 		}

@@ -156,7 +156,8 @@ func (c *Candidate) pin(sim *engine.Simulation, judged []series.Scope) error {
 	}
 	var request ingest.Request
 	for _, r := range upload.Results.All() {
-		if r.Run = baselineRun; oneToOne {
+		r.Run = baselineRun
+		if oneToOne {
 			r.Subject, r.Suite = judged[0].Subject, judged[0].Suite
 		}
 		if err := request.Add(r); err != nil {

@@ -85,7 +85,8 @@ func TestJudgingByAServersState(t *testing.T) {
 		"a disabled rule": {rules: "{alert: R, when: failures > 0, enabled: false}", want: "undecided"},
 	} {
 		s := server{engine.NewSimulation(settingsOf(t, c.rules), now)}
-		if s.push(candidate(t, first...)); c.pin {
+		s.push(candidate(t, first...))
+		if c.pin {
 			s.Submit(&engine.Entry{Pin: &engine.PinChange{Run: candidate(t, first...).upload().Runs[0]}})
 		}
 		s.push(candidate(t, c.pushed...))

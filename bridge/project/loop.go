@@ -53,7 +53,7 @@ func (p *Project) run(ctx context.Context) {
 		clear(batch)
 		p.snapshotIfDue(ctx)
 		if next := p.engine.NextTick(); next != due {
-			// Waking each minute at least keeps ticks on time when the wall clock is set.
+			// Wake at least once a minute, so that ticks stay on time when the wall clock is changed.
 			wait := min(next.Sub(p.Time()), time.Minute)
 			due = next
 			if !stored || wait <= 0 && !p.IsLeader() {
@@ -64,9 +64,9 @@ func (p *Project) run(ctx context.Context) {
 	}
 }
 
-// gather adds what is waiting to a batch. While several senders are busy with
-// small requests it waits a moment for most of them, since a sync costs more
-// than all else that such a request does. A sender who is alone never waits.
+// gather adds queued submissions to a batch. When several senders are making small
+// requests, it waits briefly for most of them, since the sync is most of such a request's
+// cost. A lone sender never waits.
 func (p *Project) gather(batch []*submission) []*submission {
 	var linger <-chan time.Time
 	for size := batch[0].data.Len(); size < maxBatchBytes; {
@@ -147,8 +147,8 @@ func (p *Project) commitLocally(ctx context.Context, batch []*submission) error 
 	if len(batch) == 0 {
 		return nil
 	}
-	// The time in which results were refused is downtime, however short it is, and
-	// however many acknowledgements and receipts are stored during it.
+	// Any period in which results were refused is downtime, even if acknowledgements and
+	// receipts were stored during it.
 	if p.refusing {
 		batch = append([]*submission{newSubmission(&engine.Entry{Started: true})}, batch...)
 	}
@@ -231,7 +231,7 @@ func (p *Project) halt(record journal.Record, err error) {
 	p.Logger.Error("The project has stopped: it takes no results and judges no rules. Its journal is intact; please report this", "entry", record.Seq, "err", err)
 }
 
-// dispatch passes on what an entry calls for.
+// dispatch tells the publisher and the watchers of Reconfigured what an entry has changed.
 func (p *Project) dispatch(out *engine.Output) {
 	if len(out.Changed) > 0 || out.Announced {
 		p.Publisher.MarkChanged(out.Changed, out.Announced)

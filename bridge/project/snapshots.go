@@ -19,7 +19,7 @@ const (
 	// Retention removes only what lies before a snapshot, so there is one at least this often.
 	maxReplayBytes   = 512 << 20
 	snapshotInterval = time.Hour
-	// Replicas compare their states at each.
+	// Replicas compare their states at each checkpoint.
 	checkpointInterval = 5 * time.Minute
 )
 
@@ -54,7 +54,7 @@ func (p *Project) restore(ctx context.Context, load func(context.Context) (journ
 	p.engine = restored
 	p.mu.Unlock()
 	p.snapshots = snapshots{size: len(snapshot.State)}
-	if p.shared == nil { // what a replica has loaded may be later than what Redis has
+	if p.shared == nil { // a replica's snapshot may be newer than the shared one
 		p.snapshots.taken = p.Now()
 	}
 	return p.replay(ctx, snapshot.Seq)
@@ -91,7 +91,7 @@ func (p *Project) replay(ctx context.Context, after uint64) error {
 func (p *Project) snapshotIfDue(ctx context.Context) {
 	s := &p.snapshots
 	maxBytes, interval := maxReplayBytes, snapshotInterval
-	if p.shared != nil { // whose records take Redis's memory
+	if p.shared != nil { // the entries since the shared snapshot take up Redis's memory
 		maxBytes, interval = max(p.shared.journal.Tail(), 4*s.size), checkpointInterval
 	}
 	if p.engine.Format < engine.Format {

@@ -16,9 +16,9 @@ import (
 
 const (
 	digestLines = 10 // of each kind
-	// digestDays is how far a digest reaches back over days that had none, since qualm was down.
+	// digestDays is how far back a digest reaches when days were missed during downtime.
 	digestDays = 7
-	// digestGrace is how late a project's very first digest may be. Later ones are made up on the same day.
+	// digestGrace is how late a project's first digest may be. Later ones may be sent at any time that day.
 	digestGrace = time.Hour
 )
 

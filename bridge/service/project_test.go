@@ -147,7 +147,8 @@ func TestCuttingPowerAtEachWriteLosesNothingAndCountsNothingTwice(t *testing.T) 
 			r.shut()
 		}
 		if !fs.Crashed() {
-			if t.Logf("cut the power at each of %d writes", write-1); acknowledged != requests {
+			t.Logf("cut the power at each of %d writes", write-1)
+			if acknowledged != requests {
 				t.Fatalf("with power, %d requests of %d were acknowledged", acknowledged, requests)
 			}
 			return

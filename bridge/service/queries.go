@@ -17,7 +17,7 @@ import (
 // QueryFunc sends a query to its datasource, within a time limit of its own. Its errors hold no secret.
 type QueryFunc func(context.Context, query.Spec) ([]query.Row, error)
 
-// A query that failed is asked again after 1, 2, 4, 8 and 16 seconds, then at its usual pace.
+// A failed query is retried after 1, 2, 4, 8 and 16 seconds, and then at its usual interval.
 const (
 	queryRetries    = 5
 	firstQueryRetry = time.Second
@@ -78,8 +78,8 @@ func (s Rules) query(rule string) (query.Request, bool) {
 	return query.Request{}, false
 }
 
-// runQueryLoop keeps a rule's steps `every` apart, across a restart or an
-// evaluation on demand too, so that neither hastens a streak.
+// runQueryLoop keeps a rule's evaluations `every` apart, also across a restart or an
+// evaluation on demand. Otherwise those would complete a streak early.
 func (s Rules) runQueryLoop(ctx context.Context, q query.Request, due result.Time, send QueryFunc) {
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstQueryRetry, Multiplier: 2, MaxInterval: lastQueryRetry}
 	for known, failures := q.Answered, 0; ; {
@@ -125,7 +125,7 @@ func (s Rules) Evaluate(ctx context.Context, rule string, send QueryFunc) error 
 	return err
 }
 
-// runQuery returns what went wrong with the query, and with storing what came of it.
+// runQuery returns the query's error, and the error of storing its outcome.
 func (s Rules) runQuery(ctx context.Context, q query.Request, send QueryFunc) (failure, err error) {
 	began := s.project.Time()
 	rows, failure := send(ctx, q.Spec)

@@ -74,7 +74,7 @@ func (s Rules) Why(q Question) (Why, error) {
 	for _, count := range answers.States {
 		why.Total += count
 	}
-	if q.At != 0 { // they are in the order of the present
+	if q.At != 0 { // the groups are sorted by their present state
 		slices.SortStableFunc(why.Groups, func(a, b GroupWhy) int { return a.State.Urgency() - b.State.Urgency() })
 		answers.States = map[rules.State]int{}
 		for _, g := range why.Groups {
@@ -106,7 +106,7 @@ func (s Rules) explain(explained *engine.ExplainedGroup, q *Question) (GroupWhy,
 	return g, nil
 }
 
-// firedAt returns when the latest of these steps' episodes began, if they show it.
+// firedAt returns when the group last began to fire, or zero if these steps do not show it.
 func firedAt(steps []rules.Evaluation) (at result.Time) {
 	for i := 1; i < len(steps); i++ {
 		if steps[i].State == rules.Firing && steps[i-1].State != rules.Firing {
@@ -150,7 +150,7 @@ func (s Rules) steps(explained *engine.ExplainedGroup, q *Question) ([]rules.Eva
 	return steps, nil
 }
 
-// explainDelivery adds what stands between an open incident and a person.
+// explainDelivery adds what keeps an open incident's alert from being delivered.
 func (s Rules) explainDelivery(g *GroupWhy, alerting bool) {
 	obstacle := "there is no receiver, since the configuration has no `alerting`"
 	if alerting {
@@ -209,7 +209,7 @@ func Obstacle(s *alertmanager.Status) string {
 	return ""
 }
 
-// summarize gives the one answer: that of the only group, or of the one nearest to firing.
+// summarize returns the overall answer: that of the only group, or of the one nearest to firing.
 func summarize(groups []GroupWhy, answers *engine.Answers) string {
 	switch {
 	case len(groups) == 0 && len(answers.Silent) == 0:

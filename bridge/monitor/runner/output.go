@@ -10,14 +10,15 @@ import (
 
 const (
 	keptOutput = 4 << 10
-	// minSecret keeps values such as 1 and true from being masked everywhere.
+	// minSecret keeps values such as 1 and true from being redacted everywhere.
 	minSecret = 8
 )
 
-// tail keeps the end of what is written to it: more than is shown, so that a secret which the cut would halve is still found.
-type tail struct{ end []byte }
+// tailBuffer keeps the end of what is written to it. It keeps more than is shown, so that a
+// secret that spans the cut is still redacted.
+type tailBuffer struct{ end []byte }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	t.end = append(t.end, p...)
 	t.end = slices.Delete(t.end, 0, max(0, len(t.end)-4*keptOutput))
 	return len(p), nil
@@ -29,8 +30,8 @@ var (
 	colours    = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]`)
 )
 
-// variables returns the command's: the server's but for qualm's own, then the suite's. It notes which values to mask.
-func (r *run) variables() (env []string) {
+// environment returns the server's variables without qualm's own, then the suite's. It notes which values to redact.
+func (r *run) environment() (env []string) {
 	r.secrets = nil
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
@@ -42,18 +43,20 @@ func (r *run) variables() (env []string) {
 		}
 	}
 	for name, value := range r.suite.Env {
-		if env = append(env, name+"="+r.expand(string(value))); !strings.Contains(string(value), Dir) {
+		env = append(env, name+"="+r.expand(string(value)))
+		if !strings.Contains(string(value), Dir) {
 			r.secrets = append(r.secrets, string(value))
 		}
 	}
 	r.secrets = slices.DeleteFunc(r.secrets, func(value string) bool { return len(value) < minSecret })
-	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) // one may hold another
+	slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) // longest first, since one may contain another
 	return env
 }
 
-// masked makes text that came from the command fit for the journal, the API and the log.
-func (r *run) masked(text string) string {
-	if text = colours.ReplaceAllString(text, ""); r.dir != "" {
+// redact removes secrets, colours and the run's folder from a command's output.
+func (r *run) redact(text string) string {
+	text = colours.ReplaceAllString(text, "")
+	if r.dir != "" {
 		text = strings.ReplaceAll(text, r.dir, Dir)
 	}
 	for _, secret := range r.secrets {
@@ -63,6 +66,6 @@ func (r *run) masked(text string) string {
 }
 
 func (r *run) lastOutput() string {
-	text := r.masked(string(r.output.end))
+	text := r.redact(string(r.output.end))
 	return strings.ToValidUTF8(text[max(0, len(text)-keptOutput):], "")
 }

@@ -18,12 +18,13 @@ import (
 )
 
 const (
-	// partSize is how much goes into one entry. Smaller ones hold the project up less.
+	// partSize is how much goes into one entry. Smaller entries delay other writes less.
 	partSize = 4 << 20
 	maxNotes = 10
 )
 
-// store reads the run's files twice, so that in little memory nothing is stored unless all can be read.
+// store reads the run's files twice. The first pass only checks them, so that nothing is
+// stored unless all can be read.
 func (r *run) store(ctx context.Context) error {
 	now, count := r.Time(), 0
 	if err := r.read(ctx, now, func(*result.Result) error { count++; return nil }); err != nil {
@@ -70,12 +71,13 @@ func (r *run) read(ctx context.Context, now result.Time, emit func(*result.Resul
 	o := formats.FileOptions{Options: formats.Options{
 		Overrides: r.suite.With(r.suite.ResultEnv), Now: now, Format: r.suite.Format, Map: r.suite.Map, OTLPLabels: c.OTLPLabels, Slices: c.Slices,
 	}}
-	if o.Run, r.Notes = r.Task.Run, nil; r.suite.Time != "" {
+	o.Run, r.Notes = r.Task.Run, nil
+	if r.suite.Time != "" {
 		o.Time = now
 	}
 	o.Note = func(sentence string) {
 		if len(r.Notes) < maxNotes {
-			r.Notes = append(r.Notes, r.masked(sentence))
+			r.Notes = append(r.Notes, r.redact(sentence))
 		}
 	}
 	return formats.ReadFiles(paths, o, func(next *result.Result) error { return cmp.Or(ctx.Err(), emit(next)) })

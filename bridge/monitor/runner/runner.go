@@ -22,9 +22,9 @@ import (
 
 // What fails is tried again, ever more slowly; a command that cannot start, only for a while.
 const (
-	startPatience = 30 * time.Minute
-	firstRetry    = 5 * time.Second
-	longestRetry  = 5 * time.Minute
+	startTimeout = 30 * time.Minute
+	firstRetry   = 5 * time.Second
+	longestRetry = 5 * time.Minute
 )
 
 // Config is what the configuration says about one project's runs.
@@ -66,7 +66,8 @@ func (m *Runner) tasks() (tasks []monitor.Task) {
 	return tasks
 }
 
-// claim takes up a run. One that is taken already, and not by this worker, was an earlier process's.
+// claim starts a due run. A run that has started but has no job here belonged to an
+// earlier process, and is failed.
 func (m *Runner) claim(ctx context.Context, task monitor.Task) (monitor.Task, bool) {
 	if task.Number != 0 {
 		r := &run{Runner: m, Task: task, interrupted: true}
@@ -83,14 +84,14 @@ func (m *Runner) claim(ctx context.Context, task monitor.Task) (monitor.Task, bo
 	return task, false
 }
 
-// run is one run of a monitor, in the process that has taken it up.
+// run is one run of a monitor, in the process that has claimed it.
 type run struct {
 	*Runner
 	monitor.Task
 	monitor.RunReport
 	suite       Suite
 	dir         string
-	output      tail
+	output      tailBuffer
 	secrets     []string
 	interrupted bool
 }
@@ -103,15 +104,15 @@ func (e notStarted) Error() string { return "the command cannot start: " + e.why
 func (m *Runner) run(ctx context.Context, task monitor.Task) {
 	r := &run{Runner: m, Task: task}
 	m.Logger.Info("A monitor's run has begun", "monitor", task.Monitor, "run", task.Number)
-	giveUp := m.Time().Add(startPatience)
+	giveUp := m.Time().Add(startTimeout)
 	err := r.attempt(ctx)
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
 	for errors.As(err, &notStarted{}) && m.Time() < giveUp && ctx.Err() == nil {
 		next := min(m.Time().Add(pauses.NextBackOff()), giveUp)
-		if problem := r.masked(err.Error()); problem != r.Error {
+		if problem := r.redact(err.Error()); problem != r.Error {
 			r.Error = problem
 			m.Logger.Warn("A monitor's command is tried again for 30 minutes", "monitor", task.Monitor, "err", problem)
-			_ = m.Store(ctx, &engine.Entry{Progress: r.progress(monitor.RunRunning)}) // a run that is over is stopped
+			_ = m.Store(ctx, &engine.Entry{Progress: r.progress(monitor.RunRunning)}) // if the run has ended, its job is about to be cancelled
 		}
 		if err = m.WaitUntil(ctx, next); err == nil {
 			err = r.attempt(ctx)
@@ -127,7 +128,7 @@ func (r *run) progress(status monitor.RunStatus) *monitor.Progress {
 }
 
 func (r *run) fail(ctx context.Context, cause error) {
-	r.Error, r.Output = r.masked(cause.Error()), r.lastOutput()
+	r.Error, r.Output = r.redact(cause.Error()), r.lastOutput()
 	if err := r.Store(ctx, &engine.Entry{Progress: r.progress(monitor.RunFailed)}); err == nil {
 		r.Logger.Warn("A monitor's run failed", "monitor", r.Monitor, "run", r.Number, "err", r.Error)
 	}
@@ -144,20 +145,20 @@ func (r *run) attempt(ctx context.Context) (err error) {
 		return notStarted{err.Error()}
 	}
 	defer os.RemoveAll(r.dir)
-	order := guard.Order{Workdir: r.expand(r.suite.Workdir), Scratch: r.dir}
+	spec := guard.Spec{Workdir: r.expand(r.suite.Workdir), Scratch: r.dir}
 	for _, arg := range r.suite.Command {
-		order.Args = append(order.Args, r.expand(arg))
+		spec.Args = append(spec.Args, r.expand(arg))
 	}
 	deadline := r.Time().Add(time.Duration(r.suite.Timeout))
-	command, err := guard.Start(order, r.variables(), &r.output)
+	command, err := guard.Start(spec, r.environment(), &r.output)
 	if err != nil {
 		return notStarted{err.Error()}
 	}
 	defer command.Close()
 	for r.Time() < deadline {
 		select {
-		case ending := <-command.Ended:
-			return r.conclude(ctx, ending)
+		case exit := <-command.Exited:
+			return r.handleExit(ctx, exit)
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-r.NextCheck():
@@ -168,16 +169,16 @@ func (r *run) attempt(ctx context.Context) (err error) {
 
 func (r *run) expand(text string) string { return strings.ReplaceAll(text, Dir, r.dir) }
 
-func (r *run) conclude(ctx context.Context, ending guard.Ending) error {
+func (r *run) handleExit(ctx context.Context, exit guard.Exit) error {
 	switch {
-	case ending.NotStarted != "":
-		return notStarted{ending.NotStarted}
-	case ending.Killed != "": // what it has written so far would pass for a whole run
-		return fmt.Errorf("the command did not exit by itself (%s)", ending.Killed)
+	case exit.NotStarted != "":
+		return notStarted{exit.NotStarted}
+	case exit.Killed != "": // its partial results must not count as a whole run
+		return fmt.Errorf("the command did not exit by itself (%s)", exit.Killed)
 	}
-	r.ExitCode, r.Error = &ending.ExitCode, ""
+	r.ExitCode, r.Error = &exit.ExitCode, ""
 	if err := r.store(ctx); err != nil {
-		return fmt.Errorf("the command exited with status %d, and %w", ending.ExitCode, err)
+		return fmt.Errorf("the command exited with status %d, and %w", exit.ExitCode, err)
 	}
 	r.Logger.Info("A monitor's run has completed", "monitor", r.Monitor, "run", r.Number)
 	var status monitor.Status

@@ -20,7 +20,7 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// Langfuse's limits on a page, and ours on its answers.
+// Langfuse's limits on a page, and qualm's limits on a response.
 const (
 	scoresPerPage       = 100
 	observationsPerPage = 1000
@@ -36,31 +36,31 @@ const (
 	longestRetry = 5 * time.Minute
 )
 
-// refusal is an answer other than 200.
-type refusal struct {
+// statusError is an answer other than 200.
+type statusError struct {
 	status     int
 	retryAfter time.Duration
 	Message    string `json:"message"`
 	Kind       string `json:"error"`
 }
 
-func (r *refusal) Error() string {
-	fix := map[int]string{
+func (r *statusError) Error() string {
+	hint := map[int]string{
 		http.StatusUnauthorized: "; check the two keys, and that `url` is their region's",
 		http.StatusNotFound:     "; check `url`, and that Langfuse is 3.179 or later",
 	}[r.status]
-	return fmt.Sprintf("Langfuse answered %d %s%s", r.status, usertext.Quote(cmp.Or(r.Message, http.StatusText(r.status))), fix)
+	return fmt.Sprintf("Langfuse answered %d %s%s", r.status, usertext.Quote(cmp.Or(r.Message, http.StatusText(r.status))), hint)
 }
 
-// refusedWith returns the refusal in err if it has one of the statuses.
-func refusedWith(err error, statuses ...int) *refusal {
-	if r, ok := errors.AsType[*refusal](err); ok && slices.Contains(statuses, r.status) {
+// withStatus returns the error in err if it has one of the statuses.
+func withStatus(err error, statuses ...int) *statusError {
+	if r, ok := errors.AsType[*statusError](err); ok && slices.Contains(statuses, r.status) {
 		return r
 	}
 	return nil
 }
 
-// get asks until it has an answer, so that a rate limit or an outage never sets a long read back to its start.
+// get retries until it has an answer, so that a rate limit or an outage does not restart a long read.
 func get[Answer any](ctx context.Context, p *reader, path string, query url.Values) (answer Answer, err error) {
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstRetry, Multiplier: 2, MaxInterval: longestRetry}
 	for {
@@ -71,7 +71,7 @@ func get[Answer any](ctx context.Context, p *reader, path string, query url.Valu
 			}
 			return answer, nil
 		}
-		r, refused := errors.AsType[*refusal](err)
+		r, refused := errors.AsType[*statusError](err)
 		if refused && r.status != http.StatusTooManyRequests && (r.status < 500 || r.status == http.StatusNotImplemented) {
 			return answer, err
 		}
@@ -79,7 +79,8 @@ func get[Answer any](ctx context.Context, p *reader, path string, query url.Valu
 		if refused && r.retryAfter > 0 {
 			retry = p.Time().Add(r.retryAfter)
 		}
-		if p.complain(ctx, err); p.WaitUntil(ctx, retry) != nil {
+		p.reportFailure(ctx, err)
+		if p.WaitUntil(ctx, retry) != nil {
 			return answer, ctx.Err()
 		}
 	}
@@ -106,7 +107,7 @@ func (p *reader) request(ctx context.Context, path string, query url.Values) ([]
 	if response.StatusCode == http.StatusOK {
 		return body, err
 	}
-	r := &refusal{status: response.StatusCode, retryAfter: p.retryAfter(response.Header.Get("Retry-After"))}
+	r := &statusError{status: response.StatusCode, retryAfter: p.retryAfter(response.Header.Get("Retry-After"))}
 	_ = json.Unmarshal(body, r) // the status is reported even without one
 	r.Message = strings.ReplaceAll(r.Message, secret, "<secret>")
 	return nil, r
@@ -116,7 +117,7 @@ func (p *reader) retryAfter(header string) time.Duration {
 	if date, err := http.ParseTime(header); err == nil {
 		return min(date.Sub(p.Now()), longestRetryAfter)
 	}
-	seconds, _ := strconv.ParseFloat(header, 64) // absent means no wish
+	seconds, _ := strconv.ParseFloat(header, 64) // no header means no delay
 	return time.Duration(min(seconds, longestRetryAfter.Seconds()) * float64(time.Second))
 }
 
@@ -161,7 +162,7 @@ func (p *reader) nameTraces(ctx context.Context, ids []string) error {
 	ids = slices.DeleteFunc(slices.Compact(ids), func(id string) bool { _, known := p.names[id]; return known })
 	for some := range slices.Chunk(ids, scoresPerPage) {
 		err := p.nameByObservations(ctx, some)
-		if refusedWith(err, http.StatusNotFound, http.StatusNotImplemented) != nil {
+		if withStatus(err, http.StatusNotFound, http.StatusNotImplemented) != nil {
 			err = p.nameOneByOne(ctx, some)
 		}
 		if err != nil {
@@ -190,10 +191,10 @@ func (p *reader) nameByObservations(ctx context.Context, ids []string) error {
 func (p *reader) nameOneByOne(ctx context.Context, ids []string) error {
 	for _, id := range ids {
 		trace, err := get[struct{ Name string }](ctx, p, "traces/"+url.PathEscape(id), url.Values{"fields": {"core"}})
-		missing := refusedWith(err, http.StatusNotFound)
+		missing := withStatus(err, http.StatusNotFound)
 		if err != nil && missing == nil {
 			return err
-		} else if missing == nil || missing.Kind != "LangfuseNotFoundError" { // which says that it may be yet to come
+		} else if missing == nil || missing.Kind != "LangfuseNotFoundError" { // that error means the trace may still arrive
 			p.names[id] = trace.Name
 		}
 	}

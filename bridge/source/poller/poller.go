@@ -25,7 +25,7 @@ const (
 	overlap      = 15 * time.Minute
 )
 
-// sweeps says how often each goes how far back, if the backfill does not end sooner.
+// sweeps says how often each sweep runs, and how far back it reads if the backfill reaches that far.
 var sweeps = [len(source.Cursor{}.Sweeps)]struct{ every, reach time.Duration }{
 	{time.Hour, result.HistoryAge + time.Hour},
 	{24 * time.Hour, 400 * 24 * time.Hour},
@@ -70,7 +70,7 @@ func (w *Poller) poll(ctx context.Context, source Source) {
 	var err error
 	options := commoncfg.HTTPClientConfig{TLSConfig: source.TLSConfig, ProxyConfig: commoncfg.ProxyConfig{ProxyFromEnvironment: true}}
 	if p.client, err = commoncfg.NewClientFromConfig(options, "source"); err != nil {
-		p.complain(ctx, err)
+		p.reportFailure(ctx, err)
 		_ = p.WaitUntil(ctx, p.Time().Add(longestRetry)) // it is started again either way
 		return
 	}
@@ -78,19 +78,19 @@ func (w *Poller) poll(ctx context.Context, source Source) {
 	for ctx.Err() == nil {
 		if err := p.step(ctx); err != nil {
 			retry := p.Time().Add(time.Duration(source.Interval))
-			p.complain(ctx, err)
+			p.reportFailure(ctx, err)
 			_ = p.WaitUntil(ctx, retry) // the loop ends with the context
 		}
 	}
 }
 
-func (p *reader) complain(ctx context.Context, err error) {
+func (p *reader) reportFailure(ctx context.Context, err error) {
 	if stopped := p.Store(ctx, &engine.Entry{Poll: &source.Poll{Source: p.source.Name, Failed: true}}); stopped == nil {
 		p.Logger.Warn("Polling a source met a problem", "source", p.source.Name, "err", err)
 	}
 }
 
-// step does the most urgent thing: read on, else sweep, else wait.
+// step reads new scores if that is due, else runs a sweep that is due, else waits.
 func (p *reader) step(ctx context.Context) error {
 	var c source.Cursor
 	p.Read(func(e *engine.Engine) { c = e.Sources[p.source.Name].Cursor })
@@ -99,7 +99,7 @@ func (p *reader) step(ctx context.Context) error {
 		return p.save(ctx, p.firstCursor(now))
 	}
 	if now >= p.due {
-		return p.readOn(ctx, c, now)
+		return p.readNew(ctx, c, now)
 	}
 	for i, sweep := range c.Sweeps {
 		if now >= sweep.Due {
@@ -122,7 +122,7 @@ func (p *reader) save(ctx context.Context, c source.Cursor) error {
 	return p.Store(ctx, &engine.Entry{Poll: &source.Poll{Source: p.source.Name, Cursor: &c}})
 }
 
-func (p *reader) readOn(ctx context.Context, c source.Cursor, now result.Time) error {
+func (p *reader) readNew(ctx context.Context, c source.Cursor, now result.Time) error {
 	w := window{from: c.Settled, fresh: c.Until, to: min(c.Until.Add(p.span), now), readBefore: c.Until, imported: c.Until < c.Began}
 	if w.imported {
 		w.to = min(w.to, c.Began)
@@ -130,7 +130,8 @@ func (p *reader) readOn(ctx context.Context, c source.Cursor, now result.Time) e
 	if read, err := p.read(ctx, w); !read {
 		return err
 	}
-	if c.Until, c.Settled = max(c.Until, w.to), max(c.Settled, min(w.to, now.Add(-overlap))); w.to == now {
+	c.Until, c.Settled = max(c.Until, w.to), max(c.Settled, min(w.to, now.Add(-overlap)))
+	if w.to == now {
 		p.due = p.Time().Add(time.Duration(p.source.Interval))
 	}
 	return p.save(ctx, c)
@@ -143,7 +144,8 @@ func (p *reader) sweep(ctx context.Context, c source.Cursor, i int, now result.T
 	if read, err := p.read(ctx, w); !read {
 		return err
 	}
-	if s.At = w.to; w.to == c.Settled {
+	s.At = w.to
+	if w.to == c.Settled {
 		*s = source.Sweep{Due: now.Add(sweeps[i].every)}
 	}
 	return p.save(ctx, c)

@@ -23,23 +23,23 @@ const (
 	longestSpan  = 7 * 24 * time.Hour
 )
 
-// window is a stretch of the scores' times to read.
+// window is a range of score times to read.
 type window struct {
-	// The part before fresh is overlap, which a shorter window would not spare.
+	// The part before fresh overlaps the last poll. Shortening the window does not reduce it.
 	from, fresh, to result.Time
 	// readBefore is up to when the source has been read at least once.
 	readBefore result.Time
 	imported   bool
 }
 
-// score is one that has not been stored yet.
+// score is a score that has not been stored yet.
 type score struct {
 	raw   json.RawMessage
 	trace string
 	time  result.Time
 }
 
-// read stores a window's new scores, unless it has too many, and then asks for a shorter one.
+// read stores a window's new scores. If there are too many, it shortens the span instead and returns false.
 func (p *reader) read(ctx context.Context, w window) (read bool, err error) {
 	if w.to <= w.from {
 		return true, nil
@@ -52,7 +52,8 @@ func (p *reader) read(ctx context.Context, w window) (read bool, err error) {
 	err = p.eachScore(ctx, w.from, w.to, func(page []json.RawMessage) bool {
 		for _, raw := range page {
 			s, wanted, err := p.peek(raw, w)
-			if unreadable = cmp.Or(unreadable, err); wanted {
+			unreadable = cmp.Or(unreadable, err)
+			if wanted {
 				scores = append(scores, s)
 			}
 			if s.time >= w.fresh {
@@ -71,7 +72,7 @@ func (p *reader) read(ctx context.Context, w window) (read bool, err error) {
 		p.span = min(2*p.span, longestSpan)
 	}
 	if unreadable != nil {
-		p.complain(ctx, fmt.Errorf("a score that cannot be read was left out: %w", unreadable))
+		p.reportFailure(ctx, fmt.Errorf("a score that cannot be read was left out: %w", unreadable))
 	}
 	err = p.store(ctx, scores, w.imported)
 	return err == nil, err
@@ -88,7 +89,7 @@ func (p *reader) peek(raw json.RawMessage, w window) (s score, wanted bool, err 
 	err = formats.ReadLangfuseScore(raw, anyName, p.options(), func(r *result.Result) error {
 		p.Read(func(e *engine.Engine) {
 			s.time, wanted = r.Time, !e.Polled(p.source.Name, r.ID)
-			// Where ids no longer reach, only a score that Langfuse got since can be new.
+			// The ids of old scores are forgotten, so among those only one that Langfuse got later can be new.
 			if wanted && r.Time < w.readBefore {
 				var created struct{ CreatedAt result.Time }
 				wanted = json.Unmarshal(raw, &created) != nil || !e.Forgotten(cmp.Or(created.CreatedAt, r.Time))
@@ -99,11 +100,11 @@ func (p *reader) peek(raw json.RawMessage, w window) (s score, wanted bool, err 
 	return s, wanted, err
 }
 
-// store sends scores to the journal, oldest first. One whose trace may be yet to come is left to a later poll's overlap.
+// store sends scores to the journal, oldest first. A score whose trace may still arrive is left to a later poll.
 func (p *reader) store(ctx context.Context, scores []score, imported bool) error {
 	slices.Reverse(scores)
 	slices.SortStableFunc(scores, func(a, b score) int { return cmp.Compare(a.time, b.time) })
-	young := p.Time().Add(-visibleAfter)
+	cutoff := p.Time().Add(-visibleAfter)
 	for some := range slices.Chunk(scores, fewScores) {
 		var traces []string
 		for _, s := range some {
@@ -116,7 +117,7 @@ func (p *reader) store(ctx context.Context, scores []score, imported bool) error
 		}
 		some = slices.DeleteFunc(some, func(s score) bool {
 			_, arrived := p.names[s.trace]
-			return s.trace != "" && !arrived && s.time > young
+			return s.trace != "" && !arrived && s.time > cutoff
 		})
 		if err := p.send(ctx, some, imported); err != nil {
 			return err

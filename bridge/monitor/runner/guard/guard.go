@@ -2,9 +2,9 @@
 // caller, even one that is killed.
 //
 // A killed process cannot clean up, so the command runs under a second copy of
-// this program, the guard. The guard reads its order from a pipe and then waits
-// for that pipe to close, which the kernel sees to however the caller ends. It
-// answers on standard output, and the command writes to its standard error.
+// this program, the guard. The guard reads the command from a pipe, and then waits
+// for that pipe to close, which happens however the caller ends. It reports on
+// standard output, and the command writes to its standard error.
 package guard
 
 import (
@@ -19,30 +19,30 @@ import (
 	"time"
 )
 
-// name is the guard's first argument, by which it knows what it is.
+// name is the argv[0] that makes a process act as the guard.
 const name = "qualm-guard"
 
 // grace is how long a command has to end by itself once it is asked to.
 const grace = 3 * time.Second
 
-// Doing this here makes a guard of every program that can start one, tests included.
+// With this in init, every program that imports the package can act as the guard, tests included.
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == name {
-		watch()
+		runGuard()
 		os.Exit(0)
 	}
 }
 
-// Order is a command to run.
-type Order struct {
+// Spec is a command to run.
+type Spec struct {
 	Args    []string
 	Workdir string
 	// Scratch is a folder that is removed at the end.
 	Scratch string
 }
 
-// Ending is how a command ended. Its children are gone by then too.
-type Ending struct {
+// Exit is how a command ended. Its children have been killed by then.
+type Exit struct {
 	ExitCode int
 	// NotStarted is why the command never ran; Killed, what ended it if it did not exit.
 	NotStarted, Killed string
@@ -50,68 +50,68 @@ type Ending struct {
 
 // Command is a command under guard.
 type Command struct {
-	// Ended delivers once.
-	Ended <-chan Ending
+	// Exited delivers once.
+	Exited <-chan Exit
 
-	guard    *exec.Cmd
-	lifeline io.Closer
+	guard *exec.Cmd
+	stdin io.Closer
 }
 
 // Start runs a command with the given variables. All that it writes goes to output, until Close returns.
-func Start(order Order, env []string, output io.Writer) (*Command, error) {
-	program, err := self()
+func Start(spec Spec, env []string, output io.Writer) (*Command, error) {
+	program, err := executable()
 	if err != nil {
 		return nil, err
 	}
-	guard := &exec.Cmd{Path: program, Args: []string{name}, Env: env, Stderr: output, SysProcAttr: apart(), WaitDelay: grace}
-	orders, inErr := guard.StdinPipe()
-	answers, outErr := guard.StdoutPipe()
+	guard := &exec.Cmd{Path: program, Args: []string{name}, Env: env, Stderr: output, SysProcAttr: detached(), WaitDelay: grace}
+	stdin, inErr := guard.StdinPipe()
+	stdout, outErr := guard.StdoutPipe()
 	if err := errors.Join(inErr, outErr, guard.Start()); err != nil {
 		return nil, err
 	}
-	ended := make(chan Ending, 1)
+	exits := make(chan Exit, 1)
 	go func() {
-		var ending Ending
-		if json.NewEncoder(orders).Encode(order) != nil || json.NewDecoder(answers).Decode(&ending) != nil {
-			ending.Killed = "the process that guarded it was killed"
+		var exit Exit
+		if json.NewEncoder(stdin).Encode(spec) != nil || json.NewDecoder(stdout).Decode(&exit) != nil {
+			exit.Killed = "the process that guarded it was killed"
 		}
-		ended <- ending
+		exits <- exit
 	}()
-	return &Command{Ended: ended, guard: guard, lifeline: orders}, nil
+	return &Command{Exited: exits, guard: guard, stdin: stdin}, nil
 }
 
 // Close ends the command and its children if they still run, and removes the scratch folder.
 func (c *Command) Close() {
-	c.lifeline.Close()
-	_ = c.guard.Wait() // Ended tells of a guard that died
+	c.stdin.Close()
+	_ = c.guard.Wait() // Exited reports a guard that died
 }
 
-// watch is the guard's whole life.
-func watch() {
-	// A signal for the whole service, or a caller who is gone, must not stop it halfway.
+// runGuard is the guard's main function.
+func runGuard() {
+	// Ignore signals: the guard must finish its cleanup even if the service is stopping or the caller has died.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	var order Order
-	if json.NewDecoder(os.Stdin).Decode(&order) != nil {
+	var spec Spec
+	if json.NewDecoder(os.Stdin).Decode(&spec) != nil {
 		return
 	}
-	released := make(chan struct{})
+	callerDone := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // an error is an end too
-		close(released)
+		_, _ = io.Copy(io.Discard, os.Stdin) // an error also means that the caller is gone
+		close(callerDone)
 	}()
-	_ = json.NewEncoder(os.Stdout).Encode(run(order, released)) // the caller may be gone
-	<-released
-	os.RemoveAll(order.Scratch)
+	_ = json.NewEncoder(os.Stdout).Encode(run(spec, callerDone)) // the caller may be gone
+	<-callerDone
+	os.RemoveAll(spec.Scratch)
 }
 
-func run(order Order, released <-chan struct{}) Ending {
-	command := exec.Command(order.Args[0], order.Args[1:]...)
-	command.Dir, command.Stdout, command.Stderr = order.Workdir, os.Stderr, os.Stderr
-	if _, err := os.Stat(order.Workdir); err != nil { // starting would blame the program
-		return Ending{NotStarted: fmt.Sprintf("workdir: %v", err)}
+func run(spec Spec, callerDone <-chan struct{}) Exit {
+	command := exec.Command(spec.Args[0], spec.Args[1:]...)
+	command.Dir, command.Stdout, command.Stderr = spec.Workdir, os.Stderr, os.Stderr
+	if _, err := os.Stat(spec.Workdir); err != nil { // otherwise the error would name the program, not the folder
+		return Exit{NotStarted: fmt.Sprintf("workdir: %v", err)}
 	}
 	if err := start(command); err != nil {
-		return Ending{NotStarted: err.Error()}
+		return Exit{NotStarted: err.Error()}
 	}
 	exited := make(chan struct{})
 	go func() {
@@ -120,8 +120,8 @@ func run(order Order, released <-chan struct{}) Ending {
 	}()
 	select {
 	case <-exited:
-	case <-released:
-		askToEnd(command.Process)
+	case <-callerDone:
+		terminate(command.Process)
 		select {
 		case <-exited:
 		case <-time.After(grace):
@@ -129,9 +129,9 @@ func run(order Order, released <-chan struct{}) Ending {
 			<-exited
 		}
 	}
-	endChildren(command.Process)
+	killChildren(command.Process)
 	if state := command.ProcessState; !state.Exited() {
-		return Ending{Killed: state.String()}
+		return Exit{Killed: state.String()}
 	}
-	return Ending{ExitCode: command.ProcessState.ExitCode()}
+	return Exit{ExitCode: command.ProcessState.ExitCode()}
 }

@@ -8,11 +8,11 @@ import (
 	"syscall"
 )
 
-func self() (string, error) { return os.Executable() }
+func executable() (string, error) { return os.Executable() }
 
 func start(command *exec.Cmd) error {
-	command.SysProcAttr = apart()
+	command.SysProcAttr = detached()
 	return command.Start()
 }
 
-func endChildren(command *os.Process) { signalGroup(command, syscall.SIGKILL) }
+func killChildren(command *os.Process) { signalGroup(command, syscall.SIGKILL) }

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// self works even after an upgrade has replaced the program's file.
-func self() (string, error) { return "/proc/self/exe", nil }
+// executable works even after an upgrade has replaced the program's file.
+func executable() (string, error) { return "/proc/self/exe", nil }
 
 // start makes the guard the parent of every orphan below it, so that one that
 // has left the command's group, as browsers and daemons do, is still found.
@@ -18,13 +18,13 @@ func start(command *exec.Cmd) error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	command.SysProcAttr = apart()
+	command.SysProcAttr = detached()
 	command.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	return command.Start()
 }
 
-// endChildren kills one generation after another, as each becomes the guard's own.
-func endChildren(command *os.Process) {
+// killChildren kills descendants in rounds, since orphans become the guard's children.
+func killChildren(command *os.Process) {
 	signalGroup(command, syscall.SIGKILL)
 	for found := true; found; {
 		found = false

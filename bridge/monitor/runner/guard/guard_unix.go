@@ -7,11 +7,11 @@ import (
 	"syscall"
 )
 
-// apart gives a process a group of its own, which a signal for its parent's group does not reach.
-func apart() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// detached gives a process a group of its own, which a signal for its parent's group does not reach.
+func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func signalGroup(leader *os.Process, signal syscall.Signal) {
 	_ = syscall.Kill(-leader.Pid, signal) // the group may be empty
 }
 
-func askToEnd(command *os.Process) { signalGroup(command, syscall.SIGTERM) }
+func terminate(command *os.Process) { signalGroup(command, syscall.SIGTERM) }

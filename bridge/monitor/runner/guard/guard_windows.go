@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func self() (string, error) { return os.Executable() }
+func executable() (string, error) { return os.Executable() }
 
-// apart keeps a Ctrl-C for the parent from reaching a process.
-func apart() *syscall.SysProcAttr {
+// detached keeps a Ctrl-C for the parent from reaching a process.
+func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
@@ -33,7 +33,7 @@ func start(command *exec.Cmd) error {
 	return command.Start()
 }
 
-func askToEnd(command *os.Process) { _ = command.Kill() } // it may have just ended
+func terminate(command *os.Process) { _ = command.Kill() } // it may have just ended
 
-// endChildren leaves them to the job.
-func endChildren(*os.Process) {}
+// killChildren does nothing: Windows ends the job's processes with the guard.
+func killChildren(*os.Process) {}

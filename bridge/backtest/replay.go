@@ -13,42 +13,42 @@ import (
 // requestSize splits the results of one instant, which may be all there are.
 const requestSize = 16 << 20
 
-// player plays a tape to an engine.
-type player struct {
+// replayer feeds the buffered results to an engine, in order of time.
+type replayer struct {
 	Options
-	tape  *tape
-	sim   *engine.Simulation
-	tally *tally
-	// pins says of each run that is to be pinned whether it has been.
+	buffer *buffer
+	sim    *engine.Simulation
+	report *reportBuilder
+	// pins has the runs to pin, and whether each has been.
 	pins    map[runs.Key]bool
 	request ingest.Request
 	scratch result.Result
 }
 
-func newPlayer(o Options, t *tape, start result.Time) *player {
+func newReplayer(o Options, t *buffer, start result.Time) *replayer {
 	o.Settings.Alerting, o.Settings.Retired = false, false // no incident waits for a receipt
-	o.Settings.RunSettle = 50 * year                       // the tape knows where each run ends
+	o.Settings.RunSettle = 50 * year                       // the buffer knows where each run ends
 	sim := engine.NewSimulation(o.Settings, start)
 	for _, pin := range o.pinnedBefore {
 		sim.AdoptPin(pin)
 	}
-	p := &player{Options: o, tape: t, sim: sim, tally: newTally(sim.Rules.All(), start), pins: map[runs.Key]bool{}}
+	p := &replayer{Options: o, buffer: t, sim: sim, report: newReportBuilder(sim.Rules.All(), start), pins: map[runs.Key]bool{}}
 	for _, pin := range o.Pins {
 		p.pins[pin] = false
 	}
 	return p
 }
 
-func (p *player) play(ctx context.Context, entries []entry) (*Report, error) {
+func (p *replayer) play(ctx context.Context, entries []entry) (*Report, error) {
 	for len(entries) > 0 {
 		now, n := entries[0].time, 1
 		for n < len(entries) && entries[n].time == now {
 			n++
 		}
-		// So long a gap comes from a wrong clock, and would water the rates down.
+		// A gap this long comes from a wrong clock, and would distort the rates.
 		if from := p.sim.Clock(); now.Sub(from) > year {
 			p.sim.RestartAt(now)
-			p.tally.skip(from, now)
+			p.report.skip(from, now)
 		}
 		if err := p.advance(ctx, now); err != nil {
 			return nil, err
@@ -65,31 +65,33 @@ func (p *player) play(ctx context.Context, entries []entry) (*Report, error) {
 }
 
 // advance moves the clock a day at a time, and passes the events on.
-func (p *player) advance(ctx context.Context, to result.Time) error {
+func (p *replayer) advance(ctx context.Context, to result.Time) error {
 	for {
 		p.sim.AdvanceTo(min(to, p.sim.Clock().Add(day)))
-		p.OnProgress(len(p.tape.entries), p.sim.Clock())
+		p.OnProgress(len(p.buffer.entries), p.sim.Clock())
 		for _, event := range p.sim.Events {
-			if p.tally.count(event); p.OnEvent == nil {
+			p.report.count(event)
+			if p.OnEvent == nil {
 				continue
 			}
 			if err := p.OnEvent(event); err != nil {
 				return err
 			}
 		}
-		if p.sim.Events = p.sim.Events[:0]; p.sim.Clock() >= to || ctx.Err() != nil {
+		p.sim.Events = p.sim.Events[:0]
+		if p.sim.Clock() >= to || ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}
 }
 
 // send gives the engine the results of one instant, and completes the runs that end with them.
-func (p *player) send(entries []entry) error {
+func (p *replayer) send(entries []entry) error {
 	now := p.sim.Clock()
 	var named []runs.Key
 	p.request.Reset(now)
 	for i, e := range entries {
-		p.tape.read(e, &p.scratch)
+		p.buffer.read(e, &p.scratch)
 		if err := p.request.Add(&p.scratch); err != nil {
 			return err
 		}
@@ -97,46 +99,46 @@ func (p *player) send(entries []entry) error {
 			continue
 		}
 		entry := &engine.Entry{Upload: p.request.Upload(ingest.Sending{})}
-		entry.Upload.Token = e.request // a request is one, however many instants it spans
+		entry.Upload.Token = e.request // one request may span several instants
 		out := p.sim.Submit(entry)
 		if out.Err != nil {
 			return out.Err
 		}
-		p.tally.Results, named = p.tally.Results+out.Accepted, append(named, entry.Upload.Runs...)
+		p.report.Results, named = p.report.Results+out.Accepted, append(named, entry.Upload.Runs...)
 		p.request.Reset(now)
 	}
-	return p.complete(p.ending(named))
+	return p.complete(p.endingRuns(named))
 }
 
-// ending lets the attempts that end now replace earlier ones, and returns the runs that are to complete.
-func (p *player) ending(keys []runs.Key) (ending []runs.Key) {
+// endingRuns applies the attempts that end now, and returns the runs to complete.
+func (p *replayer) endingRuns(keys []runs.Key) (ending []runs.Key) {
 	for _, key := range keys {
-		run := &p.tape.runs[p.tape.byKey[key]]
+		run := &p.buffer.runs[p.buffer.byKey[key]]
 		completes := run.end <= p.sim.Clock()
 		for _, attempt := range run.attempts.take(p.sim.Clock()) {
 			p.sim.Replace(key, attempt.request)
 			completes = completes || attempt.completes
 		}
-		if completes && run.listed != p.sim.Clock() {
-			ending, run.listed = append(ending, key), p.sim.Clock()
+		if completes && run.lastDue != p.sim.Clock() {
+			ending, run.lastDue = append(ending, key), p.sim.Clock()
 		}
 	}
 	return ending
 }
 
-func (p *player) complete(keys []runs.Key) error {
+func (p *replayer) complete(keys []runs.Key) error {
 	if len(keys) == 0 {
 		return nil
 	}
 	p.sim.Complete(keys)
 	for _, key := range keys {
-		run := &p.tape.runs[p.tape.byKey[key]]
+		run := &p.buffer.runs[p.buffer.byKey[key]]
 		// The engine has no run for reviews alone, nor for duplicates alone.
 		if held, _ := p.sim.Runs.Find(key); held == nil || run.completed || run.end > p.sim.Clock() {
 			continue
 		}
 		run.completed = true
-		p.tally.Runs++
+		p.report.Runs++
 		for _, name := range []runs.Key{key, {Name: key.Name}} {
 			if _, wanted := p.pins[name]; !wanted {
 				continue
