@@ -108,7 +108,8 @@ func (b *backtestRun) run(ctx context.Context) (err error) {
 		}
 	}
 	out := bufio.NewWriterSize(b.stdout, 64<<10)
-	if b.OnProgress = b.progress(); b.server.json() {
+	b.OnProgress = b.progress()
+	if b.server.json() {
 		b.OnEvent = func(e engine.Event) error { return printJSON(out, e) }
 	}
 	report, err := backtest.Run(ctx, b.Options, sources...)
@@ -120,7 +121,7 @@ func (b *backtestRun) run(ctx context.Context) (err error) {
 	return cmp.Or(err, out.Flush())
 }
 
-func (b *backtestRun) say(sentence string) { fmt.Fprintln(b.stderr, printable(sentence)) }
+func (b *backtestRun) printNote(sentence string) { fmt.Fprintln(b.stderr, printable(sentence)) }
 
 func (b *backtestRun) progress() func(int, result.Time) {
 	ticks := time.Tick(progressEvery)
@@ -128,9 +129,9 @@ func (b *backtestRun) progress() func(int, result.Time) {
 		select {
 		case <-ticks:
 			if clock == 0 {
-				b.say(fmt.Sprintf("Read %d results...", read))
+				b.printNote(fmt.Sprintf("Read %d results...", read))
 			} else {
-				b.say(fmt.Sprintf("Judged up to %s...", clock))
+				b.printNote(fmt.Sprintf("Judged up to %s...", clock))
 			}
 		default:
 		}

@@ -54,19 +54,19 @@ func countsRow(name string, c backtest.Counts) []string {
 	return []string{name, strconv.Itoa(c.Pages), perWeek, strconv.Itoa(c.Incidents), strconv.Itoa(c.Repeats), strconv.Itoa(c.StillFiring)}
 }
 
-// printCaveats says what the events leave unsaid.
+// printCaveats lists the rules that were not fully tried, and the report's notes.
 func printCaveats(w io.Writer, r *backtest.Report) {
 	gap := "\n"
-	say := func(sentence string) {
+	printNote := func(sentence string) {
 		fmt.Fprintln(w, gap+printable(sentence))
 		gap = ""
 	}
 	for _, rule := range r.Rules {
 		if rule.Untried != "" {
-			say(fmt.Sprintf("%s was not fully tried: %s.", rule.Name, rule.Untried))
+			printNote(fmt.Sprintf("%s was not fully tried: %s.", rule.Name, rule.Untried))
 		}
 	}
 	for _, note := range r.Notes {
-		say(note)
+		printNote(note)
 	}
 }

@@ -19,14 +19,14 @@ func (b *backtestRun) fileSources(ctx context.Context) (sources []backtest.Sourc
 	for _, path := range b.files.paths {
 		files, saved := *b.files, b.files.Now
 		files.paths = []string{path}
-		if info, err := os.Stat(path); err == nil { // reading says what is wrong with it
+		if info, err := os.Stat(path); err == nil { // reading it reports the error
 			saved = result.At(info.ModTime())
 			if info.IsDir() && len(b.files.paths) == 1 {
-				b.say(fmt.Sprintf("The suite files in %s that name no run form one together. To make each a run, write %s.", path, filepath.Join(path, "*")))
+				b.printNote(fmt.Sprintf("The suite files in %s that name no run form one together. To make each a run, write %s.", path, filepath.Join(path, "*")))
 			}
 		}
 		sources = append(sources, backtest.Source{Time: saved, Read: func(emit func(*result.Result) error) error {
-			return files.read(ctx, b.stdin, b.say, emit)
+			return files.read(ctx, b.stdin, b.printNote, emit)
 		}})
 	}
 	return sources

@@ -37,7 +37,7 @@ func backupCommand(c *cli) {
 				return withRedis(ctx, shared, func(r *redisjournal.Store) error { return r.Backup(ctx, w) })
 			}
 		}
-		if *path == "" { // how the flag parser hands over a -
+		if *path == "" { // kingpin passes a lone dash as ""
 			return download(c.stdout)
 		}
 		size, err := saveBackup(*path, download)
@@ -87,7 +87,7 @@ func isBackup(r *bufio.Reader) bool {
 	return err == nil && bytes.HasPrefix(line, []byte(backupStart))
 }
 
-// saveBackup gives a file its name only once it is whole and on disk.
+// saveBackup writes a temporary file, and renames it once it is complete and synced.
 func saveBackup(path string, write func(io.Writer) error) (size int64, err error) {
 	if err := checkReplaceable(path); err != nil {
 		return 0, err

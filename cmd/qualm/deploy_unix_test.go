@@ -145,7 +145,8 @@ func TestComposeScrapesQualm(t *testing.T) {
 	dir := configured(t)
 	onHost := map[string]string{}
 	mount := func(source, target string) {
-		if onHost[target], _ = filepath.Abs(filepath.Join("deploy", source)); strings.HasPrefix(source, "./local/") {
+		onHost[target], _ = filepath.Abs(filepath.Join("deploy", source))
+		if strings.HasPrefix(source, "./local/") {
 			onHost[target] = filepath.Join(dir, source)
 		}
 		if _, err := os.Stat(onHost[target]); err != nil {

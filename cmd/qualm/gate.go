@@ -119,7 +119,8 @@ func (g *gateRun) askServer(ctx context.Context) (*gate.Report, error) {
 	err = g.read(ctx, *g.files, func(r *result.Result) error {
 		r.Reason, r.Error = usertext.Cut(r.Reason, series.MaxReason), usertext.Cut(r.Error, series.MaxReason) // no more is shown
 		line = r.AppendJSON(line[:0])
-		if size += len(line); size > result.MaxRequest {
+		size += len(line)
+		if size > result.MaxRequest {
 			return fmt.Errorf("the results are over the limit of %d MiB for one request; gate each suite by itself, or use --config.file", result.MaxRequest>>20)
 		}
 		_, err := zip.Write(line)

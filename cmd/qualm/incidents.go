@@ -160,7 +160,7 @@ func (in *incidentsCLI) verb(name, path, done, help string) *kingpin.CmdClause {
 			failures = append(failures, err)
 			if refusal, ok := errors.AsType[*client.StatusError](err); err != nil &&
 				(!ok || refusal.Status != http.StatusConflict && refusal.Status != http.StatusNotFound) {
-				break // the others would fail alike
+				break // the others would fail in the same way
 			}
 		}
 		return errors.Join(failures...)
@@ -168,7 +168,7 @@ func (in *incidentsCLI) verb(name, path, done, help string) *kingpin.CmdClause {
 	return command
 }
 
-// post sends a body to a call that answers with an incident, and says what was done to that.
+// post sends a body to an endpoint that returns an incident, and prints what was done.
 func post[Body any](ctx context.Context, in *incidentsCLI, path string, body Body, done string) error {
 	data, err := json.Marshal(body)
 	if err != nil {

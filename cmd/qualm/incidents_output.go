@@ -12,7 +12,7 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
-func standing(v *incident.View) string {
+func stateText(v *incident.View) string {
 	if v.State != incident.Resolved && v.ClearedAt != 0 {
 		return string(v.State) + ", cleared"
 	}
@@ -25,17 +25,17 @@ func (in *incidentsCLI) printList(list api.Incidents) error {
 		n.OpenCritical, n.OpenWarning, n.OpenInfo, n.LastWeek, n.EnabledRules)
 	rows := [][]string{{"ID", "STATE", "SEVERITY", "RULE", "OPENED", "ASSIGNEE", "SUMMARY"}}
 	for _, v := range list.Incidents {
-		rows = append(rows, []string{v.ID.String(), standing(&v), v.Severity, v.Rule, v.OpenedAt.String(), cmp.Or(v.Assignee, "-"), v.Summary})
+		rows = append(rows, []string{v.ID.String(), stateText(&v), v.Severity, v.Rule, v.OpenedAt.String(), cmp.Or(v.Assignee, "-"), v.Summary})
 	}
-	err := in.printOr("No incidents.", rows)
+	err := in.printTableOr("No incidents.", rows)
 	if list.Next != 0 {
 		fmt.Fprintf(in.stdout, "There are more; continue with --before %s.\n", list.Next)
 	}
 	return err
 }
 
-// printOr writes a table, or a sentence if it has only its header.
-func (in *incidentsCLI) printOr(empty string, rows [][]string) error {
+// printTableOr writes a table, or the text empty if it has only its header.
+func (in *incidentsCLI) printTableOr(empty string, rows [][]string) error {
 	if len(rows) == 1 {
 		rows = [][]string{{empty}}
 	}
@@ -57,7 +57,7 @@ func deliveryRows(deliveries []incident.Delivery) [][]string {
 }
 
 func (in *incidentsCLI) printDeliveries(deliveries ...incident.Delivery) error {
-	return in.printOr("No deliveries.", deliveryRows(deliveries))
+	return in.printTableOr("No deliveries.", deliveryRows(deliveries))
 }
 
 func (in *incidentsCLI) printReport(r *incidentReport) error {
@@ -78,12 +78,12 @@ func (in *incidentsCLI) printReport(r *incidentReport) error {
 	for _, e := range r.Earlier {
 		earlier = append(earlier, []string{e.ID.String(), e.OpenedAt.String(), e.ResolvedAt.String(), string(e.Resolution), e.Note})
 	}
-	err := printTable(in.stdout, filled(incidentFacts(&r.View)))
+	err := printTable(in.stdout, nonEmpty(incidentFacts(&r.View)))
 	for _, section := range []struct {
 		title string
 		rows  [][]string
 	}{
-		{"Evidence", filled(evidenceFacts(&r.View))}, {"Worst cases", worst}, {"Timeline", timeline},
+		{"Evidence", nonEmpty(evidenceFacts(&r.View))}, {"Worst cases", worst}, {"Timeline", timeline},
 		{"Earlier incidents", earlier}, {"Deliveries", deliveryRows(r.Deliveries.Deliveries)},
 	} {
 		if len(section.rows) > 1 && err == nil {
@@ -97,14 +97,14 @@ func (in *incidentsCLI) printReport(r *incidentReport) error {
 	return err
 }
 
-// filled drops the facts that have no value.
-func filled(facts [][]string) [][]string {
+// nonEmpty drops the rows that have no value.
+func nonEmpty(facts [][]string) [][]string {
 	return slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" })
 }
 
 func incidentFacts(v *incident.View) [][]string {
 	return [][]string{
-		{"State", standing(v)}, {"Severity", v.Severity}, {"Rule", v.Rule}, {"Labels", v.Labels.String()}, {"Detail", v.Detail},
+		{"State", stateText(v)}, {"Severity", v.Severity}, {"Rule", v.Rule}, {"Labels", v.Labels.String()}, {"Detail", v.Detail},
 		{"Assignee", v.Assignee}, {"Acknowledged by", strings.Join(v.AcknowledgedBy, ", ")}, {"Subscribers", strings.Join(v.Subscribers, ", ")},
 		{"Resolution", strings.TrimSuffix(string(v.Resolution)+": "+v.Note, ": ")}, {"Page", v.URL},
 	}

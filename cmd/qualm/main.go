@@ -51,13 +51,12 @@ type cli struct {
 	actions        map[string]func(context.Context) error
 }
 
-// on says what a command does once its flags are parsed.
+// on registers what a command does once its flags are parsed.
 func (c *cli) on(command *kingpin.CmdClause, action func(context.Context) error) {
 	c.actions[command.FullCommand()] = action
 }
 
-// exitError ends the process with a status of its own. With no error inside,
-// the command has already said what there is to say.
+// exitError ends the process with a given status. With no error inside, nothing more is printed.
 type exitError struct {
 	status int
 	err    error

@@ -58,7 +58,8 @@ func scriptParams(t *testing.T) testscript.Params {
 func eventually(ts *testscript.TestScript, path, text string) {
 	var body string
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if _, body, _ = fetch(http.MethodGet, ts.Getenv("QUALM_URL")+path, ""); strings.Contains(body, text) {
+		_, body, _ = fetch(http.MethodGet, ts.Getenv("QUALM_URL")+path, "")
+		if strings.Contains(body, text) {
 			return
 		}
 	}
@@ -69,7 +70,8 @@ func httpCommand(ts *testscript.TestScript, _ bool, args []string) {
 	args = append(args, make([]string, max(0, 4-len(args)))...)
 	status, body, err := fetch(args[1], ts.Getenv("QUALM_URL")+args[2], args[3], args[4:]...)
 	ts.Check(err)
-	if fmt.Fprint(ts.Stdout(), body); strconv.Itoa(status) != args[0] {
+	fmt.Fprint(ts.Stdout(), body)
+	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("got status %d, want %s", status, args[0])
 	}
 }
@@ -81,7 +83,8 @@ func fetch(method, url, body string, headers ...string) (int, string, error) {
 	}
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ":")
-		if request.Header.Set(name, value); name == "Host" {
+		request.Header.Set(name, value)
+		if name == "Host" {
 			request.Host = value
 		}
 	}

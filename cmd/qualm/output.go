@@ -50,7 +50,7 @@ func printTable(w io.Writer, rows [][]string) error {
 	return table.Flush()
 }
 
-// printable keeps users' text on one line, and from steering the terminal.
+// printable replaces control characters, so that users' text stays on one line and cannot control the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
@@ -60,8 +60,8 @@ func printable(text string) string {
 	}, text)
 }
 
-// show makes a call, and prints the server's answer as it is, or for people by the given function.
-func show[Answer any](ctx context.Context, c *cli, f *clientFlags, r client.Request, forPeople func(Answer) error) error {
+// show makes a call. It prints the response as JSON if the flags ask for that, and otherwise with printText.
+func show[Answer any](ctx context.Context, c *cli, f *clientFlags, r client.Request, printText func(Answer) error) error {
 	server, err := client.New(f.Options)
 	if err != nil {
 		return err
@@ -77,5 +77,5 @@ func show[Answer any](ctx context.Context, c *cli, f *clientFlags, r client.Requ
 	if err != nil {
 		return err
 	}
-	return forPeople(answer)
+	return printText(answer)
 }

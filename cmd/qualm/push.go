@@ -64,7 +64,7 @@ func (p *push) run(ctx context.Context) error {
 // read reads every file, and fails if they hold nothing: a job whose suite ran
 // no case must not look as if all were well.
 func (p *push) read(ctx context.Context, status *progress, emit func(*result.Result) error) error {
-	err := p.files.read(ctx, p.stdin, status.say, func(r *result.Result) error {
+	err := p.files.read(ctx, p.stdin, status.printNote, func(r *result.Result) error {
 		status.read.Add(1)
 		return emit(r)
 	})
@@ -81,7 +81,7 @@ func (p *push) send(ctx context.Context, status *progress) error {
 	}
 	p.upload.OnSent = func(results int) { status.sent.Store(int64(results)) }
 	p.upload.OnRetry = func(err error, wait time.Duration) {
-		status.say(fmt.Sprintf("Trying again in %s: %v", wait.Round(100*time.Millisecond), err))
+		status.printNote(fmt.Sprintf("Trying again in %s: %v", wait.Round(100*time.Millisecond), err))
 	}
 	results := upload.New(p.upload)
 	defer results.Close()

@@ -57,10 +57,10 @@ func (f *fileFlags) read(ctx context.Context, stdin io.Reader, note func(string)
 	})
 }
 
-// complete turns the flags that need parsing into options.
+// complete parses the flags into options.
 func (f *fileFlags) complete() (err error) {
 	for i, path := range f.paths {
-		f.paths[i] = cmp.Or(path, "-") // kingpin hands a lone dash over as nothing
+		f.paths[i] = cmp.Or(path, "-") // kingpin passes a lone dash as ""
 	}
 	f.Now = result.At(time.Now())
 	if f.time == "now" {

@@ -44,7 +44,8 @@ func (p *push) summarize(ctx context.Context, status *progress) error {
 			row = &previewRow{}
 			groups[[...]string{kept.Subject, kept.Suite, kept.Env, kept.Check}] = row
 		}
-		if row.outcomes[new(result.Check).Resolve(r)] += r.Weight(); r.Score.Valid {
+		row.outcomes[new(result.Check).Resolve(r)] += r.Weight()
+		if r.Score.Valid {
 			row.total, row.scores = row.total+r.Score.Value*r.Weight(), row.scores+r.Weight()
 		}
 		if r.Time != 0 && p.files.Now.Sub(r.Time) > result.HistoryAge {

@@ -44,15 +44,15 @@ func startProgress(w io.Writer) *progress {
 func (p *progress) report() {
 	switch read, sent := p.read.Load(), p.sent.Load(); {
 	case read == 0:
-		p.say("Reading...")
+		p.printNote("Reading...")
 	case !p.sending.Load():
-		p.say(fmt.Sprintf("Read %d results...", read))
+		p.printNote(fmt.Sprintf("Read %d results...", read))
 	case sent > 0:
-		p.say(fmt.Sprintf("Sent %d of %d results...", sent, read))
+		p.printNote(fmt.Sprintf("Sent %d of %d results...", sent, read))
 	}
 }
 
-func (p *progress) say(sentence string) {
+func (p *progress) printNote(sentence string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	fmt.Fprintln(p.w, printable(sentence))

@@ -17,7 +17,7 @@ func restoreCommand(c *cli) {
 	addRedisFlags(command, &shared, "Also put the store into this Redis, and make the directory its first replica's")
 	c.on(command, func(ctx context.Context) error {
 		backup := c.stdin
-		if *path != "" { // the flag parser hands a - over as nothing
+		if *path != "" { // kingpin passes a lone dash as ""
 			file, err := os.Open(*path)
 			if err != nil {
 				return err

@@ -51,11 +51,11 @@ func rulePath(name, action string) string {
 }
 
 // onRule declares a subcommand that takes a rule's name.
-func onRule[Answer any](r *rulesCLI, verb, help, method, action string, forPeople func(Answer) error) {
+func onRule[Answer any](r *rulesCLI, verb, help, method, action string, printText func(Answer) error) {
 	command := r.command.Command(verb, help)
 	name := command.Arg("name", "The rule.").Required().String()
 	r.on(command, func(ctx context.Context) error {
-		return show(ctx, r.cli, r.flags, client.Request{Method: method, Path: rulePath(*name, action)}, forPeople)
+		return show(ctx, r.cli, r.flags, client.Request{Method: method, Path: rulePath(*name, action)}, printText)
 	})
 }
 

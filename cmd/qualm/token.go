@@ -55,7 +55,8 @@ func tokenCommand(c *cli) {
 
 func splitCommas[Word ~string](lists []string) (words []Word) {
 	for word := range strings.SplitSeq(strings.Join(lists, ","), ",") {
-		if word = strings.TrimSpace(word); word != "" {
+		word = strings.TrimSpace(word)
+		if word != "" {
 			words = append(words, Word(word))
 		}
 	}

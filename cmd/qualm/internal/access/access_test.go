@@ -56,7 +56,7 @@ func BenchmarkTokenCheck(b *testing.B) {
 			}
 			keys := NewKeys(tokens)
 			for b.Loop() {
-				if caller := keys.Identify(secret); caller == nil || !caller.May(ResultsWrite) || !caller.Sees("default") {
+				if caller := keys.Identify(secret); caller == nil || !caller.HasScope(ResultsWrite) || !caller.HasProject("default") {
 					b.Fatal("refused")
 				}
 			}

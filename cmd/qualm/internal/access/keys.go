@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// freshFor is how long a secret goes on working after it has left its file.
-const freshFor = 100 * time.Millisecond
+// cacheTTL is how long a secret goes on working after it has left its file.
+const cacheTTL = 100 * time.Millisecond
 
 // Caller is who makes a request.
 type Caller struct {
@@ -23,29 +23,29 @@ type Caller struct {
 // Anyone is the caller of a server with no tokens.
 var Anyone = &Caller{Scopes: []Scope{Admin}}
 
-// May reports whether the caller has a scope.
-func (c *Caller) May(scope Scope) bool {
+// HasScope reports whether the caller has a scope.
+func (c *Caller) HasScope(scope Scope) bool {
 	return slices.Contains(c.Scopes, scope) || slices.Contains(c.Scopes, Admin)
 }
 
-// Sees reports whether a project is one of the caller's.
-func (c *Caller) Sees(project string) bool {
+// HasProject reports whether a project is one of the caller's.
+func (c *Caller) HasProject(project string) bool {
 	return c == Anyone || slices.Contains(c.Projects, project)
 }
 
-// Keys tells callers by their secrets, which it reads again as their files change.
+// Keys identifies callers by their secrets. It rereads the secrets' files as they change.
 type Keys struct {
 	tokens  []Token
-	ring    atomic.Pointer[ring]
+	keySet  atomic.Pointer[keySet]
 	reading sync.Mutex
 }
 
-type ring struct {
+type keySet struct {
 	read time.Time
-	keys map[half]key
+	keys map[digestPrefix]key
 }
 
-type half [sha256.Size / 2]byte
+type digestPrefix [sha256.Size / 2]byte
 
 type key struct {
 	digest digest
@@ -55,7 +55,7 @@ type key struct {
 // NewKeys returns the keys of tokens that have been validated.
 func NewKeys(tokens []Token) *Keys {
 	k := &Keys{tokens: tokens}
-	k.ring.Store(&ring{})
+	k.keySet.Store(&keySet{})
 	return k
 }
 
@@ -71,7 +71,7 @@ func (k *Keys) Identify(secret string) *Caller {
 		return nil
 	}
 	presented, now := sha256.Sum256([]byte(secret)), time.Now()
-	if known := k.ring.Load(); now.Sub(known.read) < freshFor {
+	if known := k.keySet.Load(); now.Sub(known.read) < cacheTTL {
 		if caller := known.find(&presented); caller != nil {
 			return caller
 		}
@@ -79,31 +79,32 @@ func (k *Keys) Identify(secret string) *Caller {
 	return k.reread(now).find(&presented) // the secret may be a new one
 }
 
-// find looks a digest up by its first half, which tells nothing of a secret, and compares it in constant time.
-func (r *ring) find(presented *digest) *Caller {
-	known := r.keys[half(presented[:])]
+// find looks a digest up by its first half, which reveals nothing about a secret, and
+// compares the whole in constant time.
+func (r *keySet) find(presented *digest) *Caller {
+	known := r.keys[digestPrefix(presented[:])]
 	if subtle.ConstantTimeCompare(presented[:], known.digest[:]) == 0 {
 		return nil
 	}
 	return known.caller
 }
 
-// reread returns keys that were read after the given time. Callers who wait together share one reading.
-func (k *Keys) reread(after time.Time) *ring {
+// reread returns keys that were read after the given time. Concurrent callers share one read.
+func (k *Keys) reread(after time.Time) *keySet {
 	k.reading.Lock()
 	defer k.reading.Unlock()
-	if known := k.ring.Load(); known.read.After(after) {
+	if known := k.keySet.Load(); known.read.After(after) {
 		return known
 	}
-	fresh := &ring{read: time.Now(), keys: map[half]key{}}
+	fresh := &keySet{read: time.Now(), keys: map[digestPrefix]key{}}
 	for i := range k.tokens {
 		token := &k.tokens[i]
 		caller := &Caller{token.Name, token.Scopes, token.Projects}
 		digests, _ := token.digests() // removing the file revokes the token
 		for _, d := range digests {
-			fresh.keys[half(d[:])] = key{d, caller}
+			fresh.keys[digestPrefix(d[:])] = key{d, caller}
 		}
 	}
-	k.ring.Store(fresh)
+	k.keySet.Store(fresh)
 	return fresh
 }

@@ -36,7 +36,7 @@ const (
 // Scopes lists them all.
 var Scopes = []Scope{ResultsWrite, MetricsRead, AlertsRead, AlertsWrite, IncidentsRead, IncidentsWrite, IncidentsAck, MonitorsWrite, Admin}
 
-// ScopeNames spells them all.
+// ScopeNames returns the names of all scopes.
 func ScopeNames() []string {
 	names := make([]string, len(Scopes))
 	for i, scope := range Scopes {
@@ -79,7 +79,7 @@ func (t *Token) digests() ([]digest, error) {
 	return digests, nil
 }
 
-// Validate checks the token beside those before it. With one project, a token that names none gets that.
+// Validate checks the token, also against the earlier ones. If there is one project, that is the default.
 func (t *Token) Validate(projects []string, earlier []Token) *result.FieldError {
 	wrong := func(key, format string, args ...any) *result.FieldError {
 		return &result.FieldError{Field: key, Problem: fmt.Sprintf(format, args...)}

@@ -19,7 +19,8 @@ func BenchmarkIncidentPage(b *testing.B) {
 				var results []string
 				for group := range shape.groups {
 					subject := fmt.Sprint("bot-", group)
-					if results = append(results, scored(subject, 0.1)); round < shape.rounds-1 {
+					results = append(results, scored(subject, 0.1))
+					if round < shape.rounds-1 {
 						results = append(results, scored(subject, 0.9))
 					}
 				}

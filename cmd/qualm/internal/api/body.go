@@ -31,23 +31,23 @@ var (
 	errStalled = statusf(http.StatusServiceUnavailable, "the rest of the body did not come in time, and nothing of it is stored; send it again")
 )
 
-// intake is the memory that taking in results needs. It is reused from request to request.
-type intake struct {
-	body    bytes.Buffer
-	held    share // for the body
-	turn    slot  // none for a small body
-	source  bufio.Reader
-	unzip   gzip.Reader
-	request countedRequest
+// ingestBuffers has the buffers for reading one request's results. They are pooled.
+type ingestBuffers struct {
+	body         bytes.Buffer
+	held         reservation // for the body
+	decodePermit permit      // none for a small body
+	source       bufio.Reader
+	unzip        gzip.Reader
+	request      countedRequest
 }
 
-var intakes = sync.Pool{New: func() any { return new(intake) }}
+var ingestPool = sync.Pool{New: func() any { return new(ingestBuffers) }}
 
 // countedRequest is a request whose results count towards a budget, since a short body can stand for many.
 type countedRequest struct {
 	ingest.Request
 	budget *budget
-	held   share
+	held   reservation
 }
 
 // Add has the shape of a reader's emit function.
@@ -58,31 +58,31 @@ func (q *countedRequest) Add(r *result.Result) error {
 	return q.count(&q.Request)
 }
 
-// count takes a step more than is needed, so that few results touch the shared counter.
+// count reserves a little more than is needed, so that few results touch the shared counter.
 func (q *countedRequest) count(request *ingest.Request) error {
 	if size := int64(request.Memory()); size > max(q.held.held, readStep) {
-		if err := q.held.grow(q.budget, size+small); err != nil {
+		if err := q.held.grow(q.budget, size+smallSize); err != nil {
 			return err
 		}
 	}
 	return request.CheckSize()
 }
 
-// readBody returns the body of an upload, unpacked, once it is its turn.
-// The caller releases the intake, after an error too.
-func (c *call) readBody() (*intake, error) {
+// readBody returns an upload's decompressed body. A large one first waits for a permit to
+// decode. The caller releases the buffers, after an error too.
+func (c *call) readBody() (*ingestBuffers, error) {
 	limits := &c.api.limits.uploads
 	in, err := c.receive(limits)
-	if err == nil && (in.body.Len() > small || formats.Expands(in.body.Bytes())) {
+	if err == nil && (in.body.Len() > smallSize || formats.Expands(in.body.Bytes())) {
 		// What has arrived whole is stored even if its sender does not wait for the answer.
-		err = in.turn.take(context.WithoutCancel(c.Context()), &limits.turns)
+		err = in.decodePermit.acquire(context.WithoutCancel(c.Context()), &limits.decoding)
 	}
 	return in, err
 }
 
-// receive is readBody for any kind of request, without the turn.
-func (c *call) receive(limits *intakeLimits) (*intake, error) {
-	in := intakes.Get().(*intake)
+// receive is readBody for any kind of request, without the permit.
+func (c *call) receive(limits *bodyLimits) (*ingestBuffers, error) {
+	in := ingestPool.Get().(*ingestBuffers)
 	in.body.Reset()
 	in.request.budget = limits.decoded
 	if c.ContentLength > result.MaxRequest {
@@ -98,12 +98,12 @@ func (c *call) receive(limits *intakeLimits) (*intake, error) {
 	if busy && (in.body.Len() > 0 || c.Header.Get("Expect") == "") {
 		in.body = bytes.Buffer{}
 		in.held.release()
-		_, _ = in.source.WriteTo(io.Discard) // many clients look for the answer only once they have sent all
+		_, _ = in.source.WriteTo(io.Discard) // many clients read the response only after sending the whole body
 	}
 	return in, err
 }
 
-func (in *intake) unpack(c *call, encoding string, bodies *budget) error {
+func (in *ingestBuffers) unpack(c *call, encoding string, bodies *budget) error {
 	announced := min(c.ContentLength, maxPooled)
 	if err := in.held.grow(bodies, announced); err != nil {
 		return err
@@ -126,7 +126,7 @@ func (in *intake) unpack(c *call, encoding string, bodies *budget) error {
 	return in.read(source, bodies)
 }
 
-func (in *intake) read(source io.Reader, bodies *budget) error {
+func (in *ingestBuffers) read(source io.Reader, bodies *budget) error {
 	for {
 		n, err := in.body.ReadFrom(io.LimitReader(source, readStep))
 		switch {
@@ -138,12 +138,12 @@ func (in *intake) read(source io.Reader, bodies *budget) error {
 		if err := in.held.grow(bodies, int64(in.body.Len())); err != nil || n < readStep {
 			return err
 		}
-		in.makeRoom()
+		in.growBuffer()
 	}
 }
 
-// makeRoom doubles the buffer as it would itself, but takes the last step straight to what the largest body needs.
-func (in *intake) makeRoom() {
+// growBuffer doubles the buffer, but goes straight to the largest size for the last step.
+func (in *ingestBuffers) growBuffer() {
 	const step = readStep + bytes.MinRead
 	if in.body.Available() >= step {
 		return
@@ -165,11 +165,12 @@ func readError(err error) error {
 	return statusf(http.StatusBadRequest, "the body is cut off or damaged, and nothing of it is stored: %v", err)
 }
 
-func (in *intake) release() {
+func (in *ingestBuffers) release() {
 	in.held.release()
 	in.request.held.release()
-	in.turn.end()
-	if in.source.Reset(nil); in.body.Cap() <= 2*maxPooled && in.request.Size() <= maxPooled {
-		intakes.Put(in)
+	in.decodePermit.release()
+	in.source.Reset(nil)
+	if in.body.Cap() <= 2*maxPooled && in.request.Size() <= maxPooled {
+		ingestPool.Put(in)
 	}
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/qualm/qualm/internal/usertext"
 )
 
-// call is one request on its way through.
+// call is one HTTP request being handled.
 type call struct {
 	*http.Request
 	*State
@@ -36,13 +36,13 @@ type call struct {
 	// page says that the answer is for a browser.
 	page bool
 
-	// What the call has of the API's limits, until it ends.
-	slot         slot
-	held, answer share
+	// What the call holds of the API's limits, until it ends.
+	permit       permit
+	held, answer reservation
 }
 
 func (c *call) end() {
-	c.slot.end()
+	c.permit.release()
 	c.held.release()
 	c.answer.release()
 }
@@ -53,7 +53,7 @@ func (c *call) variable(name string) string { return mux.Vars(c.Request)[name] }
 func (c *call) ownProjects() []*service.Project {
 	var projects []*service.Project
 	for _, name := range c.Config.Projects {
-		if c.caller.Sees(name) && c.Projects[name] != nil {
+		if c.caller.HasProject(name) && c.Projects[name] != nil {
 			projects = append(projects, c.Projects[name])
 		}
 	}
@@ -82,13 +82,14 @@ func reply[T any](c *call, status int, value T, err error) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	// A caller may be slow to take a large answer. One that changed something must be told, however.
+	// A slow client keeps a large response in memory, so that counts towards a budget. A
+	// write's response is never refused.
 	if c.Method == http.MethodGet || c.URL.Path == gatePath {
 		if err := c.answer.grow(c.api.limits.answers, int64(body.Len())); err != nil {
 			return err
 		}
 	}
-	c.slot.end()
+	c.permit.release()
 	c.start(status)
 	_, _ = c.w.Write(body.Bytes()) // a caller who has left needs no answer
 	return nil
@@ -107,9 +108,9 @@ func statusf(status int, format string, args ...any) *statusError {
 	return &statusError{status: status, message: fmt.Sprintf(format, args...)}
 }
 
-// invalid makes an error the caller's fault.
+// invalid turns an error into a 400 or 413.
 func invalid(err error) error {
-	if known, ok := errors.AsType[*statusError](err); ok { // such as a full budget, which reached a reader
+	if known, ok := errors.AsType[*statusError](err); ok { // such as a full budget, passed up through a reader
 		return known
 	}
 	switch {
@@ -142,7 +143,7 @@ func classify(err error) *statusError {
 	return statusf(http.StatusInternalServerError, "%v", err)
 }
 
-// refuse sets the headers of an error's answer, and returns what it is to say.
+// refuse sets the headers of an error response, and returns its status and message.
 func (c *call) refuse(err error) *statusError {
 	refusal := classify(err)
 	if refusal.status == http.StatusInternalServerError && c.Context().Err() == nil {
@@ -184,7 +185,8 @@ func decode[T any](c *call, into *T) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(into); err == nil && !json.Valid(data) {
+	err = decoder.Decode(into)
+	if err == nil && !json.Valid(data) {
 		err = errors.New("there is more after the first value")
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

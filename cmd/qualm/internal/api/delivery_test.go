@@ -263,7 +263,8 @@ func TestAnOutageOf300GroupsIsAFewMessages(t *testing.T) {
 	waitForQuiet(t, s, "default")
 
 	messages := slack.Messages()
-	if t.Log(len(messages), "messages"); len(messages) > 15 || len(messages) < 2 {
+	t.Log(len(messages), "messages")
+	if len(messages) > 15 || len(messages) < 2 {
 		t.Errorf("%d messages", len(messages))
 	}
 	for _, m := range messages {

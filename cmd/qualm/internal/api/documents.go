@@ -30,7 +30,8 @@ const (
 	regexpOverhead = 16
 )
 
-// document returns a body that is not results. YAML takes a hundred times its size, so a large one waits for its turn.
+// document returns a body that is not results. Parsing YAML takes a hundred times its size
+// in memory, so a large one waits for a permit.
 func (c *call) document() ([]byte, error) {
 	data, err := c.readDocument(maxDocument)
 	if err == nil && tooDeep(data) {
@@ -47,14 +48,14 @@ func (c *call) readDocument(limit int64) ([]byte, error) {
 		return nil, statusf(http.StatusRequestEntityTooLarge, "the request is over the limit of %d MiB", limit>>20)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, errStalled
-	case err != nil || len(data) <= small:
+	case err != nil || len(data) <= smallSize:
 		return data, invalid(err)
 	}
 	limits := &c.api.limits.documents
 	if err := c.held.grow(limits.bodies, int64(len(data))); err != nil {
 		return nil, err
 	}
-	return data, c.slot.take(c.Context(), &limits.turns)
+	return data, c.permit.acquire(c.Context(), &limits.decoding)
 }
 
 func tooDeep(data []byte) bool {
@@ -86,7 +87,7 @@ func countListed(data []byte) (int, error) {
 	return count, nil
 }
 
-// relay takes no turn, since it lasts as long as a receiver takes, and one receiver must not hold up another's pages.
+// relay takes no permit. It lasts as long as the receiver does, and one receiver must not delay another's pages.
 func (c *call) relay() error {
 	limits := &c.api.limits.relayed
 	in, err := c.receive(limits)
@@ -102,7 +103,7 @@ func (c *call) relay() error {
 		return err
 	}
 	c.Body = io.NopCloser(bytes.NewReader(in.body.Bytes()))
-	c.Notifier.Relay(c.w, c.Request, c.variable("receiver"), c.caller.Sees)
+	c.Notifier.Relay(c.w, c.Request, c.variable("receiver"), c.caller.HasProject)
 	return nil
 }
 
@@ -117,7 +118,7 @@ func checkMatchers(query url.Values, body []byte) error {
 			if name == "receiver" {
 				size += rulefmt.RegexpSize(value)
 			} else {
-				more, _ := rulefmt.MatchersSize(value) // Alertmanager names a mistake, or takes its older syntax
+				more, _ := rulefmt.MatchersSize(value) // Alertmanager reports a syntax error itself, or accepts its older syntax
 				size += more
 			}
 			if size > rulefmt.MaxSize {
@@ -131,12 +132,13 @@ func checkMatchers(query url.Values, body []byte) error {
 			IsRegex bool
 		}
 	}
-	_ = json.NewDecoder(bytes.NewReader(body)).Decode(&silence) // the body may be alerts, or a mistake for Alertmanager to name
+	_ = json.NewDecoder(bytes.NewReader(body)).Decode(&silence) // the body may be alerts, or invalid, which Alertmanager reports
 	for _, m := range silence.Matchers {
 		if !m.IsRegex {
 			continue
 		}
-		if size += rulefmt.RegexpSize(m.Value) + regexpOverhead; size > rulefmt.MaxSize {
+		size += rulefmt.RegexpSize(m.Value) + regexpOverhead
+		if size > rulefmt.MaxSize {
 			return errMatchersTooLarge
 		}
 	}

@@ -21,8 +21,8 @@ type Route struct {
 func Routes() (routes []Route, routed int) {
 	a := New(Options{Registry: prometheus.NewRegistry(), ExternalURL: &url.URL{}})
 	for _, r := range a.routes() {
-		reach := r.access.reach
-		routes = append(routes, Route{r.method, r.path, r.access.scope, reach == public || reach == probe, reach == ownProjects, isPage(r.path), r.prefix})
+		projects := r.access.projects
+		routes = append(routes, Route{r.method, r.path, r.access.scope, projects == public || projects == probe, projects == ownProjects, isPage(r.path), r.prefix})
 	}
 	_ = a.router.Walk(func(*mux.Route, *mux.Router, []*mux.Route) error { routed++; return nil })
 	return routes, routed

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"net/http"
 
-	trial "github.com/qualm/qualm/bridge/gate"
+	"github.com/qualm/qualm/bridge/gate"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 )
 
 const gatePath = "/api/v1/gate"
 
-// A gate builds the state of its runs only to throw it away, so it may have less of them than an upload.
+// A gate's state is temporary and held in memory, so its limits are lower than an upload's.
 const (
 	maxGateResults = 500_000
 	maxGateBytes   = 2 * result.MaxRequest
@@ -21,8 +21,8 @@ const (
 var errGateTooLarge = statusf(http.StatusRequestEntityTooLarge,
 	"the results are over a gate's limit of %d, or of %d MiB once read; gate each suite by itself, or use `qualm gate --config.file`", maxGateResults, maxGateBytes>>20)
 
-// judgeTrial answers what the run rules make of the body's results, and keeps nothing.
-func (c *call) judgeTrial() error {
+// postGate judges the body's results by the rules over runs, and stores nothing.
+func (c *call) postGate() error {
 	options := c.readOptions()
 	if err := c.query.done(); err != nil {
 		return err
@@ -33,11 +33,11 @@ func (c *call) judgeTrial() error {
 	if err != nil {
 		return err
 	}
-	// Even a small gate goes through the pinned runs.
-	if err := c.slot.take(c.Context(), &limits.turns); err != nil {
+	// Even a small gate reads the pinned runs, so it needs a permit.
+	if err := c.permit.acquire(c.Context(), &limits.decoding); err != nil {
 		return err
 	}
-	candidate := trial.Candidate{Env: options.Env, MaxSize: maxGateSize}
+	candidate := gate.Candidate{Env: options.Env, MaxSize: maxGateSize}
 	err = formats.ReadBody(in.body.Bytes(), options, func(r *result.Result) error {
 		if err := cmp.Or(c.Context().Err(), candidate.Add(r)); err != nil {
 			return err

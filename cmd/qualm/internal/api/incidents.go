@@ -55,7 +55,7 @@ func (c *call) getIncident() error {
 // replyIncident shows an incident, or only where it stands to a caller who may change but not read it.
 func (c *call) replyIncident(status int, id incident.ID) error {
 	detail, err := c.project.Incidents.Get(id)
-	if c.caller.May(access.IncidentsRead) {
+	if c.caller.HasScope(access.IncidentsRead) {
 		return reply(c, status, detail, err)
 	}
 	return reply(c, status, struct {
@@ -77,7 +77,7 @@ type Triage struct {
 	Author string `json:"author,omitzero"`
 }
 
-// actionOf refuses what the verb would ignore, since its sender would take it for done.
+// actionOf refuses fields that the verb would ignore, since the sender would assume that they took effect.
 func (c *call) actionOf(verb incident.Verb, body *Triage) (*incident.Action, error) {
 	action := &incident.Action{Verb: verb, Author: c.caller.Author(body.Author), Text: cmp.Or(body.Note, body.Text), Rearm: body.Rearm}
 	subscribes := verb == incident.Subscribe || verb == incident.Unsubscribe

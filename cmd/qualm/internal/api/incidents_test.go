@@ -229,7 +229,8 @@ rules:
 		pages = append(pages, listed(s.Client, query))
 		page := servertest.JSON[api.Incidents](s.Get(v1 + "/incidents?" + query))
 		equal(t, "counters", page.Counters, service.Counters{OpenCritical: 2, OpenWarning: 1, LastWeek: 3, EnabledRules: 2})
-		if query = "limit=2&before=" + page.Next.String(); page.Next == 0 {
+		query = "limit=2&before=" + page.Next.String()
+		if page.Next == 0 {
 			break
 		}
 	}
@@ -256,7 +257,8 @@ func TestPagesMissNoIncident(t *testing.T) {
 		for _, v := range page.Incidents {
 			got = append(got, v.ID.String())
 		}
-		if before = page.Next.String(); page.Next == 0 {
+		before = page.Next.String()
+		if page.Next == 0 {
 			break
 		}
 	}

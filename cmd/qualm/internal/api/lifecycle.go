@@ -6,22 +6,22 @@ import (
 	"net/http/pprof"
 )
 
-func (c *call) say(text string) error {
+func (c *call) writeText(text string) error {
 	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	_, _ = io.WriteString(c.w, text+"\n") // a caller who has left needs no answer
 	return nil
 }
 
-func (c *call) healthy() error { return c.say("qualm is healthy.") }
+func (c *call) healthy() error { return c.writeText("qualm is healthy.") }
 
 func (c *call) ready() error {
 	if c.State == nil {
 		return statusf(http.StatusServiceUnavailable, "qualm is starting or stopping")
 	}
-	if c.halted() { // anyone may ask, so the project goes unnamed
+	if c.halted() { // this needs no token, so it does not name the project
 		return statusf(http.StatusServiceUnavailable, "a project has stopped; the log says why, and what to do")
 	}
-	return c.say("qualm is ready.")
+	return c.writeText("qualm is ready.")
 }
 
 func (s *State) halted() bool {
@@ -40,7 +40,7 @@ func (c *call) reload() error {
 	if err := c.api.Reload(c.Context()); err != nil {
 		return statusf(http.StatusInternalServerError, "the old configuration stays: %v", err)
 	}
-	return c.say("The configuration is reloaded.")
+	return c.writeText("The configuration is reloaded.")
 }
 
 // profile serves Go's profiles, as Prometheus does.

@@ -13,53 +13,53 @@ import (
 // limits bound what all requests together may take. Each kind of work has its
 // own, so that reading can never keep results from coming in, or pages from going out.
 type limits struct {
-	uploads, gates, documents, relayed intakeLimits
-	// runPages hold copies of runs while they work, and downloads for as long as their callers read.
-	runPages, lists, downloads slots
+	uploads, gates, documents, relayed bodyLimits
+	// runPages bounds the copies of runs in memory. A download holds its permit until the client has read it.
+	runPages, lists, downloads semaphore
 	// answers are the large ones that are being sent.
 	answers *budget
 }
 
-// intakeLimits are for requests that bring a body.
-type intakeLimits struct {
+// bodyLimits are for requests that bring a body.
+type bodyLimits struct {
 	bodies  *budget
 	decoded *budget
-	// turns are for the bodies that may take much memory to decode.
-	turns slots
+	// decoding bounds how many large bodies are decoded at once.
+	decoding semaphore
 }
 
 const (
 	// maxBodyBytes bounds the bodies that all uploads together hold in memory.
 	maxBodyBytes = 4 * result.MaxRequest
-	// A request or an answer that is this small is never refused, nor kept waiting, for the sake of large ones.
-	small = 64 << 10
-	// maxWait is how long a request waits for a slot.
+	// A request or response up to this size never waits for large ones, and is never refused because of them.
+	smallSize = 64 << 10
+	// maxWait is how long a request waits for a permit.
 	maxWait = 30 * time.Second
 )
 
 func newLimits() limits {
-	intakeOf := func(what string, bodies, decoded int64, turns int) intakeLimits {
-		return intakeLimits{
-			bodies:  &budget{what: "the " + what + " being read", limit: bodies},
-			decoded: &budget{what: "the " + what + " that have been read", limit: decoded},
-			turns:   newSlots("large "+what, turns),
+	bodyLimitsOf := func(what string, bodies, decoded int64, decoding int) bodyLimits {
+		return bodyLimits{
+			bodies:   &budget{what: "the " + what + " being read", limit: bodies},
+			decoded:  &budget{what: "the " + what + " that have been read", limit: decoded},
+			decoding: newSemaphore("large "+what, decoding),
 		}
 	}
 	return limits{
-		// Were all large bodies worked on at once, ticks, pages and refusals would wait behind every one of them.
-		uploads:   intakeOf("requests", maxBodyBytes, 6*result.MaxRequest, min(runtime.GOMAXPROCS(0), 4)),
-		gates:     intakeOf("gate requests", 2*result.MaxRequest, 2*result.MaxRequest, 2),
-		documents: intakeOf("rules, forms and silences", result.MaxRequest, result.MaxRequest, 2),
-		relayed:   intakeOf("relayed webhooks", 2*result.MaxRequest, 2*result.MaxRequest, 0),
-		runPages:  newSlots("views of runs", 2),
-		lists:     newSlots("lists of series and runs", 4),
-		downloads: newSlots("downloads", 4),
+		// Decoding every large body at once would delay ticks, pages and error responses.
+		uploads:   bodyLimitsOf("requests", maxBodyBytes, 6*result.MaxRequest, min(runtime.GOMAXPROCS(0), 4)),
+		gates:     bodyLimitsOf("gate requests", 2*result.MaxRequest, 2*result.MaxRequest, 2),
+		documents: bodyLimitsOf("rules, forms and silences", result.MaxRequest, result.MaxRequest, 2),
+		relayed:   bodyLimitsOf("relayed webhooks", 2*result.MaxRequest, 2*result.MaxRequest, 0),
+		runPages:  newSemaphore("views of runs", 2),
+		lists:     newSemaphore("lists of series and runs", 4),
+		downloads: newSemaphore("downloads", 4),
 		answers:   &budget{what: "the large answers being sent", limit: 128 << 20},
 	}
 }
 
-// slotsOf returns the slots that a route's requests wait for, if it is an expensive read.
-func (l *limits) slotsOf(r *route) *slots {
+// semaphoreOf returns the semaphore that a route's requests wait for, if it is an expensive read.
+func (l *limits) semaphoreOf(r *route) *semaphore {
 	if r.method != http.MethodGet {
 		return nil
 	}
@@ -74,11 +74,11 @@ func (l *limits) slotsOf(r *route) *slots {
 	return nil
 }
 
-// limited makes an expensive read wait for a slot. The caller has been admitted by then.
+// limited makes an expensive read wait for a permit, after it has been authorized.
 func (l *limits) limited(r route) route {
-	if slots, handle := l.slotsOf(&r), r.handle; slots != nil {
+	if sem, handle := l.semaphoreOf(&r), r.handle; sem != nil {
 		r.handle = func(c *call) error {
-			if err := c.slot.take(c.Context(), slots); err != nil {
+			if err := c.permit.acquire(c.Context(), sem); err != nil {
 				return err
 			}
 			return handle(c)
@@ -87,18 +87,20 @@ func (l *limits) limited(r route) route {
 	return r
 }
 
-// slots bound how many requests of a kind are worked on at once. The others wait in order of arrival.
-type slots struct {
+// semaphore bounds how many requests of a kind run at once. The others wait in order of arrival.
+type semaphore struct {
 	what  string
 	taken chan struct{}
 }
 
-func newSlots(what string, count int) slots { return slots{what, make(chan struct{}, count)} }
+func newSemaphore(what string, count int) semaphore {
+	return semaphore{what, make(chan struct{}, count)}
+}
 
-// slot is one of some slots, or none.
-type slot struct{ of *slots }
+// permit is a permit of a semaphore. The zero value holds none.
+type permit struct{ of *semaphore }
 
-func (s *slot) take(ctx context.Context, of *slots) error {
+func (s *permit) acquire(ctx context.Context, of *semaphore) error {
 	select {
 	case of.taken <- struct{}{}:
 		s.of = of
@@ -110,8 +112,8 @@ func (s *slot) take(ctx context.Context, of *slots) error {
 	}
 }
 
-// end gives the slot back, if it has not been yet.
-func (s *slot) end() {
+// release gives the permit back, if it is held.
+func (s *permit) release() {
 	if s.of != nil {
 		<-s.of.taken
 		s.of = nil
@@ -125,15 +127,16 @@ type budget struct {
 	used  atomic.Int64
 }
 
-// share is one request's part of a budget.
-type share struct {
+// reservation is the part of a budget that one request holds.
+type reservation struct {
 	of   *budget
 	held int64
 }
 
-// grow raises the share to a size, or refuses. A request that is alone may have any size, or it would never pass.
-func (s *share) grow(of *budget, size int64) error {
-	if size <= max(s.held, small) {
+// grow raises the reservation to a size, or refuses. A request that is alone may have any
+// size, or it could never succeed.
+func (s *reservation) grow(of *budget, size int64) error {
+	if size <= max(s.held, smallSize) {
 		return nil
 	}
 	used := of.used.Add(size - s.held)
@@ -144,9 +147,9 @@ func (s *share) grow(of *budget, size int64) error {
 	return nil
 }
 
-func (s *share) release() {
+func (s *reservation) release() {
 	if s.held > 0 {
 		s.of.used.Add(-s.held)
 	}
-	*s = share{}
+	*s = reservation{}
 }

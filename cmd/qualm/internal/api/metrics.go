@@ -33,12 +33,12 @@ func newRefusedCounter(registry prometheus.Registerer) *prometheus.CounterVec {
 	return refused
 }
 
-func (c *call) bringsResults() bool {
+func (c *call) isIngest() bool {
 	return c.Method == http.MethodPost && (c.URL.Path == "/api/v1/results" || strings.HasPrefix(c.URL.Path, otlpPrefix))
 }
 
 func (c *call) countRefusal(status int) {
-	if reason, known := refusalReasons[status]; known && c.bringsResults() {
+	if reason, known := refusalReasons[status]; known && c.isIngest() {
 		c.api.refused.WithLabelValues(reason).Inc()
 	}
 }
@@ -62,12 +62,12 @@ func (c *call) metrics() error {
 	if len(collectors) == 0 {
 		collectors = metrics.Collectors
 	}
-	underWay := &c.api.healthScrapes
+	inFlight := &c.api.healthScrapes
 	if slices.ContainsFunc(collectors, func(name metrics.Collector) bool { return name != metrics.CollectHealth }) {
-		underWay = &c.api.scrapes
+		inFlight = &c.api.scrapes
 	}
-	defer underWay.Add(-1)
-	if underWay.Add(1) > maxScrapes {
+	defer inFlight.Add(-1)
+	if inFlight.Add(1) > maxScrapes {
 		return statusf(http.StatusServiceUnavailable, "%d such scrapes are under way, which is the limit", maxScrapes)
 	}
 	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(scrapeTimeout)) // only a test's recorder has none
@@ -99,12 +99,13 @@ func (c *call) writeGathered(out *exporter.Encoder, gatherer prometheus.Gatherer
 		c.api.Logger.Warn("Some of qualm's own metrics are missing from a scrape", "err", err)
 	}
 	for _, family := range families {
-		if family.Metric = slices.DeleteFunc(family.Metric, c.ofOtherProject); len(family.Metric) > 0 {
+		family.Metric = slices.DeleteFunc(family.Metric, c.ofOtherProject)
+		if len(family.Metric) > 0 {
 			out.WriteFamily(family)
 		}
 	}
 }
 
 func (c *call) ofOtherProject(m *dto.Metric) bool {
-	return slices.ContainsFunc(m.Label, func(l *dto.LabelPair) bool { return l.GetName() == "project" && !c.caller.Sees(l.GetValue()) })
+	return slices.ContainsFunc(m.Label, func(l *dto.LabelPair) bool { return l.GetName() == "project" && !c.caller.HasProject(l.GetValue()) })
 }

@@ -34,7 +34,8 @@ func (c *call) readMonitor(verb monitor.Verb) (_ monitor.Spec, err error) {
 	if err == nil && (verb == monitor.Create || verb == monitor.Edit) {
 		err = decode(c, &sent)
 	}
-	if sent.Name = cmp.Or(sent.Name, name); err == nil && name != "" && sent.Name != name {
+	sent.Name = cmp.Or(sent.Name, name)
+	if err == nil && name != "" && sent.Name != name {
 		err = statusf(http.StatusBadRequest, "the body names the monitor %s and the path %s; to rename one, create one and delete the other", usertext.Quote(sent.Name), usertext.Quote(name))
 	}
 	return sent.Spec, err

@@ -51,14 +51,16 @@ func TestTheDigestComesOnceADayAndOnlyWithNews(t *testing.T) {
 	after := func(d time.Duration, summary string) {
 		t.Helper()
 		now.add(d)
-		if s.Restart(); summary != "" {
+		s.Restart()
+		if summary != "" {
 			want = append(want, "Incidents up to "+summary)
 			testenv.WaitFor(t, want[len(want)-1], func() bool { return len(digests()) >= len(want) })
 		}
 		if err := s.Project("default").Incidents.SendDigest(context.Background(), "team-once", 9, 0); err != nil {
 			t.Fatal(err)
 		}
-		if waitForQuiet(t, s, "default"); !slices.Equal(digests(), want) {
+		waitForQuiet(t, s, "default")
+		if !slices.Equal(digests(), want) {
 			t.Fatalf("got\n%s\nwant\n%s", strings.Join(digests(), "\n"), strings.Join(want, "\n"))
 		}
 	}

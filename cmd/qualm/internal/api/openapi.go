@@ -5,7 +5,7 @@ import _ "embed"
 //go:embed openapi.yaml
 var description []byte
 
-func (c *call) describe() error {
+func (c *call) getOpenAPI() error {
 	c.w.Header().Set("Content-Type", "application/yaml")
 	_, _ = c.w.Write(description) // a caller who has left needs no answer
 	return nil

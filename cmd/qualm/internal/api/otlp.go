@@ -90,8 +90,9 @@ func postOTLP(signal otlpSignal) func(*call) error {
 	}
 }
 
-// storeOTLP keeps what it can. Refusing the whole for the sake of some would have the client drop it, or send it for ever.
-func (c *call) storeOTLP(in *intake, rejected *formats.Rejected) error {
+// storeOTLP stores the valid records. Refusing the whole request would make the client
+// drop it, or resend it for ever.
+func (c *call) storeOTLP(in *ingestBuffers, rejected *formats.Rejected) error {
 	if rejected.Count > 0 {
 		c.countRefusal(http.StatusBadRequest)
 	}
@@ -99,7 +100,7 @@ func (c *call) storeOTLP(in *intake, rejected *formats.Rejected) error {
 		return nil
 	}
 	upload := service.Pack(&in.request.Request, ingest.Sending{})
-	in.turn.end()
+	in.decodePermit.release()
 	out, err := c.project.Results.Store(c.Context(), upload)
 	if err == nil {
 		rejected.Reason = cmp.Or(rejected.Reason, out.LeftOutWarning()) // with no count, OTLP takes it for a warning

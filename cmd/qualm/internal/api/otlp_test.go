@@ -120,7 +120,8 @@ func TestOTLPKeepsWhatItCan(t *testing.T) {
 		span.End()
 		spans = append(spans, span.(sdktrace.ReadOnlySpan))
 	}
-	if err = exporter.ExportSpans(t.Context(), spans); err == nil || !strings.Contains(err.Error(), "limit of series") || !strings.Contains(err.Error(), "(0 spans rejected)") {
+	err = exporter.ExportSpans(t.Context(), spans)
+	if err == nil || !strings.Contains(err.Error(), "limit of series") || !strings.Contains(err.Error(), "(0 spans rejected)") {
 		t.Errorf("the SDK was told %v, want a warning about the series limit", err)
 	}
 	wantStored(s, 6, 0)

@@ -18,8 +18,8 @@ const (
 	maxLimit     = 1000
 )
 
-// query reads a request's parameters. It keeps the first mistake, and knows
-// which were never asked for: a misspelt one must not be quietly ignored.
+// query reads a request's parameters. It keeps the first error, and tracks which were read
+// so that a misspelt one is refused.
 type query struct {
 	values url.Values
 	known  []string

@@ -15,16 +15,16 @@ import (
 // StaleHeader says how many seconds old an answer may be, from a replica that cannot reach the journal.
 const StaleHeader = "X-Qualm-Stale"
 
-// catchUp lets the call see what other replicas have acknowledged, or marks its answer as stale.
-func (c *call) catchUp(g gate) {
-	// Results are judged by the fold alone, and must not pay for a second round trip.
-	if c.State == nil || !c.Replicated || c.bringsResults() {
+// syncReplica makes the call see what other replicas have acknowledged, or marks its response as stale.
+func (c *call) syncReplica(rule accessRule) {
+	// Ingest reads no state before its commit, so it skips this round trip.
+	if c.State == nil || !c.Replicated || c.isIngest() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), replica.SyncTimeout)
 	defer cancel()
 	projects := []*service.Project{c.project}
-	if c.project == nil && (g.reach == ownProjects || g.reach == allProjects) {
+	if c.project == nil && (rule.projects == ownProjects || rule.projects == allProjects) {
 		projects = c.ownProjects()
 	} else if c.project == nil {
 		return

@@ -32,7 +32,7 @@ type Stored struct {
 	Warnings   []string       `json:"warnings,omitempty"`
 }
 
-// Add takes in the answer to a later request, and keeps only the first events.
+// Add merges the response to a later request, and keeps only the first events.
 func (s *Stored) Add(part Stored) {
 	s.Accepted += part.Accepted
 	s.Duplicates += part.Duplicates
@@ -83,7 +83,7 @@ func (c *call) postResults() error {
 		return err
 	}
 	upload := service.Pack(&in.request.Request, sending)
-	in.turn.end()
+	in.decodePermit.release()
 	out, err := c.project.Results.Store(c.Context(), upload)
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (c *call) postResults() error {
 	return reply(c, http.StatusOK, stored, nil)
 }
 
-func (in *intake) readResults(o formats.Options, sending ingest.Sending) error {
+func (in *ingestBuffers) readResults(o formats.Options, sending ingest.Sending) error {
 	in.request.Reset(o.Now)
 	// A request with no results can still complete a run, or stand for a shard that had nothing to do.
 	if body := bytes.TrimSpace(in.body.Bytes()); o.Subject != "" && o.Run != "" && (sending.Complete || sending.Shard.Of > 0) {
@@ -127,11 +127,11 @@ func (c *call) exportResults() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	c.announceLines()
+	c.setJSONLinesType()
 	buffered := bufio.NewWriterSize(c.w, 64<<10)
 	// A result is never timed after its arrival, so none that arrived before `since` is wanted.
 	for r, err := range c.project.Results.All(since) {
-		if err == nil && r.Time >= since && (until == 0 || r.Time < until) && has(r, wanted) {
+		if err == nil && r.Time >= since && (until == 0 || r.Time < until) && hasLabels(r, wanted) {
 			_, err = buffered.Write(r.AppendJSON(buffered.AvailableBuffer()))
 		}
 		if err != nil {
@@ -146,12 +146,12 @@ func (c *call) resultLabels() result.Labels {
 	return c.query.labels(append([]string{"run"}, series.OwnLabels...)...)
 }
 
-func (c *call) announceLines() {
+func (c *call) setJSONLinesType() {
 	c.w.Header().Set("Content-Type", "application/jsonl")
 	c.w.Header()["X-Content-Type-Options"] = noSniff
 }
 
-func has(r *result.Result, wanted result.Labels) bool {
+func hasLabels(r *result.Result, wanted result.Labels) bool {
 	own := series.Identity{Scope: series.Scope{Subject: r.Subject, Suite: r.Suite, Env: r.Env}, Check: r.Check, Slices: r.Labels}
 	for _, l := range wanted {
 		if l.Name == "run" && r.Run != l.Value || l.Name != "run" && own.Label(l.Name) != l.Value {
@@ -161,14 +161,14 @@ func has(r *result.Result, wanted result.Labels) bool {
 	return true
 }
 
-// abort breaks off an answer that has begun, so that the caller cannot take a part for the whole.
-// Its last line gives the reason.
+// abort ends a response that has begun, so that the client cannot mistake a part for the
+// whole. Its last line gives the reason.
 func (c *call) abort(err error) {
 	if c.Context().Err() == nil {
 		c.api.Logger.Warn("An answer was broken off", "path", c.URL.Path, "err", err)
 	}
 	// A caller who has left needs no reason.
-	_, _ = io.WriteString(c.w, client.CutNotice(err))
+	_, _ = io.WriteString(c.w, client.AbortNotice(err))
 	_ = http.NewResponseController(c.w).Flush()
 	panic(http.ErrAbortHandler)
 }

@@ -12,7 +12,7 @@ import (
 // route is one call of the API, with what it takes to make it.
 type route struct {
 	method, path string
-	access       gate
+	access       accessRule
 	handle       func(*call) error
 	// prefix makes the route take every path below its own.
 	prefix bool
@@ -25,28 +25,28 @@ func (r *route) methods() []string {
 	return []string{r.method}
 }
 
-// gate says who may pass. Its zero value lets nobody but an admin.
-type gate struct {
-	scope access.Scope
-	reach reach
+// accessRule says who may call a route.
+type accessRule struct {
+	scope    access.Scope
+	projects projectAccess
 }
 
-// reach is which projects a call concerns.
-type reach uint8
+// projectAccess is which projects a call concerns.
+type projectAccess uint8
 
 const (
-	oneProject  reach = iota // the one that ?project= names
-	ownProjects              // whichever the caller sees
-	allProjects              // every one, so the caller must see them all
+	oneProject  projectAccess = iota // the one that ?project= names
+	ownProjects                      // whichever the caller sees
+	allProjects                      // every one, so the caller must see them all
 	// The rest need no token.
 	public
 	probe // answers while qualm is starting, too
-	nowhere
+	noRoute
 )
 
-func in(scope access.Scope) gate { return gate{scope, oneProject} }
+func inProject(scope access.Scope) accessRule { return accessRule{scope, oneProject} }
 
-var unrouted = gate{reach: nowhere}
+var unrouted = accessRule{projects: noRoute}
 
 func (a *API) routes() []route {
 	const (
@@ -55,64 +55,64 @@ func (a *API) routes() []route {
 	)
 	// The router tries them in turn, so the busiest come first.
 	return append([]route{
-		{post, v1 + "/results", in(access.ResultsWrite), (*call).postResults, false},
-		{post, "/v1/logs", in(access.ResultsWrite), postOTLP(otlpLogs), false},
-		{post, "/v1/traces", in(access.ResultsWrite), postOTLP(otlpTraces), false},
-		{get, "/metrics", gate{access.MetricsRead, ownProjects}, (*call).metrics, false},
-		{get, v1 + "/results", in(access.AlertsRead), (*call).exportResults, false},
-		{get, v1 + "/uploads", in(access.AlertsRead), (*call).exportUploads, false},
-		{get, v1 + "/series", in(access.AlertsRead), (*call).listSeries, false},
-		{get, v1 + "/runs", in(access.AlertsRead), (*call).listRuns, false},
-		{get, v1 + "/runs/{run:.+}", in(access.AlertsRead), (*call).getRun, false},
-		{get, v1 + "/baselines", in(access.AlertsRead), (*call).listBaselines, false},
-		{put, v1 + "/baselines", in(access.AlertsWrite), (*call).changeBaseline, false},
-		{del, v1 + "/baselines", in(access.AlertsWrite), (*call).changeBaseline, false},
-		{get, v1 + "/why", in(access.AlertsRead), (*call).why, false},
-		{post, v1 + "/gate", in(access.ResultsWrite), (*call).judgeTrial, false},
+		{post, v1 + "/results", inProject(access.ResultsWrite), (*call).postResults, false},
+		{post, "/v1/logs", inProject(access.ResultsWrite), postOTLP(otlpLogs), false},
+		{post, "/v1/traces", inProject(access.ResultsWrite), postOTLP(otlpTraces), false},
+		{get, "/metrics", accessRule{access.MetricsRead, ownProjects}, (*call).metrics, false},
+		{get, v1 + "/results", inProject(access.AlertsRead), (*call).exportResults, false},
+		{get, v1 + "/uploads", inProject(access.AlertsRead), (*call).exportUploads, false},
+		{get, v1 + "/series", inProject(access.AlertsRead), (*call).listSeries, false},
+		{get, v1 + "/runs", inProject(access.AlertsRead), (*call).listRuns, false},
+		{get, v1 + "/runs/{run:.+}", inProject(access.AlertsRead), (*call).getRun, false},
+		{get, v1 + "/baselines", inProject(access.AlertsRead), (*call).listBaselines, false},
+		{put, v1 + "/baselines", inProject(access.AlertsWrite), (*call).changeBaseline, false},
+		{del, v1 + "/baselines", inProject(access.AlertsWrite), (*call).changeBaseline, false},
+		{get, v1 + "/why", inProject(access.AlertsRead), (*call).why, false},
+		{post, v1 + "/gate", inProject(access.ResultsWrite), (*call).postGate, false},
 
-		{get, v1 + "/rules", in(access.AlertsRead), (*call).listRules, false},
-		{post, v1 + "/rules", in(access.AlertsWrite), writeRule(engine.CreateRule), false},
-		{get, v1 + "/rules/{name}", in(access.AlertsRead), (*call).getRule, false},
-		{put, v1 + "/rules/{name}", in(access.AlertsWrite), writeRule(engine.EditRule), false},
-		{del, v1 + "/rules/{name}", in(access.AlertsWrite), (*call).deleteRule, false},
-		{post, v1 + "/rules/{name}/rename", in(access.AlertsWrite), (*call).renameRule, false},
-		{post, v1 + "/rules/{name}/enable", in(access.AlertsWrite), switchRule(engine.EnableRule), false},
-		{post, v1 + "/rules/{name}/disable", in(access.AlertsWrite), switchRule(engine.DisableRule), false},
-		{post, v1 + "/rules/{name}/test", in(access.AlertsWrite), (*call).testRule, false},
-		{post, v1 + "/rules/{name}/evaluate", in(access.AlertsWrite), (*call).evaluateRule, false},
+		{get, v1 + "/rules", inProject(access.AlertsRead), (*call).listRules, false},
+		{post, v1 + "/rules", inProject(access.AlertsWrite), writeRule(engine.CreateRule), false},
+		{get, v1 + "/rules/{name}", inProject(access.AlertsRead), (*call).getRule, false},
+		{put, v1 + "/rules/{name}", inProject(access.AlertsWrite), writeRule(engine.EditRule), false},
+		{del, v1 + "/rules/{name}", inProject(access.AlertsWrite), (*call).deleteRule, false},
+		{post, v1 + "/rules/{name}/rename", inProject(access.AlertsWrite), (*call).renameRule, false},
+		{post, v1 + "/rules/{name}/enable", inProject(access.AlertsWrite), switchRule(engine.EnableRule), false},
+		{post, v1 + "/rules/{name}/disable", inProject(access.AlertsWrite), switchRule(engine.DisableRule), false},
+		{post, v1 + "/rules/{name}/test", inProject(access.AlertsWrite), (*call).testRule, false},
+		{post, v1 + "/rules/{name}/evaluate", inProject(access.AlertsWrite), (*call).evaluateRule, false},
 
-		{get, v1 + "/monitors", in(access.AlertsRead), (*call).listMonitors, false},
-		{post, v1 + "/monitors", in(access.MonitorsWrite), changeMonitor(monitor.Create, http.StatusCreated), false},
-		{get, v1 + "/monitors/{name}", in(access.AlertsRead), (*call).getMonitor, false},
-		{put, v1 + "/monitors/{name}", in(access.MonitorsWrite), changeMonitor(monitor.Edit, http.StatusOK), false},
-		{del, v1 + "/monitors/{name}", in(access.MonitorsWrite), changeMonitor(monitor.Delete, http.StatusOK), false},
-		{post, v1 + "/monitors/{name}/pause", in(access.MonitorsWrite), changeMonitor(monitor.Pause, http.StatusOK), false},
-		{post, v1 + "/monitors/{name}/resume", in(access.MonitorsWrite), changeMonitor(monitor.Resume, http.StatusOK), false},
-		{post, v1 + "/monitors/{name}/run", in(access.MonitorsWrite), changeMonitor(monitor.RunNow, http.StatusOK), false},
+		{get, v1 + "/monitors", inProject(access.AlertsRead), (*call).listMonitors, false},
+		{post, v1 + "/monitors", inProject(access.MonitorsWrite), changeMonitor(monitor.Create, http.StatusCreated), false},
+		{get, v1 + "/monitors/{name}", inProject(access.AlertsRead), (*call).getMonitor, false},
+		{put, v1 + "/monitors/{name}", inProject(access.MonitorsWrite), changeMonitor(monitor.Edit, http.StatusOK), false},
+		{del, v1 + "/monitors/{name}", inProject(access.MonitorsWrite), changeMonitor(monitor.Delete, http.StatusOK), false},
+		{post, v1 + "/monitors/{name}/pause", inProject(access.MonitorsWrite), changeMonitor(monitor.Pause, http.StatusOK), false},
+		{post, v1 + "/monitors/{name}/resume", inProject(access.MonitorsWrite), changeMonitor(monitor.Resume, http.StatusOK), false},
+		{post, v1 + "/monitors/{name}/run", inProject(access.MonitorsWrite), changeMonitor(monitor.RunNow, http.StatusOK), false},
 
-		{get, v1 + "/incidents", in(access.IncidentsRead), (*call).listIncidents, false},
-		{post, v1 + "/incidents", in(access.IncidentsWrite), (*call).openIncident, false},
-		{get, v1 + "/incidents/{id}", in(access.IncidentsRead), (*call).getIncident, false},
-		{post, v1 + "/incidents/{id}/ack", in(access.IncidentsAck), triage(incident.Acknowledge), false},
-		{post, v1 + "/incidents/{id}/resolve", in(access.IncidentsWrite), triage(incident.Resolve), false},
-		{post, v1 + "/incidents/{id}/assign", in(access.IncidentsWrite), triage(incident.Assign), false},
-		{post, v1 + "/incidents/{id}/comments", in(access.IncidentsWrite), triage(incident.Comment), false},
-		{post, v1 + "/incidents/{id}/subscribe", in(access.IncidentsWrite), triage(incident.Subscribe), false},
-		{post, v1 + "/incidents/{id}/unsubscribe", in(access.IncidentsWrite), triage(incident.Unsubscribe), false},
+		{get, v1 + "/incidents", inProject(access.IncidentsRead), (*call).listIncidents, false},
+		{post, v1 + "/incidents", inProject(access.IncidentsWrite), (*call).openIncident, false},
+		{get, v1 + "/incidents/{id}", inProject(access.IncidentsRead), (*call).getIncident, false},
+		{post, v1 + "/incidents/{id}/ack", inProject(access.IncidentsAck), triage(incident.Acknowledge), false},
+		{post, v1 + "/incidents/{id}/resolve", inProject(access.IncidentsWrite), triage(incident.Resolve), false},
+		{post, v1 + "/incidents/{id}/assign", inProject(access.IncidentsWrite), triage(incident.Assign), false},
+		{post, v1 + "/incidents/{id}/comments", inProject(access.IncidentsWrite), triage(incident.Comment), false},
+		{post, v1 + "/incidents/{id}/subscribe", inProject(access.IncidentsWrite), triage(incident.Subscribe), false},
+		{post, v1 + "/incidents/{id}/unsubscribe", inProject(access.IncidentsWrite), triage(incident.Unsubscribe), false},
 
-		{get, v1 + "/deliveries", in(access.IncidentsRead), (*call).listDeliveries, false},
-		{post, v1 + "/deliveries/{id}/retry", in(access.IncidentsWrite), (*call).retryDelivery, false},
-		{post, v1 + "/relay/{receiver}", gate{access.AlertsWrite, ownProjects}, (*call).relay, false},
-		{get, "/alertmanager/", gate{access.AlertsRead, allProjects}, (*call).alertmanager, true},
-		{post, "/alertmanager/", gate{access.AlertsWrite, allProjects}, (*call).alertmanager, true},
-		{del, "/alertmanager/", gate{access.AlertsWrite, allProjects}, (*call).alertmanager, true},
+		{get, v1 + "/deliveries", inProject(access.IncidentsRead), (*call).listDeliveries, false},
+		{post, v1 + "/deliveries/{id}/retry", inProject(access.IncidentsWrite), (*call).retryDelivery, false},
+		{post, v1 + "/relay/{receiver}", accessRule{access.AlertsWrite, ownProjects}, (*call).relay, false},
+		{get, "/alertmanager/", accessRule{access.AlertsRead, allProjects}, (*call).alertmanager, true},
+		{post, "/alertmanager/", accessRule{access.AlertsWrite, allProjects}, (*call).alertmanager, true},
+		{del, "/alertmanager/", accessRule{access.AlertsWrite, allProjects}, (*call).alertmanager, true},
 
-		{get, v1 + "/public/drift", gate{reach: public}, (*call).publicDrift, false},
-		{get, v1 + "/openapi.yaml", gate{access.AlertsRead, ownProjects}, (*call).describe, false},
-		{get, v1 + "/backup", gate{access.Admin, allProjects}, (*call).backup, false},
-		{get, "/debug/pprof/", gate{access.Admin, allProjects}, (*call).profile, true},
-		{post, "/-/reload", gate{access.Admin, allProjects}, (*call).reload, false},
-		{get, "/-/healthy", gate{reach: probe}, (*call).healthy, false},
-		{get, "/-/ready", gate{reach: probe}, (*call).ready, false},
+		{get, v1 + "/public/drift", accessRule{projects: public}, (*call).publicDrift, false},
+		{get, v1 + "/openapi.yaml", accessRule{access.AlertsRead, ownProjects}, (*call).getOpenAPI, false},
+		{get, v1 + "/backup", accessRule{access.Admin, allProjects}, (*call).backup, false},
+		{get, "/debug/pprof/", accessRule{access.Admin, allProjects}, (*call).profile, true},
+		{post, "/-/reload", accessRule{access.Admin, allProjects}, (*call).reload, false},
+		{get, "/-/healthy", accessRule{projects: probe}, (*call).healthy, false},
+		{get, "/-/ready", accessRule{projects: probe}, (*call).ready, false},
 	}, pageRoutes()...)
 }

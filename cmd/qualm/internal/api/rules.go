@@ -96,7 +96,7 @@ func (c *call) readRule() (*rulefmt.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	// YAML is all but a superset of JSON: it lacks the pairs of escapes that stand for an emoji.
+	// YAML accepts all JSON except escaped surrogate pairs, so JSON with those is encoded again first.
 	if bytes.Contains(bytes.ToLower(data), []byte(`\ud`)) && json.Valid(data) {
 		var value any
 		if json.Unmarshal(data, &value) == nil {
@@ -112,13 +112,14 @@ func (c *call) readRule() (*rulefmt.Spec, error) {
 		return nil, invalid(err)
 	}
 	spec, named := &rule.Spec, c.variable("name")
-	if spec.Alert = cmp.Or(spec.Alert, rule.Name, named); named != "" && spec.Alert != named {
+	spec.Alert = cmp.Or(spec.Alert, rule.Name, named)
+	if named != "" && spec.Alert != named {
 		return nil, statusf(http.StatusBadRequest, "the body names the rule %s and the path %s; to rename a rule, use `qualm rules rename` or POST to its /rename", usertext.Quote(spec.Alert), usertext.Quote(named))
 	}
 	if spec.Project != "" && spec.Project != c.project.Name {
 		return nil, statusf(http.StatusBadRequest, "the rule names the project %s, but is sent to %s; leave `project` out", usertext.Quote(spec.Project), c.project.Name)
 	}
-	if spec.Query != nil && !c.caller.May(access.Admin) {
+	if spec.Query != nil && !c.caller.HasScope(access.Admin) {
 		return nil, statusf(http.StatusForbidden, "the token %q lacks the scope admin, which writing a query rule needs", c.caller.Name)
 	}
 	_, err = c.Config.CompileRule(at, *spec)
@@ -129,7 +130,7 @@ func (c *call) changeRule(verb engine.RuleVerb, name string, spec *rulefmt.Spec)
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	return c.project.Rules.Change(c.Context(), engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: c.caller.May(access.Admin)})
+	return c.project.Rules.Change(c.Context(), engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: c.caller.HasScope(access.Admin)})
 }
 
 func writeRule(verb engine.RuleVerb) func(*call) error {
@@ -143,7 +144,7 @@ func writeRule(verb engine.RuleVerb) func(*call) error {
 			return err
 		case verb == engine.CreateRule:
 			return c.replyRule(http.StatusCreated, spec.Alert)
-		case spec.Enabled == nil: // the switch stays as it is
+		case spec.Enabled == nil: // the rule stays enabled or disabled
 			return c.getRule()
 		case *spec.Enabled:
 			return switchRule(engine.EnableRule)(c)
@@ -169,7 +170,7 @@ func (c *call) renameRule() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	change := engine.RuleChange{Verb: engine.RenameRule, Name: c.variable("name"), NewName: to, Admin: c.caller.May(access.Admin)}
+	change := engine.RuleChange{Verb: engine.RenameRule, Name: c.variable("name"), NewName: to, Admin: c.caller.HasScope(access.Admin)}
 	if err := c.project.Rules.Change(c.Context(), change); err != nil {
 		return err
 	}

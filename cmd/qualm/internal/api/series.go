@@ -92,7 +92,7 @@ func (c *call) publicDrift() error {
 	public := false
 	if project != nil {
 		c.project = project
-		c.catchUp(gate{})
+		c.syncReplica(accessRule{})
 		list.Drift, public = project.Series.PublicDrift(subject)
 	}
 	if !public { // the same answer whether or not the subject or the project exists

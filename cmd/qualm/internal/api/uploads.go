@@ -11,8 +11,8 @@ func (c *call) exportUploads() error {
 	if err := c.query.done(); err != nil {
 		return err
 	}
-	c.announceLines()
-	if err := backtest.StoredIn(c.project, since).Write(c.w, func(r *result.Result) bool { return r.Time >= since && has(r, wanted) }); err != nil {
+	c.setJSONLinesType()
+	if err := backtest.StoredIn(c.project, since).Write(c.w, func(r *result.Result) bool { return r.Time >= since && hasLabels(r, wanted) }); err != nil {
 		c.abort(err)
 	}
 	return nil

@@ -143,7 +143,8 @@ func TestNoRouteLeaksOrChangesAnythingWithoutTheRightToken(t *testing.T) {
 			}
 		}
 		for _, c := range holders("other") {
-			if s.try(c.In("other"), r, func(servertest.Response) {}); r.Shared {
+			s.try(c.In("other"), r, func(servertest.Response) {})
+			if r.Shared {
 				s.try(c, r, func(servertest.Response) {})
 			} else {
 				s.try(c, r, refused(http.StatusForbidden, "project"))

@@ -46,10 +46,10 @@ func New(o Options) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = answerTimeout
 	// Following a redirect would turn a POST into a GET that stores nothing.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{
 		base: base, project: o.Project, token: strings.TrimSpace(os.Getenv("QUALM_TOKEN")),
-		http: &http.Client{Transport: transport, CheckRedirect: stay},
+		http: &http.Client{Transport: transport, CheckRedirect: noRedirect},
 	}, nil
 }
 

@@ -34,7 +34,7 @@ type Digest struct {
 	Receiver string `yaml:"receiver"`
 	At       string `yaml:"at"`
 
-	// Time is At, read.
+	// Time is At, parsed.
 	Time time.Time `yaml:"-"`
 }
 
@@ -87,7 +87,8 @@ func (c *Config) checkDigest(receivers []string) (err error) {
 	if digest.At == "" {
 		digest.At = "09:00"
 	}
-	switch digest.Time, err = time.Parse("15:04", digest.At); {
+	digest.Time, err = time.Parse("15:04", digest.At)
+	switch {
 	case err != nil:
 		return at.At("at").Errorf(`digest: at: %s is no time of day; write it like "09:00"`, usertext.Quote(digest.At))
 	case !c.Alerting.Enabled():

@@ -119,8 +119,8 @@ func (c *Config) path(name string) string {
 	return filepath.Join(c.dir, name)
 }
 
-// portable undoes path, so that a file has one name wherever the configuration's folder is.
-func (c *Config) portable(path string) string {
+// relativePath makes a path relative to the configuration's folder, so that replicas name a file alike.
+func (c *Config) relativePath(path string) string {
 	if relative, err := filepath.Rel(c.dir, path); err == nil && filepath.IsLocal(relative) {
 		path = relative
 	}
@@ -207,7 +207,7 @@ func (c *Config) Settings(project string) engine.Settings {
 			if s.RuleFiles == nil {
 				s.RuleFiles = map[string]string{}
 			}
-			s.RuleFiles[r.Name] = c.portable(r.at.File)
+			s.RuleFiles[r.Name] = c.relativePath(r.at.File)
 		}
 	}
 	return s

@@ -48,8 +48,8 @@ func (c *Config) RunnerConfig(project string) runner.Config {
 	return runner.Config{Suites: suites, OTLPLabels: c.OTLP.Labels, Slices: c.Slices}
 }
 
-// AddFetching gives a project's settings its monitors, suites and sources, in place of any that they have.
-func (c *Config) AddFetching(s *engine.Settings, project string) {
+// SetMonitorsAndSources sets the monitors, suites and sources in a project's settings.
+func (c *Config) SetMonitorsAndSources(s *engine.Settings, project string) {
 	s.Monitors, s.Suites, s.Sources = nil, c.SuiteNames(project), slices.Sorted(maps.Keys(c.SourcesOf(project)))
 	for _, m := range c.Monitors {
 		if m.Project == project {
@@ -74,7 +74,8 @@ func (c *Config) checkSuites() error {
 
 func (c *Config) checkSuite(name string, s *runner.Suite) (field, problem string) {
 	s.Results, s.Timeout, s.ResultEnv = path.Clean(cmp.Or(s.Results, runner.Dir)), cmp.Or(s.Timeout, defaultSuiteTimeout), cmp.Or(s.ResultEnv, string(s.Env[""]))
-	if delete(s.Env, ""); !strings.HasPrefix(s.Workdir, runner.Dir) {
+	delete(s.Env, "")
+	if !strings.HasPrefix(s.Workdir, runner.Dir) {
 		s.Workdir = c.path(s.Workdir)
 	}
 	_, badPattern := path.Match(s.Results, "")
@@ -95,12 +96,13 @@ func (c *Config) checkSuite(name string, s *runner.Suite) (field, problem string
 	return "", ""
 }
 
-// settleProject fills in and checks the project of something that belongs to only one.
-func (c *Config) settleProject(at strictyaml.Node, project *string) error {
+// resolveProject fills in and checks the project of a monitor or a source.
+func (c *Config) resolveProject(at strictyaml.Node, project *string) error {
 	if len(c.Projects) == 1 {
 		*project = cmp.Or(*project, c.Projects[0])
 	}
-	if *project = cmp.Or(*project, incident.DefaultProject); !slices.Contains(c.Projects, *project) {
+	*project = cmp.Or(*project, incident.DefaultProject)
+	if !slices.Contains(c.Projects, *project) {
 		return at.At("project").Errorf("project: write one of %s", strings.Join(c.Projects, ", "))
 	}
 	return nil
@@ -110,7 +112,7 @@ func (c *Config) checkMonitors() error {
 	for i := range c.Monitors {
 		m, at := &c.Monitors[i], c.root.Item("monitors", i)
 		m.Project = cmp.Or(m.Project, c.Suites[m.Suite].Project)
-		if err := c.settleProject(at, &m.Project); err != nil {
+		if err := c.resolveProject(at, &m.Project); err != nil {
 			return err
 		}
 		if err := m.Validate(c.SuiteNames(m.Project)); err != nil {

@@ -42,7 +42,7 @@ func (c *Config) loadRules() error {
 			return at.Errorf("rule_files: there is no file %s; paths start at this file's folder", usertext.Quote(pattern))
 		}
 		if len(paths) == 0 {
-			c.missing = append(c.missing, c.portable(c.path(pattern)))
+			c.missing = append(c.missing, c.relativePath(c.path(pattern)))
 		}
 		for _, path := range paths {
 			if slices.Contains(c.files[1:], path) {
@@ -62,8 +62,8 @@ func (c *Config) loadRuleFile(named strictyaml.Node, path string) error {
 	if err != nil {
 		return named.Errorf("rule_files: %w", err)
 	}
-	if len(bytes.TrimSpace(data)) == 0 { // as a file is while it is being written
-		c.missing = append(c.missing, c.portable(path))
+	if len(bytes.TrimSpace(data)) == 0 { // it may be in the middle of being written
+		c.missing = append(c.missing, c.relativePath(path))
 		return nil
 	}
 	root, err := strictyaml.Parse(path, data)
@@ -112,7 +112,7 @@ func (c *Config) CompileRule(at strictyaml.Node, spec rulefmt.Spec) (*rulefmt.Co
 	return &rulefmt.Compiled{Spec: spec, Rule: rule}, nil
 }
 
-// Warnings lists what is allowed but cannot be meant.
+// Warnings lists what is valid but probably a mistake.
 func (c *Config) Warnings() []string {
 	var warnings []string
 	for _, r := range c.compiled {

@@ -35,10 +35,11 @@ func (c *Config) checkSources() error {
 	for i := range c.Sources {
 		s, at := &c.Sources[i], c.root.Item("sources", i)
 		s.Name, s.Backfill, s.Interval = cmp.Or(s.Name, s.Type), cmp.Or(s.Backfill, new(defaultBackfill)), cmp.Or(s.Interval, defaultInterval)
-		if s.TLSConfig.SetDirectory(c.dir); s.SecretKeyFile != "" {
+		s.TLSConfig.SetDirectory(c.dir)
+		if s.SecretKeyFile != "" {
 			s.SecretKeyFile = c.path(s.SecretKeyFile)
 		}
-		if err := c.settleProject(at, &s.Project); err != nil {
+		if err := c.resolveProject(at, &s.Project); err != nil {
 			return err
 		}
 		if field, problem := checkSource(s, c.Sources[:i]); problem != "" {

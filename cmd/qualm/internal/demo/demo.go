@@ -51,27 +51,27 @@ checks:
 
 // Run plays the story, and then serves until the context ends. It leaves nothing behind.
 func Run(ctx context.Context, o Options) (err error) {
-	pager, err := newPager(o.Out)
+	receiver, err := newReceiver(o.Out)
 	if err != nil {
 		return err
 	}
-	defer pager.close()
+	defer receiver.close()
 	dir, err := os.MkdirTemp("", "qualm-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	files, err := config.StarterFiles(alertmanager.Starter{Webhook: pager.url, GroupWait: groupWait, GroupInterval: groupInterval})
+	files, err := config.StarterFiles(alertmanager.Starter{Webhook: receiver.url, GroupWait: groupWait, GroupInterval: groupInterval})
 	suites, noSelf := smokeSuite()
 	files[0].Text += declarations + suites
 	if err = errors.Join(err, noSelf, config.Write(dir, files)); err != nil {
 		return err
 	}
-	p := &player{pager: pager, end: result.At(time.Now())}
+	p := &player{receiver: receiver, end: result.At(time.Now())}
 	p.clock.Store(int64(p.day(0)))
 	s, err := server.Start(ctx, server.Options{
 		ConfigFile: filepath.Join(dir, files[0].Name), StoragePath: "data", FS: vfs.NewMem(), Now: p.now,
-		ListenAddress: freeOr(o.ListenAddress), Logger: o.Logger,
+		ListenAddress: freeAddress(o.ListenAddress), Logger: o.Logger,
 	})
 	if err != nil {
 		return err
@@ -81,15 +81,15 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := p.play(ctx); err != nil || o.Exit {
 		return err
 	}
-	if err := p.furnish(ctx); err != nil {
+	if err := p.seedDemo(ctx); err != nil {
 		return err
 	}
-	fmt.Fprintf(o.Out, invitation+"\n", s.URL())
+	fmt.Fprintf(o.Out, nextSteps+"\n", s.URL())
 	<-ctx.Done()
 	return nil
 }
 
-const invitation = `
+const nextSteps = `
 qualm is still running, with all of this in memory, and a third agent that is in trouble now. Try:
 
   %[1]s/
@@ -99,8 +99,8 @@ qualm is still running, with all of this in memory, and a third agent that is in
 
 Ctrl-C stops it.`
 
-// freeOr returns the address, or any port on its host if that is taken.
-func freeOr(address string) string {
+// freeAddress returns the address if it is free, and otherwise any port on its host.
+func freeAddress(address string) string {
 	socket, err := net.Listen("tcp", address)
 	if host, _, malformed := net.SplitHostPort(address); err != nil && malformed == nil {
 		return net.JoinHostPort(host, "0")
@@ -112,10 +112,10 @@ func freeOr(address string) string {
 
 // player feeds the story to the server.
 type player struct {
-	project *service.Project
-	pager   *pager
-	end     result.Time
-	clock   atomic.Int64 // zero once the real clock has taken over
+	project  *service.Project
+	receiver *receiver
+	end      result.Time
+	clock    atomic.Int64 // zero once the real clock has taken over
 }
 
 func (p *player) now() time.Time {
@@ -166,5 +166,5 @@ func (p *player) awaitDelivery(ctx context.Context) error {
 			return nil
 		}
 	}
-	return errors.Join(ctx.Err(), fmt.Errorf("the demo's message did not reach its own receiver at %s; is a proxy or firewall in the way on loopback?", p.pager.url))
+	return errors.Join(ctx.Err(), fmt.Errorf("the demo's message did not reach its own receiver at %s; is a proxy or firewall in the way on loopback?", p.receiver.url))
 }

@@ -14,20 +14,20 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 )
 
-// The story: support-bot's nightly suite is steady until a release makes it
-// curt with upset customers, and the next release mends that.
+// The story: support-bot's nightly suite is steady until a release makes it curt with
+// upset customers. The next release fixes that.
 const (
 	storyDays   = 21
 	pinnedDay   = 7
 	brokenDay   = 16
-	mendedDay   = 18
+	fixedDay    = 18
 	nightlyHour = 2
 )
 
 var nightly = series.Scope{Subject: "support-bot", Suite: "nightly", Env: "prod"}
 
 func (p *player) play(ctx context.Context) error {
-	p.pager.say("Playing %d made-up days of two agents through qualm's engine and its embedded Alertmanager.\n", storyDays)
+	p.receiver.printf("Playing %d made-up days of two agents through qualm's engine and its embedded Alertmanager.\n", storyDays)
 	random := rand.New(rand.NewPCG(7, 7))
 	for hour := range storyDays * 24 {
 		day := hour / 24
@@ -41,7 +41,7 @@ func (p *player) play(ctx context.Context) error {
 			continue
 		}
 		if line, ok := narration[day]; ok {
-			p.pager.say("Day %2d  %s", day+1, line)
+			p.receiver.printf("Day %2d  %s", day+1, line)
 		}
 		if err := p.send(ctx, nightlyRun(random, day)); err != nil {
 			return err
@@ -61,7 +61,7 @@ var narration = map[int]string{
 	pinnedDay:     "The team pins the run as known good.",
 	brokenDay:     "v4 ships, with a shorter system prompt. Every request still returns 200.",
 	brokenDay + 1: "Still red, and already reported, so there is no second page.",
-	mendedDay:     "v5 puts the instructions on tone back.",
+	fixedDay:      "v5 puts the instructions on tone back.",
 }
 
 var (
@@ -76,10 +76,10 @@ var (
 )
 
 func nightlyRun(random *rand.Rand, day int) (results []result.Result) {
-	version, broken := "v3", day >= brokenDay && day < mendedDay
+	version, broken := "v3", day >= brokenDay && day < fixedDay
 	if broken {
 		version = "v4"
-	} else if day >= mendedDay {
+	} else if day >= fixedDay {
 		version = "v5"
 	}
 	for i := range len(topics) * len(moods) {
@@ -122,7 +122,8 @@ func judged(random *rand.Rand, r result.Result, check string, about float64, rea
 func overall(random *rand.Rand, r result.Result, checks ...result.Result) result.Result {
 	r.Score, r.Pass = result.Some(0), result.Passed
 	for _, check := range checks {
-		if r.Score.Value += check.Score.Value / float64(len(checks)); check.Pass == result.Failed {
+		r.Score.Value += check.Score.Value / float64(len(checks))
+		if check.Pass == result.Failed {
 			r.Pass, r.Reason = result.Failed, check.Reason
 		}
 	}

@@ -47,9 +47,9 @@ func heading(columns ...string) {
 	fmt.Printf("\n| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 }
 
-func (e *evaluation) contest(s stream) *contest {
+func (e *evaluation) comparison(s stream) *comparison {
 	s.years, s.runs = e.times(s.years), e.times(s.runs)
-	c := &contest{stream: &s, seed: e.seed}
+	c := &comparison{stream: &s, seed: e.seed}
 	c.playHealthy()
 	return c
 }
@@ -58,7 +58,7 @@ func (e *evaluation) streams() {
 	heading(append([]string{"stream", "years, runs", "false pages a year", "qualm's delays", "best fixed window's"}, families...)...)
 	ratios := make([][]float64, len(families))
 	for _, s := range mainStreams {
-		c := e.contest(s)
+		c := e.comparison(s)
 		c.playRegressions()
 		fixed, _ := c.best(families[len(families)-1])
 		fmt.Printf("| %s | %d, %d | %.2f | %s | %s: %s |", c.name, c.years, c.runs, c.falsePages, c.ours, fixed.name, c.theirs[fixed])
@@ -94,7 +94,7 @@ func (d delays) String() string {
 func (e *evaluation) stress() {
 	heading("stream", "years", "false pages a year")
 	for _, s := range stressStreams {
-		c := e.contest(s)
+		c := e.comparison(s)
 		fmt.Printf("| %s | %d | %.2f |\n", c.name, c.years, c.falsePages)
 	}
 }
@@ -171,7 +171,7 @@ func (e *evaluation) starter() {
 	}{
 		{"steady suite", e.times(8), 4 * quarter, steadySuite().nights},
 		{"mixed suite", e.times(8), 4 * quarter, mixedSuite(200).nights},
-		{"trickle", e.times(8), 4 * quarter, trickle},
+		{"trickle", e.times(8), 4 * quarter, sparseTraffic},
 		{"fleet", 1, e.times(quarter), fleet},
 	} {
 		notices, quarters := falseNotices(e.seed, healthy.runs, healthy.days, healthy.play), float64(healthy.runs*healthy.days)/quarter

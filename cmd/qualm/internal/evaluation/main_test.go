@@ -62,7 +62,7 @@ func TestStarterRulesLeaveHealthyProjectsAlone(t *testing.T) {
 	for name, c := range map[string]struct {
 		days int
 		play func(*project, *rand.Rand, int)
-	}{"suite": {2 * quarter, steadySuite().nights}, "trickle": {4 * quarter, trickle}, "fleet": {4, fleet}} {
+	}{"suite": {2 * quarter, steadySuite().nights}, "trickle": {4 * quarter, sparseTraffic}, "fleet": {4, fleet}} {
 		if notices := falseNotices(seed, 1, c.days, c.play); len(notices) > c.days/quarter {
 			t.Errorf("%s: %d days gave notices of %v", name, c.days, notices)
 		}
@@ -77,7 +77,8 @@ func TestStarterRulesSendOneNoticeOnTheRunThatCollapses(t *testing.T) {
 			s.nights(p, r, nights)
 			p.pages()
 			for night, want := range []int{1, 0, 0, 0, 0} {
-				if make(suite, len(s)).run(p, r, nights+night, "tone", "json"); len(p.pages()) != want {
+				make(suite, len(s)).run(p, r, nights+night, "tone", "json")
+				if len(p.pages()) != want {
 					t.Errorf("%d cases, %d healthy nights: bad night %d did not give %d notices", len(s), nights, night+1, want)
 				}
 			}
@@ -88,8 +89,9 @@ func TestStarterRulesSendOneNoticeOnTheRunThatCollapses(t *testing.T) {
 func TestWanderAndWeekendsAreLearned(t *testing.T) {
 	t.Parallel()
 	for _, s := range []stream{{name: "weekends", perDay: 300, pass: 0.9, weekend: 0.15, years: 1}, {name: "spells", perDay: 500, pass: 0.8, daily: 0.04, correlation: 0.7, years: 2}} {
-		c := &contest{stream: &s, seed: seed}
-		if c.playHealthy(); c.falsePages > 5 {
+		c := &comparison{stream: &s, seed: seed}
+		c.playHealthy()
+		if c.falsePages > 5 {
 			t.Errorf("%s gave %.1f false pages a year", s.name, c.falsePages)
 		}
 	}
@@ -97,7 +99,7 @@ func TestWanderAndWeekendsAreLearned(t *testing.T) {
 
 func TestItBeatsStreaksAndTheZScore(t *testing.T) {
 	t.Parallel()
-	c := &contest{stream: &stream{name: "small", perDay: 200, pass: 0.9, years: 2, runs: 7}, seed: seed}
+	c := &comparison{stream: &stream{name: "small", perDay: 200, pass: 0.9, years: 2, runs: 7}, seed: seed}
 	c.playHealthy()
 	c.playRegressions()
 	for _, family := range families[:2] {

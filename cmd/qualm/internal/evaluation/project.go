@@ -52,7 +52,7 @@ func oneRule(measure string, slices ...string) engine.Settings {
 	return engine.Settings{Slices: slices, Rules: []rulefmt.Spec{{Alert: "Regressed", Regression: &regression.Spec{Measure: rules.Text(measure)}}}}
 }
 
-// fork returns a copy that goes its own way.
+// fork returns an independent copy.
 func (p *project) fork() *project {
 	sim := *p.Simulation
 	sim.Engine, sim.Events = must(engine.Restore(p.Snapshot())), nil

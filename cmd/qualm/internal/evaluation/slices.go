@@ -32,7 +32,7 @@ func traffic(p *project, r *rand.Rand, perDay float64, from, to int, stop bool, 
 	return sent
 }
 
-// named returns the value of the slice that the open incident blames, if it blames one.
+// named returns the value of the slice that the open incident names, if it names one.
 func (p *project) named() string {
 	if in := p.firing(); in != nil && len(in.Evidence.Slice) > 0 {
 		return in.Evidence.Slice[0].Value
@@ -58,10 +58,12 @@ func oneSliceDrops(seed uint64, runs, onset int) (caught, named float64) {
 		traffic(p, r, 1000, 0, onset, false, draw)
 		p.pages()
 		drop = 0.3
-		if traffic(p, r, 1000, onset, onset+3*day, true, draw); p.pages() == nil {
+		traffic(p, r, 1000, onset, onset+3*day, true, draw)
+		if p.pages() == nil {
 			continue
 		}
-		if caught += 1 / float64(runs); p.named() == "de" {
+		caught += 1 / float64(runs)
+		if p.named() == "de" {
 			named += 1 / float64(runs)
 		}
 	}
@@ -96,7 +98,8 @@ func readRealPairs(path string) ([]*realPair, error) {
 			i, pairs = len(pairs), append(pairs, &realPair{name: name})
 		}
 		r := result.Result{Subject: "bot", Version: row[4], Pass: result.VerdictOf(row[5] == "1")}
-		if r.Labels.Set("slice", row[1]); r.Version == "0613" {
+		r.Labels.Set("slice", row[1])
+		if r.Version == "0613" {
 			pairs[i].after = append(pairs[i].after, r)
 		} else {
 			pairs[i].before = append(pairs[i].before, r)

@@ -31,7 +31,8 @@ func falseNotices(seed uint64, runs, days int, play func(*project, *rand.Rand, i
 // nights plays a suite with two checks, and pins its run after a week.
 func (s suite) nights(p *project, r *rand.Rand, days int) {
 	for night := range days {
-		if s.run(p, r, night, "tone", "json"); night == 7 {
+		s.run(p, r, night, "tone", "json")
+		if night == 7 {
 			p.pin()
 		}
 	}
@@ -79,8 +80,8 @@ func addJudged(p *project, r *rand.Rand, record result.Result, count, pass float
 	}
 }
 
-// trickle is 15 results on a working day, in office hours, and about one on each day of the weekend.
-func trickle(p *project, r *rand.Rand, days int) {
+// sparseTraffic is 15 results on a working day, in office hours, and about one on each day of the weekend.
+func sparseTraffic(p *project, r *rand.Rand, days int) {
 	for minute := range days * day {
 		count := 15.0 / (9 * 60)
 		if isWeekend(minute) {

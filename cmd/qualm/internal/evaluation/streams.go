@@ -145,10 +145,12 @@ func (t *trace) writeMinute(minute, n int, drop float64) {
 func (t *trace) note(minute int, quality float64) {
 	t.count[minute+1]++
 	t.sum[minute+1] += quality
-	if t.failures++; quality >= 0.5 {
+	t.failures++
+	if quality >= 0.5 {
 		t.failures = 0
 	}
-	if t.streak[minute] = max(t.streak[minute], t.failures); t.kind != verdicts && t.kind != chats {
+	t.streak[minute] = max(t.streak[minute], t.failures)
+	if t.kind != verdicts && t.kind != chats {
 		t.values = append(t.values, float32(quality))
 	}
 }

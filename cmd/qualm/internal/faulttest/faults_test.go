@@ -259,7 +259,8 @@ func (w *world) run(faults []fault) {
 		r.mendAt = time.Now().Add(w.upTo(f.longest))
 		counts[f.name]++
 		w.pass(w.upTo(400 * time.Millisecond))
-		if w.verifyLogs(); w.Failed() {
+		w.verifyLogs()
+		if w.Failed() {
 			return
 		}
 	}

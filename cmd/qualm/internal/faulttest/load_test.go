@@ -137,7 +137,8 @@ func (w *writer) send(b batch, again bool) {
 
 // flip also checks that any replica shows the change at once, or says that it is stale.
 func (w *writer) flip() {
-	if w.red = !w.red; !w.red {
+	w.red = !w.red
+	if !w.red {
 		w.greens = append(w.greens, time.Now())
 	}
 	w.send(w.results("overall", 1, !w.red, true), true)

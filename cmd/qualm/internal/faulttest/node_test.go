@@ -103,7 +103,8 @@ func (n *node) run() error {
 				Now:   func() time.Time { return time.Now().Add(time.Duration(skew.Load())) },
 				Redis: redisjournal.Options{URL: n.RedisURL, Lease: lease, Tail: tail, Dial: n.dial},
 			})
-			if running.Store(s); err != nil {
+			running.Store(s)
+			if err != nil {
 				slog.Error("Starting failed", "err", err)
 				time.Sleep(100 * time.Millisecond)
 			}

@@ -98,7 +98,8 @@ func (w *world) incidents(r *replica) (all []listed) {
 			body, ok := get("http://" + r.Address + "/api/v1/incidents?limit=500" + before)
 			return ok && json.Unmarshal(body, &page) == nil
 		})
-		if all, before = append(all, page.Incidents...), fmt.Sprint("&before=", page.Next); page.Next == 0 {
+		all, before = append(all, page.Incidents...), fmt.Sprint("&before=", page.Next)
+		if page.Next == 0 {
 			return all
 		}
 	}
@@ -199,7 +200,8 @@ func (w *world) heard() heard {
 				told[id] = message
 			}
 		}
-		if h.messages++; len(h.paged)+len(h.recovered) == known {
+		h.messages++
+		if len(h.paged)+len(h.recovered) == known {
 			h.repeated++
 		}
 		if late {

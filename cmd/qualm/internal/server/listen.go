@@ -34,7 +34,7 @@ type listener struct {
 // exposed reports whether other machines can reach the address.
 func (s *Server) exposed() bool {
 	host, _, err := net.SplitHostPort(s.ListenAddress)
-	return err == nil && !api.IsLoopback(host) // listening names what is wrong with a malformed one
+	return err == nil && !api.IsLoopback(host) // listen reports a malformed address
 }
 
 func (s *Server) listen() error {
@@ -59,7 +59,7 @@ func (s *Server) listen() error {
 	}
 	s.web = l
 	go func() {
-		// The toolkit announces the address and TLS in lines of its own, which the ready line makes needless.
+		// The toolkit logs the address and TLS at the info level, which the ready line already covers.
 		quiet := slog.New(warningsOnly{s.Logger.Handler()})
 		if err := web.Serve(socket, l.server, &web.FlagConfig{WebConfigFile: &s.WebConfigFile}, quiet); !errors.Is(err, http.ErrServerClosed) {
 			l.failed <- err

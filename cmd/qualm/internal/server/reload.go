@@ -28,7 +28,7 @@ func (s *Server) Reload(ctx context.Context) error {
 	return nil
 }
 
-// loadConfig does all that can be found wrong with a configuration, before anything changes.
+// loadConfig reads and fully checks the configuration, and changes nothing.
 func (s *Server) loadConfig() (*config.Config, error) {
 	c, err := config.Starter()
 	if s.ConfigFile != "" {
@@ -57,9 +57,9 @@ func (s *Server) apply(ctx context.Context, c *config.Config) error {
 	if err := s.notifier.Configure(c.Alerting.Config); err != nil {
 		return err
 	}
-	s.inForce.Store(c)                                  // before the rules that need its datasources
+	s.currentConfig.Store(c)                            // before the rules that need its datasources
 	if err := s.configureProjects(ctx, c); err != nil { // the store takes no writes
-		s.inForce.Store(s.config)
+		s.currentConfig.Store(s.config)
 		return errors.Join(err, s.notifier.Configure(s.config.Alerting.Config), s.configureProjects(ctx, s.config))
 	}
 	for _, project := range opened {
@@ -70,7 +70,7 @@ func (s *Server) apply(ctx context.Context, c *config.Config) error {
 		s.startWorkers(project)
 	}
 	s.config = c
-	s.publish()
+	s.updateAPI()
 	return nil
 }
 
@@ -96,10 +96,11 @@ func (s *Server) openProjects(ctx context.Context, c *config.Config) (opened []*
 // with incidents open or messages owed, so that those end as after a reload.
 func (s *Server) openRemoved(ctx context.Context, c *config.Config) (opened []*service.Project) {
 	stored, err := s.disk.Projects()
-	s.complain(ctx, "Looking for removed projects failed", err)
+	s.logFailure(ctx, "Looking for removed projects failed", err)
 	for _, name := range slices.DeleteFunc(stored, func(name string) bool { return slices.Contains(c.Projects, name) }) {
 		project, err := s.openProject(ctx, c, name)
-		if s.complain(ctx, "Ending a removed project's incidents failed", err); err != nil {
+		s.logFailure(ctx, "Ending a removed project's incidents failed", err)
+		if err != nil {
 			continue
 		}
 		if project.Incidents.AnyInMemory() {
@@ -112,7 +113,7 @@ func (s *Server) openRemoved(ctx context.Context, c *config.Config) (opened []*s
 func (s *Server) configureProjects(ctx context.Context, c *config.Config) error {
 	for _, project := range s.projects {
 		project.Publisher.SetPresenter(c.Alerting.Presenter(s.URL()))
-		if project.Broken() != nil { // it has said so, and must not hold up the others
+		if project.Broken() != nil { // it has logged why, and must not block the others
 			continue
 		}
 		if err := project.Configure(ctx, s.settings(c, project)); err != nil {
@@ -129,13 +130,13 @@ func (s *Server) settings(c *config.Config, project *service.Project) engine.Set
 		settings.Public, settings.ExternalLabels = nil, nil
 	}
 	settings.Retention, settings.MaxSeries, settings.Alerting = s.RetentionTime, s.MaxSeries, c.Alerting.Enabled()
-	c.AddFetching(&settings, project.Name)
+	c.SetMonitorsAndSources(&settings, project.Name)
 	settings.Retired = !slices.Contains(c.Projects, project.Name)
 	return settings
 }
 
-// publish hands the new configuration to those who act on it.
-func (s *Server) publish() {
+// updateAPI gives the API the new configuration, and logs its warnings.
+func (s *Server) updateAPI() {
 	c := s.config
 	state := &api.State{Config: c, Keys: access.NewKeys(c.Tokens), Projects: map[string]*service.Project{}, Notifier: s.notifier, Backup: s.backup(c)}
 	state.Replicated, state.Shared = s.redis != nil, s.shared

@@ -64,14 +64,14 @@ type Server struct {
 	web         *listener
 	disk        *disk.Store
 	redis       *redisjournal.Store   // nil on one machine
-	shared      *redisjournal.Replica // the journal of no project; nil on one machine
+	shared      *redisjournal.Replica // the journal of silences and the notification log; nil on one machine
 	notifier    *alertmanager.Notifier
 
 	reloaded, reloadedAt prometheus.Gauge
 	heartbeatFailures    prometheus.Counter
 
-	// inForce is the configuration for those who act for a project, and so must not wait for mu.
-	inForce atomic.Pointer[config.Config]
+	// currentConfig is the configuration for the projects' background tasks, which must not wait for mu.
+	currentConfig atomic.Pointer[config.Config]
 
 	// mu is held throughout a reload, and guards what that changes.
 	mu     sync.Mutex
@@ -121,7 +121,7 @@ func (s *Server) start(ctx context.Context) error {
 	s.notifier.Start()
 	background, stop := context.WithCancel(context.Background())
 	s.stop = stop
-	s.workers.Go(func() { s.keepDoingChores(background) })
+	s.workers.Go(func() { s.runMaintenance(background) })
 	s.Logger.Info("Ready to take results", "url", s.URL())
 	return nil
 }
@@ -172,7 +172,8 @@ func (s *Server) Close() error {
 	if s.closed {
 		return nil
 	}
-	if s.closed = true; s.notifier != nil {
+	s.closed = true
+	if s.notifier != nil {
 		errs = append(errs, s.notifier.Close())
 	}
 	for _, project := range s.projects {

@@ -19,9 +19,9 @@ const (
 // wait starts anew after each step, so a slow client can take an answer of any size.
 func dropStalled(handler http.Handler, timeout time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		t := &transfer{ResponseWriter: w, control: *http.NewResponseController(w), timeout: timeout}
+		t := &timedResponse{ResponseWriter: w, control: *http.NewResponseController(w), timeout: timeout}
 		if r.ContentLength != 0 {
-			t.body = timedBody{ReadCloser: r.Body, transfer: t, until: time.Now().Add(requestTimeout), unread: true}
+			t.body = timedBody{ReadCloser: r.Body, timedResponse: t, until: time.Now().Add(requestTimeout), unread: true}
 			r = new(*r) // net/http looks at the type of the original's body
 			r.Body = &t.body
 		}
@@ -30,9 +30,9 @@ func dropStalled(handler http.Handler, timeout time.Duration) http.Handler {
 	})
 }
 
-// transfer is a response whose writes time out. Setting a deadline fails only
-// on a closed connection, which the next read or write reports.
-type transfer struct {
+// timedResponse is a ResponseWriter whose writes time out. Setting a deadline fails only on a
+// closed connection, which the next read or write reports.
+type timedResponse struct {
 	http.ResponseWriter
 	control http.ResponseController
 	timeout time.Duration
@@ -40,7 +40,7 @@ type transfer struct {
 	body    timedBody
 }
 
-func (t *transfer) deadline(until time.Time) time.Time {
+func (t *timedResponse) deadline(until time.Time) time.Time {
 	next := time.Now().Add(t.timeout)
 	if !until.IsZero() && until.Before(next) {
 		return until
@@ -48,7 +48,7 @@ func (t *transfer) deadline(until time.Time) time.Time {
 	return next
 }
 
-func (t *transfer) beginWrite() {
+func (t *timedResponse) beginWrite() {
 	_ = t.control.SetWriteDeadline(t.deadline(t.until))
 	if t.body.unread { // net/http waits for the rest of the body before it answers
 		_ = t.control.SetReadDeadline(t.deadline(t.body.until))
@@ -57,28 +57,29 @@ func (t *transfer) beginWrite() {
 }
 
 // endWrite lifts the deadline, because HTTP/2 would enforce it while the handler works.
-func (t *transfer) endWrite() { _ = t.control.SetWriteDeadline(t.until) }
+func (t *timedResponse) endWrite() { _ = t.control.SetWriteDeadline(t.until) }
 
-func (t *transfer) Write(data []byte) (written int, err error) {
+func (t *timedResponse) Write(data []byte) (written int, err error) {
 	defer t.endWrite()
 	for {
 		t.beginWrite()
 		n, err := t.ResponseWriter.Write(data[written:min(len(data), written+writeStep)])
-		if written += n; err != nil || written == len(data) {
+		written += n
+		if err != nil || written == len(data) {
 			return written, err
 		}
 	}
 }
 
 // Flush implements http.Flusher.
-func (t *transfer) Flush() {
+func (t *timedResponse) Flush() {
 	defer t.endWrite()
 	t.beginWrite()
 	_ = t.control.Flush() // the next write fails too
 }
 
 // SetWriteDeadline is what http.ResponseController calls for a handler.
-func (t *transfer) SetWriteDeadline(until time.Time) error {
+func (t *timedResponse) SetWriteDeadline(until time.Time) error {
 	t.until = until
 	return nil
 }
@@ -86,9 +87,10 @@ func (t *transfer) SetWriteDeadline(until time.Time) error {
 // timedBody is a request's body whose reads time out.
 type timedBody struct {
 	io.ReadCloser
-	transfer *transfer
-	until    time.Time // when all of it must have come
-	// unread is false after the last read. From then on net/http would take a read deadline for the client's leaving.
+	timedResponse *timedResponse
+	until         time.Time // when all of it must have come
+	// unread is false after the last read. From then on, net/http would treat an expired read
+	// deadline as a disconnect.
 	unread bool
 }
 
@@ -96,13 +98,13 @@ func (b *timedBody) Read(p []byte) (int, error) {
 	if !b.unread {
 		return b.ReadCloser.Read(p)
 	}
-	_ = b.transfer.control.SetReadDeadline(b.transfer.deadline(b.until))
+	_ = b.timedResponse.control.SetReadDeadline(b.timedResponse.deadline(b.until))
 	n, err := b.ReadCloser.Read(p)
 	b.unread = err == nil
 	if b.unread {
-		_ = b.transfer.control.SetReadDeadline(b.until)
+		_ = b.timedResponse.control.SetReadDeadline(b.until)
 	} else if errors.Is(err, io.EOF) {
-		_ = b.transfer.control.SetReadDeadline(time.Time{})
+		_ = b.timedResponse.control.SetReadDeadline(time.Time{})
 	}
 	return n, err
 }

@@ -13,10 +13,10 @@ import (
 // startWorkers has a project run its monitors, poll its sources and evaluate its query rules whenever it leads.
 func (s *Server) startWorkers(p *service.Project) {
 	w := worker.Worker{Project: p.Project}
-	monitors := &runner.Runner{Worker: w, Config: func() runner.Config { return s.inForce.Load().RunnerConfig(p.Name) }}
-	sources := &poller.Poller{Worker: w, Sources: func() map[string]poller.Source { return s.inForce.Load().SourcesOf(p.Name) }}
+	monitors := &runner.Runner{Worker: w, Config: func() runner.Config { return s.currentConfig.Load().RunnerConfig(p.Name) }}
+	sources := &poller.Poller{Worker: w, Sources: func() map[string]poller.Source { return s.currentConfig.Load().SourcesOf(p.Name) }}
 	ask := func(ctx context.Context, query query.Spec) ([]query.Row, error) {
-		return s.inForce.Load().Ask(ctx, query)
+		return s.currentConfig.Load().Ask(ctx, query)
 	}
 	p.RunAsLeader(monitors.Run)
 	p.RunAsLeader(sources.Run)

@@ -59,7 +59,8 @@ func Parse(file string, data []byte) (Node, error) {
 func (n Node) locate(err error) error {
 	line, message := n.Line, err.Error()
 	if prefix := linePrefix.FindStringSubmatch(message); prefix != nil {
-		if message = message[len(prefix[0]):]; prefix[1] != "" {
+		message = message[len(prefix[0]):]
+		if prefix[1] != "" {
 			line, _ = strconv.Atoi(prefix[1]) // digits, by the pattern
 		}
 	}
@@ -204,7 +205,8 @@ func fieldsOf(t reflect.Type) (fields map[string]reflect.Type, rest reflect.Type
 		switch {
 		case strings.Contains(options, "inline"):
 			inner, innerRest := fieldsOf(field.Type)
-			if maps.Copy(fields, inner); innerRest != nil {
+			maps.Copy(fields, inner)
+			if innerRest != nil {
 				rest = innerRest
 			}
 		case name == "-" || !field.IsExported():

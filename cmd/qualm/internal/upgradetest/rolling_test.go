@@ -121,7 +121,8 @@ func (r *replica) request(ctx context.Context, method, path, body string) (answe
 	if response.Header.Get("X-Qualm-Stale") != "" {
 		return nil, fmt.Errorf("%s %s: the answer is stale", method, path)
 	}
-	if answer, err = io.ReadAll(response.Body); err == nil && response.StatusCode != http.StatusOK {
+	answer, err = io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
 	}
 	return answer, err

@@ -101,7 +101,8 @@ func (r *rig) scrape() map[string]any {
 		}
 		space := strings.LastIndexByte(line, ' ')
 		name, value := line[:space], strings.TrimSpace(line[space:])
-		if samples[name] = value; json.Valid([]byte(value)) { // NaN is not
+		samples[name] = value
+		if json.Valid([]byte(value)) { // NaN is not
 			samples[name] = r.decode(value)
 		}
 	}

@@ -19,17 +19,17 @@ const maxWait = 5 * time.Minute
 // post sends a request until it is answered. Its Idempotency-Key makes that
 // safe even if only the answer was lost.
 func (s *sender) post(ctx context.Context, request client.Request) (api.Stored, error) {
-	pace := backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: 8 * time.Second}
+	delays := backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.2, MaxInterval: 8 * time.Second}
 	for retries := 0; ; retries++ {
 		reply, err := client.Call[api.Stored](ctx, s.client, request)
 		if err == nil || retries >= s.Retries || ctx.Err() != nil {
 			return reply, err
 		}
-		atLeast, mayPass := retryAfter(err)
-		if !mayPass || atLeast > maxWait {
+		atLeast, temporary := retryAfter(err)
+		if !temporary || atLeast > maxWait {
 			return reply, err
 		}
-		wait := max(atLeast, pace.NextBackOff())
+		wait := max(atLeast, delays.NextBackOff())
 		if s.OnRetry != nil {
 			s.OnRetry(err, wait)
 		}
@@ -41,13 +41,13 @@ func (s *sender) post(ctx context.Context, request client.Request) (api.Stored, 
 	}
 }
 
-func retryAfter(err error) (wait time.Duration, mayPass bool) {
+func retryAfter(err error) (wait time.Duration, temporary bool) {
 	refusal, answered := errors.AsType[*client.StatusError](err)
 	if !answered {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		return 0, !untrusted
 	}
-	// Without Retry-After, 429 is a limit that waiting does not lift.
+	// A 429 without Retry-After is a limit that waiting does not lift.
 	busy := refusal.Status == http.StatusTooManyRequests && refusal.RetryAfter > 0
 	broken := refusal.Status >= http.StatusInternalServerError && refusal.Status != http.StatusNotImplemented
 	return refusal.RetryAfter, busy || broken || refusal.Status == http.StatusRequestTimeout

@@ -30,29 +30,29 @@ type spool struct {
 }
 
 type entry struct {
-	order      result.Time
+	sortKey    result.Time
 	start, end uint32
 }
 
 // On disk, each record follows its order and its length.
 const frameSize = 8 + 4
 
-// heaps is how many heaps the results of runs are dealt into. Identical ones
-// land on the same heap, so counting them needs memory for one heap only.
-const heaps = 64
+// buckets is how many buckets the results of runs are hashed into. Identical results land in
+// the same one, so counting them needs memory for one bucket only.
+const buckets = 64
 
-// order is a result's heap if it has a run, and else its time.
-func order(r *result.Result) result.Time {
+// sortKey is a result's bucket if it has a run, and otherwise its time.
+func sortKey(r *result.Result) result.Time {
 	if r.Run != "" {
-		return result.Time(xxh3.HashStringSeed(r.Case, math.Float64bits(r.Score.Value+r.Latency.Value)) % heaps)
+		return result.Time(xxh3.HashStringSeed(r.Case, math.Float64bits(r.Score.Value+r.Latency.Value)) % buckets)
 	}
-	return cmp.Or(r.Time, math.MaxInt64) // no time means the arrival
+	return cmp.Or(r.Time, math.MaxInt64) // a result with no time is timed on arrival, so it goes last
 }
 
 func (s *spool) add(r *result.Result) error {
 	start := len(s.records)
 	s.records = r.Append(s.records)
-	s.entries = append(s.entries, entry{order(r), uint32(start), uint32(len(s.records))})
+	s.entries = append(s.entries, entry{sortKey(r), uint32(start), uint32(len(s.records))})
 	if len(s.records) < s.segmentSize {
 		return nil
 	}
@@ -65,10 +65,10 @@ func (s *spool) flush() (err error) {
 			return spoolError(err)
 		}
 	}
-	slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.start, b.start)) })
+	slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.sortKey, b.sortKey), cmp.Compare(a.start, b.start)) })
 	w := bufio.NewWriterSize(s.file, 64<<10) // keeps its first error for Flush
 	for _, e := range s.entries {
-		frame := binary.LittleEndian.AppendUint64(w.AvailableBuffer(), uint64(e.order))
+		frame := binary.LittleEndian.AppendUint64(w.AvailableBuffer(), uint64(e.sortKey))
 		frame = binary.LittleEndian.AppendUint32(frame, e.end-e.start)
 		_, _ = w.Write(append(frame, s.records[e.start:e.end]...))
 	}
@@ -109,7 +109,7 @@ func (s *spool) merge(visit func(*result.Result) error) error {
 		more, err := c.advance()
 		if more {
 			i, _ := slices.BinarySearchFunc(queue, c, func(a, b *cursor) int {
-				return cmp.Or(cmp.Compare(b.order, a.order), cmp.Compare(b.start, a.start))
+				return cmp.Or(cmp.Compare(b.sortKey, a.sortKey), cmp.Compare(b.start, a.start))
 			})
 			queue = slices.Insert(queue, i, c)
 		}
@@ -136,11 +136,11 @@ func (s *spool) merge(visit func(*result.Result) error) error {
 
 // cursor is at one record of a segment.
 type cursor struct {
-	start  int64
-	from   *bufio.Reader
-	frame  [frameSize]byte
-	order  result.Time
-	record []byte
+	start   int64
+	from    *bufio.Reader
+	frame   [frameSize]byte
+	sortKey result.Time
+	record  []byte
 }
 
 func (c *cursor) advance() (more bool, err error) {
@@ -150,7 +150,7 @@ func (c *cursor) advance() (more bool, err error) {
 		return false, err
 	}
 	length := int(binary.LittleEndian.Uint32(c.frame[8:]))
-	c.order, c.record = result.Time(binary.LittleEndian.Uint64(c.frame[:])), slices.Grow(c.record[:0], length)[:length]
+	c.sortKey, c.record = result.Time(binary.LittleEndian.Uint64(c.frame[:])), slices.Grow(c.record[:0], length)[:length]
 	_, err = io.ReadFull(c.from, c.record)
 	return err == nil, err
 }

@@ -25,7 +25,7 @@ type Options struct {
 	// Partial leaves the upload's runs open.
 	Partial bool
 	Shard   runs.Shard
-	// Retries is how often each request is sent again after a failure that may pass.
+	// Retries is how often each request is sent again after a temporary failure.
 	Retries int
 	// OnRetry, if set, is told of each such failure and of the wait that follows.
 	OnRetry func(err error, wait time.Duration)
@@ -64,7 +64,8 @@ func (u *Upload) Send(ctx context.Context, c *client.Client) (api.Stored, error)
 	s.zip, _ = gzip.NewWriterLevel(&s.body, gzip.BestSpeed) // the level is valid
 	query := url.Values{}
 	err := u.spool.each(func(r *result.Result) error {
-		if s.write(r); s.size > u.limit {
+		s.write(r)
+		if s.size > u.limit {
 			return errTooLarge
 		}
 		return nil
@@ -114,10 +115,10 @@ func (s *sender) reset() {
 func (s *sender) sendAllButLast(ctx context.Context, query url.Values) error {
 	s.reset()
 	var ids result.Identifier
-	heap := result.Time(-1)
+	bucket := result.Time(-1)
 	return s.spool.each(func(r *result.Result) error {
-		if r.Run != "" && order(r) != heap {
-			ids, heap = result.Identifier{Whole: !s.Partial, Shard: s.Shard.Index}, order(r)
+		if r.Run != "" && sortKey(r) != bucket {
+			ids, bucket = result.Identifier{Whole: !s.Partial, Shard: s.Shard.Index}, sortKey(r)
 		}
 		if s.size >= s.limit/4 { // smaller parts hold the server up less
 			if err := s.send(ctx, query); err != nil {
@@ -151,7 +152,8 @@ func (s *sender) send(ctx context.Context, query url.Values) error {
 	if part.Accepted+part.Duplicates == 0 && s.size > 0 {
 		return errors.New("the answer counts no results, so it is not from qualm's API; check --url")
 	}
-	if s.reply.Add(part); s.OnSent != nil {
+	s.reply.Add(part)
+	if s.OnSent != nil {
 		s.OnSent(s.reply.Accepted + s.reply.Duplicates)
 	}
 	return nil

@@ -47,7 +47,8 @@ func (s *recorder) start(t *testing.T) *client.Client {
 			got.results = append(got.results, r.Clone())
 			return nil
 		}))
-		if s.requests = append(s.requests, got); s.fail == nil || !s.fail(len(s.requests), w) {
+		s.requests = append(s.requests, got)
+		if s.fail == nil || !s.fail(len(s.requests), w) {
 			fmt.Fprintf(w, `{"accepted":%d,"events":[{"event":"firing"}],"warnings":["same"]}`, len(got.results))
 		}
 	}))
@@ -130,7 +131,8 @@ func TestSplitUploadMeansTheSame(t *testing.T) {
 		}
 	}
 	slices.Sort(ids)
-	if slices.Sort(wantIDs); !slices.Equal(ids, wantIDs) {
+	slices.Sort(wantIDs)
+	if !slices.Equal(ids, wantIDs) {
 		t.Error("the ids are not those that one request would have had")
 	}
 	if !slices.IsSorted(times) {

@@ -54,7 +54,8 @@ func fillStore(b *testing.B) *servertest.Server {
 	}))
 	random := rand.New(rand.NewPCG(1, 1))
 	for today := 1; today <= *benchDays && !filled; today++ {
-		if clock.advance(b, s, day); today == *benchDays-7 {
+		clock.advance(b, s, day)
+		if today == *benchDays-7 {
 			if err := s.Reload(benchConfig); err != nil {
 				b.Fatal(err)
 			}

@@ -54,15 +54,15 @@ type tick struct {
 	Label string
 }
 
-// position returns where the ith of so many evenly spread points lies.
-func position(i, of int) float64 { return tenth((float64(i) + 0.5) * 100 / float64(of)) }
+// position returns where point i of some evenly spaced points lies.
+func position(i, of int) float64 { return roundToTenth((float64(i) + 0.5) * 100 / float64(of)) }
 
-func tenth(v float64) float64 { return math.Round(v*10) / 10 }
+func roundToTenth(v float64) float64 { return math.Round(v*10) / 10 }
 
 const xTicks = 4
 
-// spread lays out the points that have a value, out of so many places.
-func (c *chart) spread(places int, at func(i int) (label string, value result.Number)) {
+// addPoints adds the points that have a value, at evenly spaced positions.
+func (c *chart) addPoints(places int, at func(i int) (label string, value result.Number)) {
 	step := max(1, (places+xTicks-1)/xTicks)
 	for i := range places {
 		label, value := at(i)
@@ -81,8 +81,8 @@ func (c *chart) addLevel(kind, label string, value result.Number) {
 	}
 }
 
-// draw chooses the scale, and returns the chart, or nil if it has no point.
-func (c *chart) draw() *chart {
+// layout chooses the scale, and returns the chart, or nil if it has no point.
+func (c *chart) layout() *chart {
 	if len(c.Points) == 0 {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (c *chart) draw() *chart {
 	for _, l := range c.Levels {
 		low, high = min(low, l.Value), max(high, l.Value)
 	}
-	// A steady line should look steady, so the scale spans at least a fifth of its height.
+	// The scale spans at least a fifth of the highest value, so that noise does not look like a change.
 	margin := max(0, cmp.Or(math.Abs(high), 1)/5-(high-low)) / 2
 	bottom, top := low-margin, high+margin
 	if low >= 0 {
@@ -109,7 +109,7 @@ func (c *chart) draw() *chart {
 	return c
 }
 
-// roundStep returns the least of 1, 2, 5, 10, 20 and so on, in either direction, that is at least a size.
+// roundStep rounds a size up to 1, 2 or 5 times a power of ten.
 func roundStep(size float64) float64 {
 	power := math.Pow(10, math.Floor(math.Log10(max(size, 1e-12))))
 	for _, factor := range []float64{1, 2, 5} {
@@ -128,7 +128,9 @@ func (c *chart) extremes() (low, high float64) {
 func (c *chart) format(value float64) string { return c.Unit.Format(result.Some(value)) }
 
 // Y returns where a value lies.
-func (c *chart) Y(value float64) float64 { return tenth(100 * (c.high - value) / (c.high - c.low)) }
+func (c *chart) Y(value float64) float64 {
+	return roundToTenth(100 * (c.high - value) / (c.high - c.low))
+}
 
 // Line returns the path through the points.
 func (c *chart) Line() string { return c.path("L", "") }
@@ -176,8 +178,8 @@ func (c *chart) Summary() string {
 // sparkline returns the path of a small chart of some values, or nothing if none is valid.
 func sparkline(values []result.Number) string {
 	var c chart
-	c.spread(len(values), func(i int) (string, result.Number) { return "", values[i] })
-	if c.draw() == nil {
+	c.addPoints(len(values), func(i int) (string, result.Number) { return "", values[i] })
+	if c.layout() == nil {
 		return ""
 	}
 	return c.Line() + "h0"

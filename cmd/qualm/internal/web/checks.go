@@ -76,10 +76,10 @@ func (v *Visit) trendsOf(checks []string, runs []service.Run) ([]trendOfCheck, e
 }
 
 func (p *checksPage) addCharts(figures []runs.Figures) {
-	pinned := shareOf(p.Pin, service.Selection{Check: p.Check})
+	pinned := pinnedTally(p.Pin, service.Selection{Check: p.Check})
 	for _, trend := range trends[:2] {
 		c := &chart{Title: trend.title + " of " + p.Check, Unit: rules.UnitOf(trend.measure)}
-		c.spread(len(figures), func(i int) (string, result.Number) {
+		c.addPoints(len(figures), func(i int) (string, result.Number) {
 			if trend.measure == series.Score {
 				return "run " + p.Runs[i].Name, figures[i].Score
 			}
@@ -88,23 +88,23 @@ func (p *checksPage) addCharts(figures []runs.Figures) {
 		if value := pinned.Value(trend.measure); value.Valid {
 			c.addLevel("baseline", pinLabel(p.Pin), value)
 		}
-		if c.draw() != nil {
+		if c.layout() != nil {
 			p.Charts = append(p.Charts, c)
 		}
 	}
 }
 
 // Cells shows the pass rate in each run, or where there is none the score.
-func (t trendOfCheck) Cells() []heat {
-	cells := make([]heat, len(t.Figures))
+func (t trendOfCheck) Cells() []heatCell {
+	cells := make([]heatCell, len(t.Figures))
 	for i, f := range t.Figures {
 		switch {
 		case f.PassRate.Valid:
-			cells[i] = heat{Class: passRateClass(f.PassRate.Value), Text: strconv.Itoa(int(100*f.PassRate.Value+result.Epsilon)) + "%"}
+			cells[i] = heatCell{Class: passRateClass(f.PassRate.Value), Text: strconv.Itoa(int(100*f.PassRate.Value+result.Epsilon)) + "%"}
 		case f.Score.Valid:
-			cells[i] = heat{result.Scored.String(), rules.Plain.Format(f.Score), f.Score.Value}
+			cells[i] = heatCell{result.Scored.String(), rules.Plain.Format(f.Score), f.Score.Value}
 		case f.Errors > 0:
-			cells[i] = heat{Class: result.Error.String(), Text: "error"}
+			cells[i] = heatCell{Class: result.Error.String(), Text: "error"}
 		}
 	}
 	return shade(cells)

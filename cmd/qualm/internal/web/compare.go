@@ -30,7 +30,7 @@ func byCase(rows []resultRow) []resultRow {
 	return slices.CompactFunc(rows, func(a, b resultRow) bool { return compareCases(a, b) == 0 })
 }
 
-// changes lists what can become of a case between two runs, in the order in which they are shown.
+// changes lists how a case can differ between two runs, in the order in which they are shown.
 var changes = []string{"broke", "fixed", "changed", "new", "gone", "same"}
 
 // casePair is one case and check in two runs. Either result may be missing.
@@ -76,7 +76,8 @@ func (v *Visit) Compare() (err error) {
 		return err
 	}
 	key, pin := runs.Key{Scope: p.After.Scope, Name: v.Form.Get("with")}, v.Project.Runs.Pinned(p.After.Scope)
-	if p.Before, err = v.copyRun(key); isNotFound(err) && pin != nil && pin.Name == key.Name { // a pin outlives its run
+	p.Before, err = v.copyRun(key)
+	if isNotFound(err) && pin != nil && pin.Name == key.Name { // a pin outlives its run
 		run := &runs.Run{Run: *pin}
 		p.Before, err = runCopy{run.Summary(), run}, nil
 	}

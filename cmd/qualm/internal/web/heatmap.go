@@ -11,14 +11,14 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
-// heat is a cell of a heatmap. Its class gives the color.
-type heat struct {
+// heatCell is a cell of a heatmap. Its class gives the color.
+type heatCell struct {
 	Class, Text string
 	score       float64
 }
 
-// shade darkens the cells of one check that have only a score, the higher the more.
-func shade(cells []heat) []heat {
+// shade colors the cells of one check that have only a score. Higher scores are darker.
+func shade(cells []heatCell) []heatCell {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, c := range cells {
 		if c.Class == result.Scored.String() {
@@ -35,10 +35,10 @@ func shade(cells []heat) []heat {
 
 var signs = map[result.Outcome]string{result.Pass: "✓", result.Fail: "✗", result.Error: "error", result.Skip: "skip"}
 
-// Heat returns the result as a heatmap's cell. It does not rest on color alone.
-func (r resultRow) Heat() heat {
+// Heat returns the result as a heatmap's cell, with a sign as well as a color.
+func (r resultRow) Heat() heatCell {
 	if r.Row == nil {
-		return heat{}
+		return heatCell{}
 	}
 	sign := signs[r.Facts.Outcome]
 	switch score := rules.Plain.Format(r.Facts.Score); {
@@ -47,7 +47,7 @@ func (r resultRow) Heat() heat {
 	case score != "" && r.Facts.Outcome != result.Error:
 		sign = score
 	}
-	return heat{r.Facts.Outcome.String(), sign, r.Facts.Score.Value}
+	return heatCell{r.Facts.Outcome.String(), sign, r.Facts.Score.Value}
 }
 
 // heatmap has a row for each case and a column for each check.
@@ -59,33 +59,33 @@ type heatmap struct {
 
 type heatRow struct {
 	Case  string
-	Cells []heat
+	Cells []heatCell
 }
 
 // caseRows says where a case's results are in a sorted list, and how many of them failed or broke.
-type caseRows struct{ start, end, trouble int }
+type caseRows struct{ start, end, problems int }
 
 const heatmapChecks = 24
 
-// heatmapOf puts the cases with the most trouble first, and keeps the checks with the most.
+// heatmapOf puts the cases with the most failures and errors first, and keeps the checks with the most.
 func (v *Visit) heatmapOf(rows []resultRow) (*heatmap, pager) {
 	rows = byCase(rows)
 	var all []caseRows
-	checkTrouble := map[string]int{}
+	checkProblems := map[string]int{}
 	for i, row := range rows {
 		if i == 0 || row.Case != rows[i-1].Case {
 			all = append(all, caseRows{start: i})
 		}
-		trouble := 0
+		problems := 0
 		if row.Facts.Outcome == result.Fail || row.Facts.Outcome == result.Error {
-			trouble = 1
+			problems = 1
 		}
 		last := &all[len(all)-1]
-		last.end, last.trouble = i+1, last.trouble+trouble
-		checkTrouble[row.Check] += trouble
+		last.end, last.problems = i+1, last.problems+problems
+		checkProblems[row.Check] += problems
 	}
-	slices.SortFunc(all, func(a, b caseRows) int { return cmp.Or(b.trouble-a.trouble, a.start-b.start) })
-	checks := mostFirst(checkTrouble)
+	slices.SortFunc(all, func(a, b caseRows) int { return cmp.Or(b.problems-a.problems, a.start-b.start) })
+	checks := mostFirst(checkProblems)
 	h := &heatmap{Checks: checks[:min(len(checks), heatmapChecks)], MoreChecks: max(0, len(checks)-heatmapChecks)}
 	slices.SortFunc(h.Checks, overallFirst)
 	cases, pages := paged(v, all)
@@ -93,7 +93,7 @@ func (v *Visit) heatmapOf(rows []resultRow) (*heatmap, pager) {
 		h.Rows = append(h.Rows, heatRow{Case: rows[c.start].Case})
 	}
 	for _, check := range h.Checks {
-		column := make([]heat, len(cases))
+		column := make([]heatCell, len(cases))
 		for i, c := range cases {
 			own := rows[c.start:c.end]
 			if at, found := slices.BinarySearchFunc(own, check, func(r resultRow, check string) int { return overallFirst(r.Check, check) }); found {

@@ -51,14 +51,14 @@ func headline(in incident.View) string {
 	if name == series.PWorse.String() {
 		return "More cases broke than chance explains"
 	}
-	finding.Measure = words(name)
+	finding.Measure = humanize(name)
 	if check != "" {
 		finding.Measure += "(" + check + ")"
 	}
 	if in.State == incident.Resolved {
-		return capital(finding.PastHeadline())
+		return capitalize(finding.PastHeadline())
 	}
-	return capital(finding.Headline())
+	return capitalize(finding.Headline())
 }
 
 // Usage returns the cost or the latency that makes a case one of the worst, where the incident is about those.
@@ -84,7 +84,7 @@ func (v *Visit) Incident() error {
 		return err
 	}
 	p := &incidentPage{
-		IncidentDetail: in, Lasted: roughly(cmp.Or(in.ResolvedAt, v.now).Sub(in.OpenedAt)),
+		IncidentDetail: in, Lasted: approximate(cmp.Or(in.ResolvedAt, v.now).Sub(in.OpenedAt)),
 		Subscribed: slices.Contains(in.Subscribers, v.author()), NoSilence: v.whyNoSilence(),
 	}
 	if v.text("timeline") != "all" {
@@ -99,7 +99,7 @@ func (v *Visit) Incident() error {
 	if p.Deliveries, err = v.Project.Incidents.Deliveries(service.DeliveryFilter{Incident: id, Since: in.OpenedAt, Limit: shownDeliveries}); err != nil {
 		return err
 	}
-	if v.Caller.May(access.AlertsRead) && len(in.Evidence.Conditions) > 0 {
+	if v.Caller.HasScope(access.AlertsRead) && len(in.Evidence.Conditions) > 0 {
 		if err := v.addContext(p); err != nil {
 			return err
 		}
@@ -107,11 +107,11 @@ func (v *Visit) Incident() error {
 	return v.render("incident", "Incident "+id+": "+in.Summary, p)
 }
 
-// The reach of an incident's chart.
+// How much an incident's chart shows.
 const (
 	chartDays  = 30
 	chartSteps = 30
-	// With fewer runs than this, days say more.
+	// With fewer runs than this, the chart is by day.
 	leastSteps = 5
 )
 
@@ -140,7 +140,7 @@ func (v *Visit) addContext(p *incidentPage) error {
 			return err
 		}
 		if len(steps) >= leastSteps {
-			p.Chart = v.stepChart(p, steps).draw()
+			p.Chart = v.stepChart(p, steps).layout()
 			return nil
 		}
 	}
@@ -150,12 +150,13 @@ func (v *Visit) addContext(p *incidentPage) error {
 		m.add(change.Onset, mark{Kind: "onset", Title: "Began"})
 	}
 	m.add(p.OpenedAt, mark{Kind: p.Severity, Title: "Opened"})
-	c := v.dailyChart(capital(words(measure.String()))+" by day", m.days, measure)
+	c := v.dailyChart(capitalize(humanize(measure.String()))+" by day", m.days, measure)
 	// A run's or a window's total is no limit for a day's.
-	if c.Marks = m.marks; exact && !measure.IsTotal() && measure != series.Failures {
+	c.Marks = m.marks
+	if exact && !measure.IsTotal() && measure != series.Failures {
 		addLimits(c, &p.Finding)
 	}
-	p.Chart = c.draw()
+	p.Chart = c.layout()
 	return nil
 }
 
@@ -163,7 +164,7 @@ func addLimits(c *chart, f *rules.Finding) {
 	if f.Baseline != f.Limit || f.Regression != nil {
 		c.addLevel("baseline", "baseline", f.Baseline)
 	}
-	if f.Regression == nil { // its limit is on the evidence, not on any one day
+	if f.Regression == nil { // a regression's limit applies to its evidence, not to a day's value
 		c.addLevel("limit", "limit", f.Limit)
 	}
 }
@@ -205,8 +206,8 @@ func (v *Visit) runSteps(p *incidentPage) ([]rules.StepView, error) {
 }
 
 func (v *Visit) stepChart(p *incidentPage, steps []rules.StepView) *chart {
-	c := &chart{Title: capital(words(p.Finding.Measure)) + " by run", Unit: p.Finding.Unit}
-	c.spread(len(steps), func(i int) (string, result.Number) { return "run " + steps[i].Run, steps[i].Value })
+	c := &chart{Title: capitalize(humanize(p.Finding.Measure)) + " by run", Unit: p.Finding.Unit}
+	c.addPoints(len(steps), func(i int) (string, result.Number) { return "run " + steps[i].Run, steps[i].Value })
 	addLimits(c, &p.Finding)
 	if change := p.Evidence.VersionChange; change != nil {
 		if i := slices.IndexFunc(steps, func(s rules.StepView) bool { return s.Time >= change.At }); i > 0 {

@@ -104,6 +104,6 @@ func ChangeMonitor(verb monitor.Verb, done string) func(*Visit) error {
 		if err == nil && verb == monitor.Delete {
 			return v.redirect(v.link("/monitors", "done", done))
 		}
-		return v.backTo("/monitors/"+name, access.AlertsRead, v.Monitor, "", err, done)
+		return v.finishAction("/monitors/"+name, access.AlertsRead, v.Monitor, "", err, done)
 	}
 }

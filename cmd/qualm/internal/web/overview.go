@@ -78,7 +78,7 @@ func (v *Visit) Overview() error {
 	for i := range p.Scopes {
 		p.Scopes[i].trendRow = v.trendOf(v.Project.Series.Representative(p.Scopes[i].Scope))
 	}
-	if v.Caller.May(access.IncidentsRead) {
+	if v.Caller.HasScope(access.IncidentsRead) {
 		counters, err := v.Project.Incidents.Counters()
 		if err != nil {
 			return err
@@ -95,7 +95,8 @@ func (v *Visit) Overview() error {
 func (v *Visit) worstIncidents() (worst []incident.View, err error) {
 	for _, severity := range slices.Backward(rules.Severities) {
 		list, err := v.Project.Incidents.List(service.IncidentFilter{States: unresolved, Severities: []string{severity}, Limit: shownIncidents - len(worst)})
-		if worst = append(worst, list.Incidents...); err != nil || len(worst) == shownIncidents {
+		worst = append(worst, list.Incidents...)
+		if err != nil || len(worst) == shownIncidents {
 			return worst, err
 		}
 	}
@@ -113,7 +114,7 @@ func (v *Visit) scopeRows() []scopeRow {
 		bySubject[health.Scope.Subject] = append(bySubject[health.Scope.Subject], i)
 		rows = append(rows, scopeRow{ScopeHealth: health})
 	}
-	if !v.Caller.May(access.IncidentsRead) {
+	if !v.Caller.HasScope(access.IncidentsRead) {
 		return rows
 	}
 	for _, in := range v.Project.Incidents.UnresolvedScopes() {
@@ -145,7 +146,8 @@ func (v *Visit) trendOf(selection service.Selection) trendRow {
 	row, days := trendRow{Last: recent.Last, Version: recent.Version}, recent.Days
 	scores, passRates := days.Values(series.Score), days.Values(series.PassRate)
 	row.Score, row.PassRate = lastValid(scores), lastValid(passRates)
-	if row.Spark = sparkline(passRates); row.Spark == "" {
+	row.Spark = sparkline(passRates)
+	if row.Spark == "" {
 		row.Spark = sparkline(scores)
 	}
 	for i := range days.Tallies {

@@ -26,17 +26,17 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// policy lets a page use qualm's own files and nothing else: no inline script or style either.
-const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+// contentSecurityPolicy is the Content-Security-Policy: only qualm's own files, and no inline script or style.
+const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// renderer is the templates, with functions that concern the visit which it is lent to.
+// renderer is a parsed copy of the templates, whose functions refer to the visit that is using it.
 type renderer struct {
 	*Visit
 	templates *template.Template
 }
 
-// idle keeps renderers for reuse. A sync.Pool would have them parsed again after each garbage collection.
-var idle = make(chan *renderer, 4)
+// idleRenderers keeps renderers for reuse. A sync.Pool would have them parsed again after each garbage collection.
+var idleRenderers = make(chan *renderer, 4)
 
 func newRenderer() *renderer {
 	r := &renderer{}
@@ -47,15 +47,15 @@ func newRenderer() *renderer {
 		"static": func(name string) string {
 			return r.address("/static/"+name, map[string][]string{"v": {staticVersion()}}, nil)
 		},
-		"typed":   func(field string) string { return r.Form.Get(field) },
-		"mistake": r.mistakeIn, "marked": r.marked, "needs": r.needs,
-		"denied": func(scope string) string { return r.denied(access.Scope(scope)) },
-		"when":   func(t result.Time) string { return r.when(t) },
-		"ago":    func(t result.Time) string { return r.ago(t) },
-		"retell": func(explanation string) string { return r.retell(explanation) },
-		"exact":  func(t result.Time) string { return r.local(t).Format("2006-01-02T15:04:05Z07:00") },
-		"words":  words, "sentence": sentence, "capital": capital, "count": count, "plural": plural, "place": incident.Place,
-		"plain": rules.Plain.Format, "percent": rules.Percent.Format, "webURL": webURL, "headline": headline, "standing": standing, "roughly": roughly,
+		"formValue": func(field string) string { return r.Form.Get(field) },
+		"errorIn":   r.errorIn, "errorAttrs": r.errorAttrs, "needs": r.needs,
+		"denied":     func(scope string) string { return r.denied(access.Scope(scope)) },
+		"when":       func(t result.Time) string { return r.when(t) },
+		"ago":        func(t result.Time) string { return r.ago(t) },
+		"localTimes": func(explanation string) string { return r.localTimes(explanation) },
+		"exact":      func(t result.Time) string { return r.local(t).Format("2006-01-02T15:04:05Z07:00") },
+		"humanize":   humanize, "sentence": sentence, "capitalize": capitalize, "count": count, "plural": plural, "place": incident.Place,
+		"plain": rules.Plain.Format, "percent": rules.Percent.Format, "webURL": webURL, "headline": headline, "stateLabel": stateLabel, "approximate": approximate,
 		"alertOn": func(s series.Scope, check string, outcome result.Outcome) string { return r.alertOn(s, check, outcome) },
 		"join":    strings.Join, "at": result.At, "obstacle": service.Obstacle,
 		"list": func(items ...string) []string { return items },
@@ -63,22 +63,22 @@ func newRenderer() *renderer {
 	return r
 }
 
-func (r *renderer) mistakeIn(field string) string {
-	if r.mistake.field != field {
+func (r *renderer) errorIn(field string) string {
+	if r.formError.field != field {
 		return ""
 	}
-	return r.mistake.message
+	return r.formError.message
 }
 
-// marked returns the attributes of a field that is wrong.
-func (r *renderer) marked(field string) template.HTMLAttr {
-	if r.mistakeIn(field) == "" {
+// errorAttrs returns the attributes of a field that has an error.
+func (r *renderer) errorAttrs(field string) template.HTMLAttr {
+	if r.errorIn(field) == "" {
 		return ""
 	}
 	return `aria-invalid="true" aria-describedby="mistake" autofocus`
 }
 
-// needs returns the attributes of a control that takes a scope.
+// needs returns the attributes that disable a control if the caller lacks a scope.
 func (r *renderer) needs(scope access.Scope) template.HTMLAttr {
 	why := r.denied(scope)
 	if why == "" {
@@ -151,14 +151,14 @@ func (v *Visit) frame(title string) frame {
 func (v *Visit) render(name, title string, data any) error {
 	var r *renderer
 	select {
-	case r = <-idle:
+	case r = <-idleRenderers:
 	default:
 		r = newRenderer()
 	}
 	defer func() {
 		r.Visit = nil
 		select {
-		case idle <- r:
+		case idleRenderers <- r:
 		default:
 		}
 	}()
@@ -182,7 +182,7 @@ func (v *Visit) render(name, title string, data any) error {
 func (v *Visit) setHeaders(contentType string) {
 	header := v.Writer.Header()
 	header.Set("Content-Type", contentType)
-	header.Set("Content-Security-Policy", policy)
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")

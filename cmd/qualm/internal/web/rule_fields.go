@@ -21,20 +21,20 @@ import (
 // field is an input of a form. For a rule, its name is the path of its key: drift.z.
 type field struct {
 	Name, Label, Example, Hint string
-	Shape                      shape
+	Shape                      inputType
 	Choices                    []string
 	Required, Wide             bool
 }
 
-// shape is how a field is typed in.
-type shape string
+// inputType is the kind of input that a field has.
+type inputType string
 
 const (
-	word   shape = ""
-	lines  shape = "lines"  // a list, an item a line
-	commas shape = "commas" // a list on one line
-	prose  shape = "prose"  // one text of several lines
-	flag   shape = "flag"
+	word   inputType = ""
+	lines  inputType = "lines"  // a list, an item a line
+	commas inputType = "commas" // a list on one line
+	prose  inputType = "prose"  // one text of several lines
+	flag   inputType = "flag"
 )
 
 // ruleKind is a kind of rule, with the fields of its form.
@@ -129,7 +129,7 @@ func scalar(tag, value string) *yaml.Node {
 
 // node returns what was typed into the field as YAML.
 func (f *field) node(text string) *yaml.Node {
-	separator := map[shape]string{lines: "\n", commas: ","}[f.Shape]
+	separator := map[inputType]string{lines: "\n", commas: ","}[f.Shape]
 	if f.Shape == flag {
 		return scalar("!!bool", "true")
 	} else if separator == "" {
@@ -137,7 +137,8 @@ func (f *field) node(text string) *yaml.Node {
 	}
 	list := &yaml.Node{Kind: yaml.SequenceNode}
 	for item := range strings.SplitSeq(text, separator) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			list.Content = append(list.Content, scalar("!!str", item))
 		}
 	}
@@ -156,7 +157,7 @@ func (f *field) text(value *yaml.Node) string {
 	for _, item := range value.Content {
 		items = append(items, item.Value)
 	}
-	return strings.Join(items, map[shape]string{lines: "\n", commas: ", "}[f.Shape])
+	return strings.Join(items, map[inputType]string{lines: "\n", commas: ", "}[f.Shape])
 }
 
 // find returns the index of a key's value in a mapping, or -1.

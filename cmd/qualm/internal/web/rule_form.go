@@ -83,7 +83,7 @@ func (v *Visit) fillForm(name string) error {
 
 func (v *Visit) showRuleForm(p *preview) error {
 	form := ruleForm{Editing: v.variable("name"), Kind: kindNamed(v.text("kind")), Kinds: ruleKinds, Denied: v.denied(access.AlertsWrite), Preview: p}
-	form.Unfolded = slices.ContainsFunc(form.Kind.More(), func(f field) bool { return v.text(f.Name) != "" || v.mistake.field == f.Name })
+	form.Unfolded = slices.ContainsFunc(form.Kind.More(), func(f field) bool { return v.text(f.Name) != "" || v.formError.field == f.Name })
 	if form.Kind.Kind == query.Kind {
 		form.Denied = v.denied(access.Admin)
 	}
@@ -144,29 +144,30 @@ func (v *Visit) readRule() (*rulefmt.Compiled, *result.FieldError) {
 	}
 	rule, err := v.Config.CompileRule(root, spec)
 	if err != nil {
-		return nil, kind.blame(err)
+		return nil, kind.fieldError(err)
 	}
 	return rule, nil
 }
 
-// blame finds the field that a rule's error is about.
-func (k *ruleKind) blame(err error) *result.FieldError {
-	mistake, ok := errors.AsType[*rules.Error](err)
+// fieldError returns a rule's error with the form field that it is about.
+func (k *ruleKind) fieldError(err error) *result.FieldError {
+	ruleErr, ok := errors.AsType[*rules.Error](err)
 	if !ok {
 		return &result.FieldError{Problem: err.Error()}
 	}
-	path := strings.Join(mistake.Path, ".")
+	path := strings.Join(ruleErr.Path, ".")
 	for _, f := range k.keys() {
 		if f.Name == path || strings.HasPrefix(f.Name, path+".") {
-			return &result.FieldError{Field: f.Name, Problem: mistake.Problem}
+			return &result.FieldError{Field: f.Name, Problem: ruleErr.Problem}
 		}
 	}
-	return &result.FieldError{Field: restField.Name, Problem: path + ": " + mistake.Problem}
+	return &result.FieldError{Field: restField.Name, Problem: path + ": " + ruleErr.Problem}
 }
 
 func (v *Visit) preview(rule *rulefmt.Compiled) *preview {
 	p := &preview{Sentence: rule.Sentence()}
-	if p.NoReport = v.denied(access.AlertsRead); p.NoReport != "" {
+	p.NoReport = v.denied(access.AlertsRead)
+	if p.NoReport != "" {
 		return p
 	}
 	coverage := v.Project.Rules.Coverage(rule.Rule)

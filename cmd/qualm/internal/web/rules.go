@@ -104,7 +104,7 @@ func (v *Visit) Rule() error {
 }
 
 func (v *Visit) changeRule(verb engine.RuleVerb, name string, spec *rulefmt.Spec) error {
-	return v.Project.Rules.Change(v.Context(), engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: v.Caller.May(access.Admin)})
+	return v.Project.Rules.Change(v.Context(), engine.RuleChange{Verb: verb, Name: name, Spec: spec, Admin: v.Caller.HasScope(access.Admin)})
 }
 
 // ChangeRule returns the handler of a rule's switch or button. done names what the next page says.
@@ -114,24 +114,24 @@ func ChangeRule(verb engine.RuleVerb, done string) func(*Visit) error {
 		if err == nil && (verb == engine.DeleteRule || v.Form.Has("list")) {
 			return v.redirect(v.link("/rules", "done", done, "page", v.text("list")))
 		}
-		return v.backTo("/rules/"+v.variable("name"), access.AlertsRead, v.Rule, "", err, done)
+		return v.finishAction("/rules/"+v.variable("name"), access.AlertsRead, v.Rule, "", err, done)
 	}
 }
 
 // EvaluateRule judges a rule at once.
 func (v *Visit) EvaluateRule() error {
 	name := v.variable("name")
-	return v.backTo("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.Rules.Evaluate(v.Context(), name, v.Config.Ask), "evaluated")
+	return v.finishAction("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.Rules.Evaluate(v.Context(), name, v.Config.Ask), "evaluated")
 }
 
 // TestRule sends a test notification.
 func (v *Visit) TestRule() error {
 	name := v.variable("name")
-	return v.backTo("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.Incidents.SendTest(v.Context(), name, v.author()), "tested")
+	return v.finishAction("/rules/"+name, access.AlertsRead, v.Rule, "", v.Project.Incidents.SendTest(v.Context(), name, v.author()), "tested")
 }
 
-// standing returns a group's state, or for one that is ok only because it could not be judged, why not.
-func standing(state rules.State, last rules.Outcome) string {
+// stateLabel returns a group's state. For one that is ok only because it could not be judged, it returns the reason.
+func stateLabel(state rules.State, last rules.Outcome) string {
 	if state == rules.StateOK && last.Inconclusive() {
 		return cmp.Or(last.String(), "waiting")
 	}

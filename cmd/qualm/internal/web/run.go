@@ -46,7 +46,7 @@ func rowsOf(parts series.Parts, check string) []resultRow {
 	for _, part := range parts {
 		id := series.ParseKey(part.Key)
 		for i := range part.Rows {
-			if part.Rows[i].Facts.Weight > 0 { // else it only pairs two verdicts
+			if part.Rows[i].Facts.Weight > 0 { // a row with no weight exists only to pair two verdicts
 				rows = append(rows, resultRow{&id, &part.Rows[i]})
 			}
 		}
@@ -54,18 +54,18 @@ func rowsOf(parts series.Parts, check string) []resultRow {
 	return rows
 }
 
-// byAttention lists the outcomes, those to look at first.
-var byAttention = []result.Outcome{result.Fail, result.Error, result.Scored, result.Pass, result.None, result.Skip}
+// outcomesWorstFirst lists the outcomes, the worst first.
+var outcomesWorstFirst = []result.Outcome{result.Fail, result.Error, result.Scored, result.Pass, result.None, result.Skip}
 
 // worstFirst orders results by their outcome, and then by their score.
 func worstFirst(a, b resultRow) int {
 	if a.Facts.Outcome != b.Facts.Outcome {
-		return slices.Index(byAttention, a.Facts.Outcome) - slices.Index(byAttention, b.Facts.Outcome)
+		return slices.Index(outcomesWorstFirst, a.Facts.Outcome) - slices.Index(outcomesWorstFirst, b.Facts.Outcome)
 	}
-	return cmp.Compare(goodness(&a.Facts), goodness(&b.Facts))
+	return cmp.Compare(orientedScore(&a.Facts), orientedScore(&b.Facts))
 }
 
-func goodness(f *series.Facts) float64 {
+func orientedScore(f *series.Facts) float64 {
 	if f.Inverted {
 		return -f.Score.Value
 	}
@@ -163,7 +163,7 @@ func barOf(unit rules.Unit, value, baseline result.Number) bar {
 	if i := slices.IndexFunc(series.CommonScales[:], func(scale float64) bool { return scale >= top }); i >= 0 {
 		top = series.CommonScales[i]
 	}
-	return bar{unit.Format(value), unit.Format(baseline), tenth(100 * max(0, value.Value) / top), tenth(100 * max(0, baseline.Value) / top)}
+	return bar{unit.Format(value), unit.Format(baseline), roundToTenth(100 * max(0, value.Value) / top), roundToTenth(100 * max(0, baseline.Value) / top)}
 }
 
 // alertOn returns the address of the rule form, filled in to catch results like one that failed or was an error.

@@ -10,7 +10,7 @@ import (
 
 // Runs lists runs, the latest first.
 func (v *Visit) Runs() error {
-	before, _ := strconv.ParseUint(v.text("before"), 10, 63) // what is no cursor means the start
+	before, _ := strconv.ParseUint(v.text("before"), 10, 63) // an invalid cursor means the first page
 	list, err := v.Project.Runs.List(v.Context(), service.RunFilter{Labels: v.labels("subject", "suite", "env", "run"), Before: before, Limit: pageSize})
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ func cookie(r *http.Request, name string) string {
 	if err != nil {
 		return ""
 	}
-	value, _ := url.QueryUnescape(c.Value) // a damaged one is none
+	value, _ := url.QueryUnescape(c.Value) // an invalid cookie counts as absent
 	return value
 }
 
@@ -49,7 +49,7 @@ func (v *Visit) SignIn() error {
 	caller := v.Keys.Identify(secret)
 	switch unfit := (&incident.Action{Author: name, Person: name}).Validate(); {
 	case caller == nil:
-		v.status, v.mistake = http.StatusUnauthorized, mistake{"token", "That is not one of this server's tokens."}
+		v.status, v.formError = http.StatusUnauthorized, formError{"token", "That is not one of this server's tokens."}
 		return v.SignInForm()
 	case v.Keys.Required():
 		v.setCookie(sessionCookie, access.NewSession(secret, time.Now().Add(sessionLife)), sessionLife)
@@ -59,7 +59,7 @@ func (v *Visit) SignIn() error {
 	default:
 		v.setCookie(nameCookie, name, sessionLife)
 	}
-	// Only the path and the query count, so that the form leads to no other site.
+	// Use only the path and the query, so that the form cannot redirect to another site.
 	next, err := url.Parse(v.text("next"))
 	if err != nil || next.RequestURI() == "/" {
 		return v.redirect(v.home(caller))
@@ -74,13 +74,13 @@ func (v *Visit) SignOut() error {
 }
 
 func (v *Visit) projectsOf(caller *access.Caller) []string {
-	return slices.DeleteFunc(slices.Clone(v.Config.Projects), func(name string) bool { return !caller.Sees(name) })
+	return slices.DeleteFunc(slices.Clone(v.Config.Projects), func(name string) bool { return !caller.HasProject(name) })
 }
 
 // home returns the first page that a caller may see.
 func (v *Visit) home(caller *access.Caller) string {
 	path, project := "/", ""
-	if !caller.May(access.AlertsRead) && caller.May(access.IncidentsRead) {
+	if !caller.HasScope(access.AlertsRead) && caller.HasScope(access.IncidentsRead) {
 		path = "/incidents"
 	}
 	if own := v.projectsOf(caller); !slices.Contains(own, incident.DefaultProject) {

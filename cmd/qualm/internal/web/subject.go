@@ -83,7 +83,7 @@ func (v *Visit) Subject() error {
 		return err
 	}
 	pin := v.Project.Runs.Pinned(p.Scope)
-	pinned := shareOf(pin, p.Selection)
+	pinned := pinnedTally(pin, p.Selection)
 	for _, trend := range trends {
 		c := v.dailyChart(trend.title, m.days, trend.measure)
 		c.Marks = m.marksOf(trend.measure)
@@ -93,7 +93,7 @@ func (v *Visit) Subject() error {
 			mean := v.Project.Series.DailyBaseline(p.Selection, trend.measure, v.today())
 			c.addLevel("baseline", fmt.Sprintf("mean of the %d days before:", series.BaselineDays), mean)
 		}
-		if c.draw() != nil {
+		if c.layout() != nil {
 			p.Charts = append(p.Charts, c)
 		}
 	}
@@ -132,8 +132,8 @@ func overallFirst(a, b string) int {
 	return cmp.Compare(key(a), key(b))
 }
 
-// shareOf adds up a selection's results in a pinned run, which may be nil.
-func shareOf(pin *series.Run, s service.Selection) *series.Tally {
+// pinnedTally adds up a selection's results in a pinned run, which may be nil.
+func pinnedTally(pin *series.Run, s service.Selection) *series.Tally {
 	var total series.Tally
 	for i := 0; pin != nil && i < len(pin.Parts); i++ {
 		if id := series.ParseKey(pin.Parts[i].Key); s.Includes(&id) {
@@ -148,22 +148,23 @@ func pinLabel(pin *series.Run) string { return "baseline run " + usertext.Cut(pi
 // addEvents adds the latest runs and incidents to the page, and marks the incidents.
 func (v *Visit) addEvents(p *subjectPage, m *marker) error {
 	runs, err := v.Project.Runs.List(v.Context(), service.RunFilter{Scope: &p.Scope, Limit: markedRuns})
-	if p.Runs = runs.Runs[:min(len(runs.Runs), shownRuns)]; err != nil || !v.Caller.May(access.IncidentsRead) {
+	p.Runs = runs.Runs[:min(len(runs.Runs), shownRuns)]
+	if err != nil || !v.Caller.HasScope(access.IncidentsRead) {
 		return err
 	}
 	list, err := v.Project.Incidents.List(service.IncidentFilter{
 		Labels: result.Labels{{Name: "subject", Value: p.Subject}}, Since: v.calendar.Start(m.days.First), Limit: markedIncidents,
 	})
-	concerning := slices.DeleteFunc(list.Incidents, func(in incident.View) bool { return !concerns(in.Group, p.Selection) })
-	p.Incidents = concerning[:min(len(concerning), shownIncidents)]
-	for _, in := range slices.Backward(concerning) {
+	related := slices.DeleteFunc(list.Incidents, func(in incident.View) bool { return !overlaps(in.Group, p.Selection) })
+	p.Incidents = related[:min(len(related), shownIncidents)]
+	for _, in := range slices.Backward(related) {
 		m.addIncident(&in, runs.Runs)
 	}
 	return err
 }
 
-// concerns reports whether an incident's group has a part in a selection. Every check has one in "overall".
-func concerns(group result.Labels, s service.Selection) bool {
+// overlaps reports whether an incident's group overlaps a selection. Every check overlaps "overall".
+func overlaps(group result.Labels, s service.Selection) bool {
 	otherSlice := func(l result.Label) bool { return cmp.Or(group.Get(l.Name), l.Value) != l.Value }
 	return covers(series.ScopeOf(group), s.Scope) && !slices.ContainsFunc(s.Slices, otherSlice) &&
 		(s.Check == "" || s.Check == result.Overall || cmp.Or(group.Get("check"), s.Check) == s.Check)

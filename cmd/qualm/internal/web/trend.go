@@ -16,7 +16,7 @@ import (
 // dailyChart lays out one measure of some days.
 func (v *Visit) dailyChart(title string, days engine.Days, m series.Measure) *chart {
 	c, values := &chart{Title: title, Unit: rules.UnitOf(m)}, days.Values(m)
-	c.spread(len(values), func(i int) (string, result.Number) { return v.date(days.First + series.Day(i)), values[i] })
+	c.addPoints(len(values), func(i int) (string, result.Number) { return v.date(days.First + series.Day(i)), values[i] })
 	return c
 }
 
@@ -62,14 +62,14 @@ func (m *marker) addIncident(in *incident.View, runs []service.Run) {
 	k := mark{Kind: in.Severity, Title: fmt.Sprintf("%s opened incident %s", in.Rule, in.ID), Link: m.link("/incidents/" + in.ID.String())}
 	name, _ := in.Finding.MeasureParts()
 	k.about, _ = chartedMeasure(name)
-	var behind service.Run
+	var cause service.Run
 	for _, run := range runs {
-		if run.Complete && !run.History && run.Time <= in.OpenedAt && run.Time > behind.Time {
-			behind = run
+		if run.Complete && !run.History && run.Time <= in.OpenedAt && run.Time > cause.Time {
+			cause = run
 		}
 	}
-	if in.OpenedAt.Sub(behind.Time) <= result.HistoryAge && k.about != series.Count {
-		k.Title, k.Link = k.Title+" after run "+behind.Name, m.linkTo("/run", behind.Labels(), "run", behind.Name)
+	if in.OpenedAt.Sub(cause.Time) <= result.HistoryAge && k.about != series.Count {
+		k.Title, k.Link = k.Title+" after run "+cause.Name, m.linkTo("/run", cause.Labels(), "run", cause.Name)
 	}
 	if change := in.Finding.Regression; change != nil && m.calendar.Day(change.Onset) < m.calendar.Day(in.OpenedAt) {
 		m.add(change.Onset, mark{Kind: "onset", Title: fmt.Sprintf("The regression of incident %s began", in.ID), Link: m.link("/incidents/" + in.ID.String()), about: k.about})
@@ -77,23 +77,24 @@ func (m *marker) addIncident(in *incident.View, runs []service.Run) {
 	m.add(in.OpenedAt, k)
 }
 
-// marksOf returns the marks for a measure's chart: the versions, and for each day the worst incident of its sort.
+// marksOf returns the marks for a measure's chart: the versions, and each day's worst
+// incident in the measure's family.
 func (m *marker) marksOf(measure series.Measure) []mark {
 	var marks []mark
 	for _, k := range m.marks {
 		i := slices.IndexFunc(marks, func(other mark) bool { return other.Link != "" && other.X == k.X })
 		switch {
-		case k.Link == "" || sortOf(k.about) == sortOf(measure) && i < 0:
+		case k.Link == "" || familyOf(k.about) == familyOf(measure) && i < 0:
 			marks = append(marks, k)
-		case sortOf(k.about) == sortOf(measure) && worse(marks[i].Kind, k.Kind) != marks[i].Kind:
+		case familyOf(k.about) == familyOf(measure) && worse(marks[i].Kind, k.Kind) != marks[i].Kind:
 			marks[i] = k
 		}
 	}
 	return marks
 }
 
-// sortOf returns the measure that stands for all of a sort: latency, cost or quality.
-func sortOf(m series.Measure) series.Measure {
+// familyOf returns the measure that stands for a family: latency, cost or quality.
+func familyOf(m series.Measure) series.Measure {
 	switch {
 	case m.IsLatency():
 		return series.LatencyP95

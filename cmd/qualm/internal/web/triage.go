@@ -23,18 +23,18 @@ func Triage(verb incident.Verb) func(*Visit) error {
 		default:
 			action.Text = v.text(field)
 		}
-		return v.backToIncident(field, v.Project.Incidents.Act(v.Context(), action), "")
+		return v.finishIncidentAction(field, v.Project.Incidents.Act(v.Context(), action), "")
 	}
 }
 
-func (v *Visit) backToIncident(field string, err error, done string) error {
-	return v.backTo("/incidents/"+v.variable("id"), access.IncidentsRead, v.Incident, field, err, done)
+func (v *Visit) finishIncidentAction(field string, err error, done string) error {
+	return v.finishAction("/incidents/"+v.variable("id"), access.IncidentsRead, v.Incident, field, err, done)
 }
 
 // RetryDelivery sends a logged message again.
 func (v *Visit) RetryDelivery() error {
 	_, err := v.Project.Incidents.RetryDelivery(v.Context(), cmp.Or(v.text("delivery"), "none"))
-	return v.backToIncident("", err, "retried")
+	return v.finishIncidentAction("", err, "retried")
 }
 
 func (v *Visit) whyNoSilence() string {
@@ -58,14 +58,14 @@ func (v *Visit) Silence() error {
 	lasts, err := model.ParseDuration(v.text("silence"))
 	switch why := v.whyNoSilence(); {
 	case why != "":
-		return v.backToIncident("", invalid("%s", why), "")
+		return v.finishIncidentAction("", invalid("%s", why), "")
 	case in.State == incident.Resolved:
-		return v.backToIncident("", invalid("the incident is resolved, so there is nothing to silence"), "")
+		return v.finishIncidentAction("", invalid("the incident is resolved, so there is nothing to silence"), "")
 	case err != nil || lasts <= 0 || time.Duration(lasts) > maxSilence:
-		return v.backToIncident("silence", invalid("write how long, up to 30d, such as 2h or 1d"), "")
+		return v.finishIncidentAction("silence", invalid("write how long, up to 30d, such as 2h or 1d"), "")
 	}
 	err = v.Project.Incidents.Silence(v.Context(), in.ID, v.author(), v.text("reason"), lasts)
-	return v.backToIncident("", err, "")
+	return v.finishIncidentAction("", err, "")
 }
 
 // Unsilence ends the silences that were set on an incident's page.
@@ -74,5 +74,5 @@ func (v *Visit) Unsilence() error {
 	if err != nil {
 		return err
 	}
-	return v.backToIncident("", v.Project.Incidents.Unsilence(v.Context(), in.ID, v.author()), "")
+	return v.finishIncidentAction("", v.Project.Incidents.Unsilence(v.Context(), in.ID, v.author()), "")
 }

@@ -43,13 +43,13 @@ type Visit struct {
 
 	calendar series.Calendar
 	now      result.Time
-	// mistake is what was wrong with a form, and status the answer's if so.
-	mistake mistake
-	status  int
+	// formError is what was wrong with a submitted form, and status is the response's status in that case.
+	formError formError
+	status    int
 }
 
-// mistake is a problem with one field of a form, or with no field of the whole.
-type mistake struct{ field, message string }
+// formError is an error in a form. With no field, it concerns the whole form.
+type formError struct{ field, message string }
 
 const maxForm = 1 << 20
 
@@ -81,26 +81,28 @@ func isNotFound(err error) bool {
 
 // reject notes why a form was refused, for the page that shows it again. Only bad input marks the field.
 func (v *Visit) reject(field string, err error) {
-	if v.status = v.Refuse(err); v.status != http.StatusBadRequest {
+	v.status = v.Refuse(err)
+	if v.status != http.StatusBadRequest {
 		field = ""
 	}
-	v.mistake = mistake{field, sentence(err.Error())}
+	v.formError = formError{field, sentence(err.Error())}
 }
 
 // rejectSaving is reject for the engine's refusal of a rule or a monitor. For a new one, a conflict is about its name.
 func (v *Visit) rejectSaving(nameField string, err error) {
-	if v.reject("", err); v.status == http.StatusConflict && v.variable("name") == "" {
-		v.mistake.field = nameField
+	v.reject("", err)
+	if v.status == http.StatusConflict && v.variable("name") == "" {
+		v.formError.field = nameField
 	}
 }
 
-// backTo ends an action on the page at a path. After an error it shows that page
-// at once, to keep what was typed, if the caller has the scope to see it.
-func (v *Visit) backTo(path string, scope access.Scope, show func() error, field string, err error, done string) error {
+// finishAction redirects to a page after an action. After an error it shows that page directly,
+// to keep what was typed, if the caller may see it.
+func (v *Visit) finishAction(path string, scope access.Scope, show func() error, field string, err error, done string) error {
 	switch {
 	case err == nil:
 		return v.redirect(v.link(path, "done", done))
-	case !v.Caller.May(scope):
+	case !v.Caller.HasScope(scope):
 		return err
 	}
 	v.reject(field, err)
@@ -130,7 +132,7 @@ func (v *Visit) text(name string) string {
 }
 
 func (v *Visit) number(name string) int {
-	n, _ := strconv.ParseUint(v.text(name), 10, 31) // what is no number means the default
+	n, _ := strconv.ParseUint(v.text(name), 10, 31) // an invalid number means the default
 	return int(n)
 }
 
@@ -167,7 +169,8 @@ func (v *Visit) here(parameters ...string) string {
 
 func (v *Visit) address(path string, query url.Values, parameters []string) string {
 	for pair := range slices.Chunk(parameters, 2) {
-		if query.Del(pair[0]); pair[1] != "" {
+		query.Del(pair[0])
+		if pair[1] != "" {
 			query.Set(pair[0], pair[1])
 		}
 	}
@@ -191,7 +194,7 @@ func (v *Visit) redirect(address string) error {
 
 // denied says why the caller may not do what takes a scope, or nothing if it may.
 func (v *Visit) denied(scope access.Scope) string {
-	if v.Caller == nil || v.Caller.May(scope) {
+	if v.Caller == nil || v.Caller.HasScope(scope) {
 		return ""
 	}
 	return fmt.Sprintf("The token %s lacks the scope %s.", usertext.Quote(v.Caller.Name), scope)

@@ -99,7 +99,8 @@ func paging(w http.ResponseWriter, r *http.Request, maxLimit int, known string) 
 	for name := range query {
 		names = append(names, name)
 	}
-	if ok = ok && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(strings.Fields("limit cursor fields "+known), name) }); !ok {
+	ok = ok && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(strings.Fields("limit cursor fields "+known), name) })
+	if !ok {
 		refuse(w, http.StatusBadRequest, "InvalidRequestError", "Invalid request data")
 	}
 	return limit, string(cursor), ok

@@ -78,7 +78,7 @@ func (r *rig) load(text string) *config.Config {
 
 func (r *rig) settings(c *config.Config) engine.Settings {
 	s := c.Settings("default")
-	c.AddFetching(&s, "default")
+	c.SetMonitorsAndSources(&s, "default")
 	s.MaxSeries = r.maxSeries
 	return s
 }

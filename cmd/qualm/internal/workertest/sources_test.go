@@ -131,7 +131,8 @@ func TestASourceOutwaitsTrouble(t *testing.T) {
 	var asked []time.Time
 	l.with(func() {
 		l.trouble = func(w http.ResponseWriter) bool {
-			if asked = append(asked, l.now()); len(asked) == 2 {
+			asked = append(asked, l.now())
+			if len(asked) == 2 {
 				w.Header().Set("Retry-After", "600")
 				w.WriteHeader(http.StatusTooManyRequests)
 			}

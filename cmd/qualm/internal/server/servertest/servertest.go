@@ -64,7 +64,8 @@ func Start(t testing.TB, config string, options ...Option) *Server {
 	}
 	s.URL = "http://" + s.Options.ListenAddress
 	t.Cleanup(func() {
-		if s.Stop(); t.Failed() {
+		s.Stop()
+		if t.Failed() {
 			t.Logf("qualm logged:\n%s", s.Log())
 		}
 	})

@@ -31,7 +31,8 @@ func TestTheHeartbeatStopsWhileAnyProjectIsStalled(t *testing.T) {
 		if _, err := s.Project(name).Submit(t.Context(), &engine.Entry{Tick: true}); err != nil {
 			t.Fatal(err)
 		}
-		if s.doChores(t.Context()); len(monitor.Messages()) != 1+i {
+		s.maintain(t.Context())
+		if len(monitor.Messages()) != 1+i {
 			t.Errorf("%d beats once %s has caught up, want %d", len(monitor.Messages()), name, 1+i)
 		}
 	}

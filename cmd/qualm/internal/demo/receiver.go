@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/alertmanager/template"
 )
 
-// pager is the webhook that stands in for Slack: it prints what Alertmanager sends it.
-type pager struct {
+// receiver is a webhook receiver that prints what Alertmanager sends it.
+type receiver struct {
 	url    string
 	server *http.Server
 
@@ -22,33 +22,33 @@ type pager struct {
 	out io.Writer
 }
 
-func newPager(out io.Writer) (*pager, error) {
+func newReceiver(out io.Writer) (*receiver, error) {
 	socket, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	p := &pager{url: "http://" + socket.Addr().String(), out: out}
-	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute}
-	go func() { _ = p.server.Serve(socket) }() // a message that does not arrive is reported by whoever waits for it
-	return p, nil
+	h := &receiver{url: "http://" + socket.Addr().String(), out: out}
+	h.server = &http.Server{Handler: h, ReadHeaderTimeout: time.Minute}
+	go func() { _ = h.server.Serve(socket) }() // a message that does not arrive is reported by whoever waits for it
+	return h, nil
 }
 
-func (p *pager) close() { _ = p.server.Close() }
+func (h *receiver) close() { _ = h.server.Close() }
 
-// hush has the pager take further messages without printing them.
-func (p *pager) hush() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.out = io.Discard
+// mute stops the printing of messages.
+func (h *receiver) mute() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.out = io.Discard
 }
 
-func (p *pager) say(format string, args ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	fmt.Fprintf(p.out, format+"\n", args...)
+func (h *receiver) printf(format string, args ...any) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	fmt.Fprintf(h.out, format+"\n", args...)
 }
 
-func (p *pager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var message template.Data
 	if err := json.NewDecoder(r.Body).Decode(&message); err != nil || len(message.Alerts) == 0 {
 		http.Error(w, "expected Alertmanager's webhook", http.StatusBadRequest)
@@ -65,5 +65,5 @@ func (p *pager) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, other := range alerts[1:] {
 		lines = append(lines, "Also "+other.Labels["alertname"]+": "+other.Annotations["summary"])
 	}
-	p.say("\n  ┌─ %s\n  │ %s\n  └─ %s\n", title, strings.Join(lines, "\n  │ "), first.Annotations["url"])
+	h.printf("\n  ┌─ %s\n  │ %s\n  └─ %s\n", title, strings.Join(lines, "\n  │ "), first.Annotations["url"])
 }

@@ -44,9 +44,9 @@ func WriteResults(path string) error {
 	return os.WriteFile(path, lines, 0o600)
 }
 
-// furnish gives every page of the web UI something to show.
-func (p *player) furnish(ctx context.Context) error {
-	p.pager.hush()
+// seedDemo gives every page of the web UI something to show.
+func (p *player) seedDemo(ctx context.Context) error {
+	p.receiver.mute()
 	random, now := rand.New(rand.NewPCG(3, 3)), result.At(p.now())
 	for run := range benchmarkRuns - 1 {
 		if err := p.send(ctx, benchmarkRun(random, run, now.Add(time.Duration(run+1-benchmarkRuns)*24*time.Hour))); err != nil {

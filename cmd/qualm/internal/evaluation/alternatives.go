@@ -6,17 +6,18 @@ import (
 	"slices"
 )
 
-// The families of rival rules.
+// The families of alternative rules.
 var families = []string{"streak", "z-score", "previous window", "fixed window"}
 
-// rival pages when its statistic, looked at every so many minutes, is over its cut.
-type rival struct {
+// alternative is a simpler rule to compare with. It pages when its statistic, computed at an
+// interval, is over its threshold.
+type alternative struct {
 	family, name string
 	every        int
 	statistic    func(minute int) float64
 	// peaks has the statistic's highest value in each healthy year.
-	peaks []float64
-	cut   float64
+	peaks     []float64
+	threshold float64
 }
 
 // mean returns the mean of the window that ends at a minute, or NaN if it has too few results.
@@ -27,7 +28,7 @@ func (t *trace) mean(end, length int, least float64) float64 {
 	return (t.sum[end] - t.sum[end-length]) / (t.count[end] - t.count[end-length])
 }
 
-// zScore holds a day against the 14 before it.
+// zScore compares a day with the 14 before it.
 func (t *trace) zScore(end int, minChange float64) float64 {
 	var days, sum, squares float64
 	for back := 1; back <= 14; back++ {
@@ -41,9 +42,9 @@ func (t *trace) zScore(end int, minChange float64) float64 {
 	return 0
 }
 
-// rivalsOn returns every form of every family that suits the trace's stream.
-func rivalsOn(t *trace, s *stream) []*rival {
-	rivals := []*rival{
+// alternativesOn returns every form of every family that suits the trace's stream.
+func alternativesOn(t *trace, s *stream) []*alternative {
+	alternatives := []*alternative{
 		{family: families[0], every: 1, statistic: func(end int) float64 { return float64(t.streak[end-1]) }},
 		{family: families[1], every: day, statistic: func(end int) float64 { return t.zScore(end, 0) }},
 		{family: families[1], every: day, statistic: func(end int) float64 { return t.zScore(end, 0.05-1e-9) }},
@@ -54,15 +55,15 @@ func rivalsOn(t *trace, s *stream) []*rival {
 			continue
 		}
 		name, every, least := lengthName(length), max(1, length/60), usual/3
-		rivals = append(rivals,
-			&rival{family: families[2], name: name, every: every, statistic: func(end int) float64 {
+		alternatives = append(alternatives,
+			&alternative{family: families[2], name: name, every: every, statistic: func(end int) float64 {
 				return t.mean(end-length, length, least) - t.mean(end, length, least)
 			}},
-			&rival{family: families[3], name: name, every: every, statistic: func(end int) float64 {
+			&alternative{family: families[3], name: name, every: every, statistic: func(end int) float64 {
 				return t.sum[warm]/t.count[warm] - t.mean(end, length, least)
 			}})
 	}
-	return rivals
+	return alternatives
 }
 
 func lengthName(minutes int) string {
@@ -76,25 +77,25 @@ func lengthName(minutes int) string {
 }
 
 // watchYear notes the highest statistic of the healthy year after the warm-up.
-func (r *rival) watchYear() {
+func (r *alternative) watchYear() {
 	peak := math.Inf(-1)
 	for end := r.after(warm); end <= warm+year; end += r.every {
-		if value := r.statistic(end); value > peak { // never so for NaN
+		if value := r.statistic(end); value > peak { // false for NaN
 			peak = value
 		}
 	}
 	r.peaks = append(r.peaks, peak)
 }
 
-// tune sets the cut, in hindsight, so that the given share of healthy years has a page.
-func (r *rival) tune(share float64) { r.cut = quantile(r.peaks, 1-share) + 1e-9 }
+// tune sets the threshold, in hindsight, so that the given share of healthy years has a page.
+func (r *alternative) tune(share float64) { r.threshold = quantile(r.peaks, 1-share) + 1e-9 }
 
-func (r *rival) after(minute int) int { return (minute/r.every + 1) * r.every }
+func (r *alternative) after(minute int) int { return (minute/r.every + 1) * r.every }
 
 // delay returns how many results come between the onset and the page, or infinity if there is none.
-func (r *rival) delay(t *trace, onset, horizon int) float64 {
+func (r *alternative) delay(t *trace, onset, horizon int) float64 {
 	for end := r.after(onset); end <= horizon; end += r.every {
-		if r.statistic(end) > r.cut && t.count[end] > t.count[onset] {
+		if r.statistic(end) > r.threshold && t.count[end] > t.count[onset] {
 			return t.count[end] - t.count[onset]
 		}
 	}

@@ -14,10 +14,10 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 )
 
-// words writes a name such as insufficient_data for people.
-func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
+// humanize writes a name such as insufficient_data for people.
+func humanize(name string) string { return strings.ReplaceAll(name, "_", " ") }
 
-func capital(text string) string {
+func capitalize(text string) string {
 	if text == "" {
 		return ""
 	}
@@ -28,17 +28,17 @@ func capital(text string) string {
 // camel writes a check's name as rules are named: answer-relevance gives AnswerRelevance.
 func camel(name string) (joined string) {
 	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		joined += capital(word)
+		joined += capitalize(word)
 	}
 	return joined
 }
 
-// sentence makes one of an error's message, or of a finding.
+// sentence capitalizes a message, and ends it with a full stop.
 func sentence(text string) string {
 	if text == "" || strings.ContainsAny(text[len(text)-1:], ".?") {
-		return capital(text)
+		return capitalize(text)
 	}
-	return capital(text) + "."
+	return capitalize(text) + "."
 }
 
 // count writes a number of results, with commas.
@@ -65,9 +65,10 @@ func webURL(address string) string {
 	return ""
 }
 
-// roughly writes a duration in the one unit that suits it.
-func roughly(d time.Duration) string {
-	switch d = d.Abs(); {
+// approximate writes a duration in the one unit that suits it.
+func approximate(d time.Duration) string {
+	d = d.Abs()
+	switch {
 	case d < time.Minute:
 		return "under a minute"
 	case d < time.Hour:
@@ -83,9 +84,9 @@ func (v *Visit) ago(t result.Time) string {
 	case d.Abs() < time.Minute:
 		return "just now"
 	case d < 0:
-		return "in " + roughly(d)
+		return "in " + approximate(d)
 	default:
-		return roughly(d) + " ago"
+		return approximate(d) + " ago"
 	}
 }
 
@@ -95,8 +96,8 @@ func (v *Visit) when(t result.Time) string {
 
 var timestamp = regexp.MustCompile(`(^|\s)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
 
-// retell writes the times in one of the engine's explanations as the pages write theirs.
-func (v *Visit) retell(explanation string) string {
+// localTimes shows the RFC 3339 times in a text in the project's time zone. Some such texts are stored, so they cannot be values.
+func (v *Visit) localTimes(explanation string) string {
 	return timestamp.ReplaceAllStringFunc(explanation, func(match string) string {
 		stamp := strings.TrimSpace(match)
 		t, err := result.ParseTime(stamp)

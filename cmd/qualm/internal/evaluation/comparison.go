@@ -44,7 +44,8 @@ func (t *trace) play(p *project, from, to int, stop bool) int {
 			continue
 		}
 		t.request(p, minute)
-		if p.send(minute); stop && p.firing() != nil {
+		p.send(minute)
+		if stop && p.firing() != nil {
 			return minute + 1
 		}
 	}
@@ -73,31 +74,32 @@ func (t *trace) request(p *project, minute int) {
 	}
 }
 
-// contest is qualm and its rivals on one stream.
-type contest struct {
+// comparison compares qualm's rule with the alternative rules on one stream.
+type comparison struct {
 	*stream
-	seed   uint64
-	trace  trace
-	rivals []*rival
-	// falsePages is a year's, cold start included. pagedYears is the share of years after the warm-up that had any.
+	seed         uint64
+	trace        trace
+	alternatives []*alternative
+	// falsePages is per year, cold start included. pagedYears is the share of years after the warm-up that had any.
 	falsePages, pagedYears float64
 	ours                   delays
-	theirs                 map[*rival]delays
+	theirs                 map[*alternative]delays
 }
 
-// rivalYears is how many healthy years the rivals are tuned on, for each that the engine is given.
-const rivalYears = 2
+// tuningYears is how many healthy years the alternatives are tuned on, for each year that the engine runs.
+const tuningYears = 2
 
-// playHealthy counts the false pages, and tunes each rival to page in as many years, or in one of ten.
-func (c *contest) playHealthy() {
+// playHealthy counts the false pages. It tunes each alternative to page in the same share
+// of years, and at least in one of ten.
+func (c *comparison) playHealthy() {
 	years := c.years
 	if c.runs > 0 {
-		c.rivals, years = rivalsOn(&c.trace, c.stream), rivalYears*c.years
+		c.alternatives, years = alternativesOn(&c.trace, c.stream), tuningYears*c.years
 	}
 	for run := range years {
 		c.trace.reset(c.stream, random(c.seed, c.name+" healthy", run))
 		c.trace.write(0, warm+year, stepOf(0))
-		for _, r := range c.rivals {
+		for _, r := range c.alternatives {
 			r.watchYear()
 		}
 		if run >= c.years {
@@ -111,16 +113,16 @@ func (c *contest) playHealthy() {
 		c.falsePages += float64(early+late) * year / (warm + year) / float64(c.years)
 		c.pagedYears += float64(min(1, late)) / float64(c.years)
 	}
-	for _, r := range c.rivals {
+	for _, r := range c.alternatives {
 		r.tune(max(0.1, c.pagedYears))
 	}
 }
 
 // playRegressions measures the delays. Each regression begins at a random minute of the day after the warm-up.
-func (c *contest) playRegressions() {
+func (c *comparison) playRegressions() {
 	t := &c.trace
 	var ours [len(regressions)][]float64
-	theirs := make([][len(regressions)][]float64, len(c.rivals))
+	theirs := make([][len(regressions)][]float64, len(c.alternatives))
 	for run := range c.runs {
 		t.reset(c.stream, random(c.seed, c.name+" regressed", run))
 		onset, healthy := warm+t.rand.IntN(day), c.project()
@@ -129,7 +131,7 @@ func (c *contest) playRegressions() {
 		for i, drop := range regressions {
 			end := onset + c.horizon(i)
 			t.write(onset, end, drop)
-			for j, r := range c.rivals {
+			for j, r := range c.alternatives {
 				theirs[j][i] = append(theirs[j][i], r.delay(t, onset, end))
 			}
 			if healthy.firing() != nil { // a false page that is still open leaves no delay to measure
@@ -142,8 +144,8 @@ func (c *contest) playRegressions() {
 			ours[i] = append(ours[i], delay)
 		}
 	}
-	c.ours, c.theirs = medians(ours), map[*rival]delays{}
-	for j, r := range c.rivals {
+	c.ours, c.theirs = medians(ours), map[*alternative]delays{}
+	for j, r := range c.alternatives {
 		c.theirs[r] = medians(theirs[j])
 	}
 }
@@ -156,8 +158,8 @@ func medians(runs [len(regressions)][]float64) (d delays) {
 }
 
 // best returns a family's best form, and how many times our delay it has. A miss counts as the horizon.
-func (c *contest) best(family string) (best *rival, ratio float64) {
-	for _, r := range c.rivals {
+func (c *comparison) best(family string) (best *alternative, ratio float64) {
+	for _, r := range c.alternatives {
 		var ratios []float64
 		for i, delay := range c.theirs[r] {
 			all := float64(c.horizon(i) / day * c.perDay)

@@ -16,9 +16,9 @@ func (a *API) serve(r route) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		c := &call{api: a, w: w, Request: request, State: a.state.Load(), page: r.servesPage(request)}
 		defer c.end()
-		err := c.admit(r.access)
+		err := c.authorize(r.access)
 		if err == nil {
-			c.catchUp(r.access)
+			c.syncReplica(r.access)
 			err = r.handle(c)
 		}
 		if err != nil {
@@ -27,9 +27,9 @@ func (a *API) serve(r route) http.HandlerFunc {
 	}
 }
 
-// admit decides whether the request may go on, and finds its caller and project.
-func (c *call) admit(g gate) error {
-	if g.reach == probe {
+// authorize decides whether the request may go on, and finds its caller and project.
+func (c *call) authorize(rule accessRule) error {
+	if rule.projects == probe {
 		return nil
 	}
 	if c.State == nil {
@@ -38,20 +38,21 @@ func (c *call) admit(g gate) error {
 	if err := c.checkOrigin(); err != nil {
 		return err
 	}
-	if err := c.parseQuery(); err != nil || g.reach == public {
+	if err := c.parseQuery(); err != nil || rule.projects == public {
 		return err
 	}
-	if c.caller = c.identify(); c.caller == nil {
+	c.caller = c.identify()
+	if c.caller == nil {
 		c.w.Header().Set("WWW-Authenticate", `Bearer realm="qualm"`)
 		return statusf(http.StatusUnauthorized, "this needs a valid token: send `Authorization: Bearer TOKEN`, or set QUALM_TOKEN for a command")
 	}
 	switch {
-	case g.reach == nowhere:
-	case !c.caller.May(g.scope):
-		return statusf(http.StatusForbidden, "the token %q lacks the scope %s", c.caller.Name, g.scope)
-	case g.reach == oneProject:
+	case rule.projects == noRoute:
+	case !c.caller.HasScope(rule.scope):
+		return statusf(http.StatusForbidden, "the token %q lacks the scope %s", c.caller.Name, rule.scope)
+	case rule.projects == oneProject:
 		return c.findProject()
-	case g.reach == allProjects && slices.ContainsFunc(c.Config.Projects, func(name string) bool { return !c.caller.Sees(name) }):
+	case rule.projects == allProjects && slices.ContainsFunc(c.Config.Projects, func(name string) bool { return !c.caller.HasProject(name) }):
 		return statusf(http.StatusForbidden, "this concerns every project, and the token %q does not have them all", c.caller.Name)
 	}
 	return nil
@@ -73,12 +74,13 @@ func (c *call) projectName() string {
 
 func (c *call) findProject() error {
 	name := c.projectName()
-	// Whether another's project exists is none of the caller's business.
-	if !c.caller.Sees(name) {
+	// Do not reveal whether a project exists to a caller who lacks it.
+	if !c.caller.HasProject(name) {
 		return statusf(http.StatusForbidden, "the token %q is not for the project %s; add ?project= with one of %s",
 			c.caller.Name, usertext.Quote(name), strings.Join(c.caller.Projects, ", "))
 	}
-	if c.project = c.Projects[name]; c.project == nil && slices.Contains(c.Config.Projects, name) {
+	c.project = c.Projects[name]
+	if c.project == nil && slices.Contains(c.Config.Projects, name) {
 		return c.misdirected(name)
 	} else if c.project == nil {
 		return statusf(http.StatusNotFound, "there is no project %s; add it to `projects`, or use one of %s", usertext.Quote(name), strings.Join(c.Config.Projects, ", "))
@@ -86,8 +88,8 @@ func (c *call) findProject() error {
 	return nil
 }
 
-// checkOrigin keeps web pages out. With no tokens, any page that the user has
-// open could otherwise write here, or read by pointing its own name at loopback.
+// checkOrigin blocks cross-site requests and DNS rebinding. With no tokens, any page open
+// in the user's browser could otherwise read and write here.
 func (c *call) checkOrigin() error {
 	if err := c.api.crossOrigin.Check(c.Request); err != nil {
 		return statusf(http.StatusForbidden, "writes from a page of another origin are refused")
