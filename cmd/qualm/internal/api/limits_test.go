@@ -73,7 +73,7 @@ func requestsIn(function string) int {
 }
 
 func TestViewsOfRunsTakeTurnsAndEndWhenTheirCallersLeave(t *testing.T) {
-	const callers, working, waiting = 12, "web.(*Visit).Serve", "api.(*slot).take"
+	const callers, working, waiting = 12, "web.(*Visit).Serve", "api.(*permit).acquire"
 	s := servertest.Start(t, lowRule)
 	s.Post(v1+"/results?complete=true", `{"subject":"bot","run":1,"case":"a","score":1}{"subject":"bot","run":2,"case":"a","score":1}`).Want(ok)
 	// A write that waits for a reader keeps new readers waiting, so the pages that have begun cannot finish.
