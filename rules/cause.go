@@ -13,11 +13,12 @@ import (
 // Cause is why a finding did not come from comparing a value with its limit.
 // A kind defines its own, and lists them in its Traits.
 type Cause struct {
-	// Code is what is stored. No two causes of any kinds have the same, and none is ever used again.
+	// Code is what is stored. No two causes of any kinds have the same, and none is
+	// ever used again. A new cause takes the highest code in use, plus one.
 	Code uint8
 	// Explain words a finding that has this cause.
 	Explain func(f *Finding) string
-	// Outlook, if set, adds what will come of the results, for those that are kept.
+	// Outlook, if set, ends the sentence with what happens next. A dry run leaves it out.
 	Outlook func(f *Finding) string
 }
 

@@ -73,7 +73,8 @@ func (s *Stored[State]) LoadState(data []byte) error {
 	return err
 }
 
-// Fill takes the state only in a rebuild.
+// Fill loads the state in a rebuild, and otherwise ignores it. So by default a new
+// rule starts empty; see Evaluator.Load for how to start from stored results.
 func (s *Stored[State]) Fill(data []byte, rebuild bool) error {
 	if !rebuild {
 		return nil

@@ -21,6 +21,7 @@ type Downtime struct {
 	Outages []Interval
 }
 
+// note counts the gap between two entries as downtime, if it is long or ended with a start.
 func (d *Downtime) note(from, to result.Time, afterStart bool) {
 	if from == 0 || to == from || !afterStart && to.Sub(from) <= longestGap {
 		return

@@ -48,7 +48,7 @@ func (e *Env) Advance(now result.Time, afterStart bool) {
 	e.SetTime(now)
 }
 
-// SetTime is Advance, but takes no gap for downtime.
+// SetTime moves the clock like Advance, but never counts the gap as downtime.
 func (e *Env) SetTime(now result.Time) {
 	e.Now, e.Today, e.dayCoverage = now, e.Calendar.Day(now), nil
 }
@@ -62,7 +62,7 @@ func (e *Env) NewEvaluation() *Evaluation {
 	return &e.scratch
 }
 
-// ForReading returns a copy with caches of its own, since reads run side by side.
+// ForReading returns a copy with caches of its own, since reads are concurrent.
 func (e *Env) ForReading() *Env {
 	reading := *e
 	reading.Pins, reading.dayCoverage, reading.scratch = PinCache{}, nil, Evaluation{}

@@ -44,7 +44,7 @@ func (g *Group) Env() *Env { return g.Instance.Env }
 
 // Join makes a series a member of the group.
 func (g *Group) Join(s *series.Series, links *Links) {
-	// In the order that a restart would give them, which sums and ties depend on.
+	// Keep the order that a restart would give them, since rounding and ties depend on it.
 	at := len(g.Members)
 	for at > 0 && g.Members[at-1].Position > s.Position {
 		at--
@@ -73,7 +73,7 @@ func (g *Group) Apply(ev *Evaluation, redo Redo, evidence func() Evidence) {
 	if g.LeftOut != nil && !g.Rule.AnyResultRecovers {
 		g.allowForLeftOut(ev)
 	}
-	// A detector that has lost its baseline cannot tell a recovery.
+	// While a detector's state is being rebuilt it has no baseline, so its ok must not end an incident.
 	untrusted := in.Rebuilding && ev.Outcome == OK && g.Incident != 0
 	if !ev.Outcome.Inconclusive() && !untrusted {
 		g.add(&g.Rule.Policy, ev, in.Env.Now, g.Incident != 0)
@@ -99,7 +99,7 @@ func (g *Group) Apply(ev *Evaluation, redo Redo, evidence func() Evidence) {
 // Settled reports whether repeating the last evaluation would change nothing.
 func (g *Group) Settled() bool {
 	last := g.Log.Last.Outcome
-	if g.Log.Last.Cause == Incomplete.Code { // that ends with time alone
+	if g.Log.Last.Cause == Incomplete.Code { // this cause expires, even if no result comes
 		return false
 	}
 	return last.Inconclusive() || last == OK && g.Streak.Clean()
@@ -108,7 +108,7 @@ func (g *Group) Settled() bool {
 // NoteHistory remembers that results came which are too old to be evaluated, so that `why` can say so.
 func (g *Group) NoteHistory() { g.HistoryAt = g.Env().Now }
 
-// Resolve follows a person's resolving the group's incident. A group that still
+// Resolve is called when a person resolves the group's incident. A group that still
 // fires is suppressed until it recovers, unless it is rearmed or has a new baseline.
 func (g *Group) Resolve(rearm bool) {
 	g.Incident, g.Due = 0, 0

@@ -10,7 +10,7 @@ import (
 // GroupState is what evaluations change in a group, whatever its kind.
 type GroupState struct {
 	Streak Streak
-	// GoodAt is the time of the results that were last found ok. A version that appeared later is a suspect.
+	// GoodAt is the time of the results that were last found ok. A version that appeared later may have caused a breach.
 	GoodAt result.Time
 	// Runs and Cases are the latest that breached, while any breach counts.
 	Runs  []string

@@ -6,6 +6,15 @@
 // Trigger, which never changes. A loaded rule has an Evaluator, and each of the
 // rule's groups a Detector; only these two have state.
 //
+// To add a kind, copy rules/event and add its Spec to rulefmt.Spec. BaseTrigger,
+// BaseEvaluator and BaseDetector have defaults for most methods, which leaves
+// Traits, Compile, Describe, NewEvaluator, NewDetector, and one place to judge:
+// Observe for each result, JudgeRun for each run, or Tick for each minute.
+//
+// A lone result is one that belongs to no run. History is results that were too old on
+// arrival to be evaluated. To fill a rule is to replay stored results through it, so
+// that a new rule starts with a baseline.
+//
 // Nothing here reads a clock, disk, network or random source.
 package rules
 
@@ -39,10 +48,10 @@ type Traits struct {
 	// MatchesResults lets `match` name a result's outcome and any of its labels.
 	MatchesResults bool
 
-	// AnyResultRecovers says that an ok evaluation stands even if some results were left out.
+	// AnyResultRecovers says that an ok evaluation counts even if some results were dropped at the series limit.
 	AnyResultRecovers bool
 
-	// RunOrder is when the kind is shown a completed run, the lowest first. With 0 it is shown none.
+	// RunOrder orders the kinds whose JudgeRun is called for a completed run, the lowest first. With 0 it is never called.
 	RunOrder int
 	// JudgesRuns says that results of a run are judged only once it completes.
 	JudgesRuns bool
@@ -87,16 +96,17 @@ type Evaluator interface {
 	// Link joins a series to the rule's groups, if the rule watches it.
 	Link(s *series.Series, links *Links)
 
-	// LinkMeasures follows Link, and is called again when the series has its first sample of more measures.
+	// LinkMeasures is called after Link, and again whenever the series has its first sample of a measure.
+	// fresh has the measures that are new since the last call.
 	LinkMeasures(s *series.Series, links *Links, fresh series.MeasureSet)
 	// Unlink comes before all series are linked anew.
 	Unlink()
 	// Load puts the rule in force. previous is nil unless it was enabled before this edit.
 	// It reports whether the groups should be filled from stored results.
 	Load(previous *Rule) (fill bool)
-	// Disable follows the rule's being switched off, after its detectors were replaced.
+	// Disable is called when the rule is switched off, after its detectors were replaced.
 	Disable()
-	// SlicesChanged follows a change to `slices`, and reports the same as Load.
+	// SlicesChanged is called after a change to `slices`, and reports the same as Load.
 	SlicesChanged() (fill bool)
 	// Tick is called once a minute, and EvaluateNow when a person asks.
 	Tick()
@@ -118,7 +128,7 @@ type Detector interface {
 	Observer
 	// JudgeRun is shown the group's parts of a completed run.
 	JudgeRun(run *CompletedRun, parts series.Parts)
-	// Accept follows a person's resolving the incident. It reports whether the
+	// Accept is called when a person resolves the incident. It reports whether the
 	// present level has become the baseline, so that the streak starts again.
 	Accept() (rebased bool)
 
@@ -129,7 +139,7 @@ type Detector interface {
 	// Needs reports whether an idle series must outlive retention.
 	Needs(s *series.Series) bool
 
-	// The rest must change nothing, since reads run side by side.
+	// The methods below must change nothing, since they are called concurrently.
 
 	// Hidden reports whether lists leave the group out.
 	Hidden() bool

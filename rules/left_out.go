@@ -12,7 +12,7 @@ type LeftOut struct {
 	Run  string
 }
 
-// NoteLeftOut is told of such a result.
+// NoteLeftOut records that a result of the group was dropped at the series limit.
 func (g *Group) NoteLeftOut(r *result.Result, at result.Time) {
 	if g.LeftOut == nil {
 		g.LeftOut = &LeftOut{}
@@ -23,8 +23,9 @@ func (g *Group) NoteLeftOut(r *result.Result, at result.Time) {
 	}
 }
 
-// allowForLeftOut changes an evaluation if results that it should have seen were left out. They may be the failing
-// ones, so the rest recover nothing. A breach stands and says so: else one sender's mistake would blind the group.
+// allowForLeftOut changes an evaluation if some of its results were dropped at the series limit.
+// Those may be the failing ones, so an ok does not end an incident. A breach still counts, with
+// a note. Otherwise one sender that passes the limit would keep the group from ever firing.
 func (g *Group) allowForLeftOut(ev *Evaluation) {
 	missed := g.LeftOut.Time >= ev.From
 	if ev.Run != "" {

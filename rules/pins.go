@@ -25,7 +25,7 @@ type pinOfRule struct {
 	run  *series.Run
 }
 
-// Clear follows a change to pins or rules.
+// Clear empties the cache. Call it after a change to pins or rules.
 func (c *PinCache) Clear() { *c = PinCache{Generation: c.Generation + 1} }
 
 // PinOf returns a group's share of the run that is pinned in a scope. For the
@@ -49,7 +49,8 @@ func (e *Env) PinOf(g *Group, scope series.Scope) (pin Pin) {
 	return pin
 }
 
-// pinShares goes by the run's own parts, since their series may have left with retention.
+// pinShares divides a pinned run among a rule's groups. It reads the labels from
+// the run's own parts, since retention may have removed their series.
 func (e *Env) pinShares(rule *Rule, run *series.Run) map[result.PackedLabels]series.Parts {
 	key := pinOfRule{rule, run}
 	if shares := e.Pins.shares[key]; shares != nil {

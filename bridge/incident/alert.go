@@ -17,7 +17,7 @@ type Alert struct {
 	StartsAt    result.Time
 	// EndedAt is when the incident was resolved; zero while it is open.
 	EndedAt result.Time
-	// Short marks an alert that is announced once and whose end is no news.
+	// Short marks an alert that is announced once and whose end is not announced.
 	Short bool
 	// Paged says that the receipt for the firing message is in.
 	Paged bool

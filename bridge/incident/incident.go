@@ -23,7 +23,8 @@ func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 
 // UnmarshalText reads an id.
 func (id *ID) UnmarshalText(text []byte) error {
-	if *id = ParseID(string(text)); *id == 0 {
+	*id = ParseID(string(text))
+	if *id == 0 {
 		return fmt.Errorf("%s is not an incident's id", usertext.Quote(string(text)))
 	}
 	return nil
@@ -72,7 +73,7 @@ type Incident struct {
 	// since an alert with other labels would be another alert.
 	Group, Labels result.Labels
 	Annotations   result.Labels
-	// Notice is the conversation that the incident belongs to: the id of its first incident.
+	// Notice groups the incidents that are announced together. It is the id of the first of them.
 	Notice      ID
 	NoticeBegan result.Time
 	// These go on the alert only, and never change either.
@@ -95,13 +96,14 @@ type Incident struct {
 	AcknowledgedBy, Subscribers []string
 	Timeline                    []Change
 
-	// What has been announced, and what is still to be.
+	// Paged says that the receipt for the firing message is in. NoticedAt is when the
+	// incident opened or last repeated, and Repeats are still to be delivered.
 	Paged     bool
 	NoticedAt result.Time
 	Repeats   []Repeat
 }
 
-// Repeat is a further notice about an incident that has no receipt yet.
+// Repeat is a further notification about an incident that has no receipt yet.
 type Repeat struct {
 	Entry uint64 // the journal entry that called for it
 	At    result.Time
@@ -118,7 +120,8 @@ type Change struct {
 	Text   string      `json:"text,omitzero"`
 }
 
-// maxTimeline bounds an incident that flaps or repeats for months. People may fill as much again.
+// maxTimeline is the length at which a timeline takes no more automated lines, since an
+// incident may flap or repeat for months. People's lines are taken up to twice that length.
 const maxTimeline = 1000
 
 func (in *Incident) log(now result.Time, author, action, text string) {
@@ -127,7 +130,7 @@ func (in *Incident) log(now result.Time, author, action, text string) {
 	}
 }
 
-// JoinNotice makes the incident part of another's conversation, as it opens.
+// JoinNotice has the incident announced together with another. Call it only as the incident opens.
 func (in *Incident) JoinNotice(other *Incident) {
 	in.Notice, in.NoticeBegan, in.Origin = other.Notice, other.NoticeBegan, other.Origin
 }
@@ -138,7 +141,7 @@ func (in *Incident) Signature() string {
 	return fmt.Sprintf("%016x", xxh3.HashString(key))
 }
 
-// Breach counts a further breach, with its evidence.
+// Breach replaces the evidence with that of a further breach, and counts the breach if it is new.
 func (in *Incident) Breach(now result.Time, evidence rules.Evidence, isNew bool) {
 	if evidence.Change == nil && evidence.Version == in.Evidence.Version {
 		evidence.Change = in.Evidence.Change
@@ -153,7 +156,7 @@ func (in *Incident) Breach(now result.Time, evidence rules.Evidence, isNew bool)
 	}
 }
 
-// Clear stamps an incident whose group has recovered, but which waits for a person.
+// Clear records that the group has recovered. The incident stays open until a person resolves it.
 func (in *Incident) Clear(now result.Time, finding string) {
 	in.ClearedAt = now
 	in.log(now, Automated, "cleared", finding)
@@ -165,8 +168,11 @@ const maxRepeats = 5
 // repeat asks for a further notification. Several in one entry count as one.
 func (in *Incident) repeat(now result.Time, entry uint64) {
 	in.NoticedAt = now
-	if n := len(in.Repeats); n == 0 || in.Repeats[n-1].Entry != entry {
-		in.Repeats = append(in.Repeats[max(0, n+1-maxRepeats):], Repeat{entry, now})
-		in.log(now, Automated, "repeated", "")
+	n := len(in.Repeats)
+	if n > 0 && in.Repeats[n-1].Entry == entry {
+		return
 	}
+	dropped := max(0, n+1-maxRepeats)
+	in.Repeats = append(in.Repeats[dropped:], Repeat{entry, now})
+	in.log(now, Automated, "repeated", "")
 }

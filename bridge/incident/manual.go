@@ -57,7 +57,7 @@ func (s *Store) OpenByHand(o *Opening) ID {
 	return in.ID
 }
 
-// EndOpenedByHand is for a project that is removed, where nobody could resolve them.
+// EndOpenedByHand resolves the incidents that people opened. It is for a removed project, where nobody else could.
 func (s *Store) EndOpenedByHand() {
 	for _, in := range s.All() {
 		if in.Kind == ByHand && in.State != Resolved {

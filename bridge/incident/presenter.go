@@ -58,7 +58,10 @@ func (p *Presenter) Alerts(in *Incident) []Alert {
 	for _, r := range in.Repeats {
 		suffix := repeatInfix + strconv.FormatUint(r.Entry, 10)
 		repeat := alerts[0]
-		repeat.ID, repeat.Labels, repeat.StartsAt, repeat.Short, repeat.Paged = repeat.ID+suffix, slices.Clone(labels), r.At, true, false
+		repeat.ID += suffix
+		repeat.StartsAt = r.At
+		repeat.Short, repeat.Paged = true, false
+		repeat.Labels = slices.Clone(labels)
 		repeat.Labels.Set("kind", "repeat")
 		repeat.Labels.Set("notice", in.Notice.String()+suffix)
 		alerts = append(alerts, repeat)
@@ -75,7 +78,7 @@ func (p *Presenter) MessageAlert(n *Message) Alert {
 }
 
 func (p *Presenter) annotations(in *Incident) result.Labels {
-	lead, worst := in.Evidence.Evaluation.Leading(), p.censored(in.Evidence.Worst)
+	lead, worst := in.Evidence.Evaluation.Leading(), p.redactExamples(in.Evidence.Worst)
 	var notes result.Labels
 	notes.Set("summary", in.Summary())
 	notes.Set("description", p.description(in, worst))
@@ -88,8 +91,8 @@ func (p *Presenter) annotations(in *Incident) result.Labels {
 	if len(worst) > 0 {
 		notes.Set("reason", worst[0].Reason)
 	}
-	notes.Set("value", plain(lead.Value))
-	notes.Set("limit", plain(lead.Limit))
+	notes.Set("value", formatNumber(lead.Value))
+	notes.Set("limit", formatNumber(lead.Limit))
 	notes.Set("url", p.URL(in.ID))
 	notes.Set("assignee", in.Assignee)
 	notes.Set("subscribers", strings.Join(in.Subscribers, ","))
@@ -97,7 +100,7 @@ func (p *Presenter) annotations(in *Incident) result.Labels {
 	return notes
 }
 
-func plain(n result.Number) string {
+func formatNumber(n result.Number) string {
 	if !n.Valid {
 		return ""
 	}
@@ -114,10 +117,11 @@ func Place(group result.Labels) string {
 			others = append(others, l.Name+" "+l.Value)
 		}
 	}
-	if rest := strings.Join(others, ", "); place == "" || rest == "" {
+	rest := strings.Join(others, ", ")
+	if place == "" || rest == "" {
 		return oneLine(place + rest)
 	}
-	return oneLine(place + " (" + strings.Join(others, ", ") + ")")
+	return oneLine(place + " (" + rest + ")")
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -136,7 +140,7 @@ func (p *Presenter) description(in *Incident, worst []series.Example) string {
 	} else {
 		lines = append(lines, strings.ToUpper(subject[:1])+subject[1:]+", "+e.Evaluation.Sentence()+".")
 	}
-	if in.State == Resolved && in.Paged { // otherwise this text is the page's too
+	if in.State == Resolved && in.Paged { // the page has already given the details
 		return strings.Join(lines, "\n")
 	}
 	if e.Need > 1 && e.Need == e.Of {

@@ -13,11 +13,12 @@ import (
 
 const mask = "[redacted]"
 
-// cutSecret is how much of the end of a text is dropped where a cut may have left half of a secret, which no pattern matches.
-const cutSecret = 128
+// truncatedTailBytes is how much is dropped from the end of a text that may have been
+// truncated. The cut may have left half of a secret there, which no pattern would match.
+const truncatedTailBytes = 128
 
-// censored returns examples as they may leave in a message.
-func (p *Presenter) censored(examples []series.Example) []series.Example {
+// redactExamples returns copies of examples that are safe to send in a message.
+func (p *Presenter) redactExamples(examples []series.Example) []series.Example {
 	examples = slices.Clone(examples)
 	for i := range examples {
 		e := &examples[i]
@@ -25,7 +26,7 @@ func (p *Presenter) censored(examples []series.Example) []series.Example {
 			e.Reason = ""
 		}
 		e.Case, e.Reason = p.maskedExcerpt(e.Case, result.MaxName), p.maskedExcerpt(e.Reason, series.MaxReason)
-		if p.masked(e.URL) != e.URL { // it would lead nowhere
+		if p.masked(e.URL) != e.URL { // a masked link would be broken
 			e.URL = ""
 		}
 	}
@@ -37,7 +38,7 @@ func (p *Presenter) maskedExcerpt(text string, limit int) string {
 	if len(p.Redact) == 0 || len(text) <= limit-utf8.UTFMax {
 		return usertext.Cut(p.masked(text), limit)
 	}
-	end := len(text) - cutSecret
+	end := len(text) - truncatedTailBytes
 	for end > 0 && !utf8.RuneStart(text[end]) {
 		end--
 	}

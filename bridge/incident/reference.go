@@ -16,6 +16,7 @@ import (
 type Fingerprint uint64
 
 // noIncident is the fingerprint of a number that stood for no incident in the store.
+// A real fingerprint always has bit 1 set, so it is neither this nor 0.
 const noIncident Fingerprint = 1
 
 func (in *Incident) fingerprint() Fingerprint {

@@ -13,8 +13,8 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 )
 
-// noticeJoin is how long after a notice began further incidents of its rule and env join it.
-const noticeJoin = time.Hour
+// noticeJoinWindow is how long after a notice began further incidents of its rule and env join it.
+const noticeJoinWindow = time.Hour
 
 // Store holds the incidents that are open, and the resolved ones whose delivery is not done.
 type Store struct {
@@ -42,7 +42,7 @@ type Store struct {
 	// These are of the journal entry that is being applied.
 	now       result.Time
 	entry     uint64
-	bySubject map[string]*Incident // the first that it opened
+	bySubject map[string]*Incident // each subject's first incident that it opened
 }
 
 // Changes is what one journal entry did to the store.
@@ -75,13 +75,13 @@ func (s *Store) Init() {
 	s.open, s.bySeverity = map[ruleAndEnv]map[ID]*openNotice{}, map[string]int{}
 	for _, in := range s.ByID {
 		if in.State != Resolved {
-			s.countOpen(in, 1)
+			s.updateOpenCounts(in, 1)
 		}
 	}
 }
 
-// Configure says whether anybody is told of incidents, and which labels new alerts get.
-// With nobody to tell, it forgets every message that is still to be sent about what is over.
+// Configure says whether alerting is on, and which labels new alerts get. With alerting
+// off no receipts will come, so it drops messages, repeats and resolved incidents.
 func (s *Store) Configure(alerting bool, externalLabels result.Labels) {
 	s.alerting, s.externalLabels = alerting, externalLabels
 	if alerting {
@@ -111,7 +111,7 @@ func (s *Store) All() []*Incident {
 // CountOpen returns how many incidents of a severity are open or acknowledged.
 func (s *Store) CountOpen(severity string) int { return s.bySeverity[severity] }
 
-func (s *Store) countOpen(in *Incident, change int) {
+func (s *Store) updateOpenCounts(in *Incident, change int) {
 	s.bySeverity[in.Severity] += change
 	key := ruleAndEnv{in.Rule, in.Group.Get("env")}
 	if s.open[key] == nil {
@@ -137,22 +137,23 @@ func (s *Store) Open(in *Incident, author string) {
 	in.OpenedAt, in.NoticedAt, in.ExternalLabels = s.now, s.now, s.externalLabels
 	s.chooseNotice(in)
 	s.ByID[in.ID] = in
-	s.countOpen(in, 1)
+	s.updateOpenCounts(in, 1)
 	in.log(s.now, author, "opened", in.Summary())
 	s.Touch(in)
 }
 
-// chooseNotice makes one outage one conversation. An incident joins the latest recent notice of
-// its rule and env, else that of an incident which the same entry opened for its subject.
+// chooseNotice groups the incidents of one outage, so that they page once. An incident joins the
+// latest notice of its rule and env that began within noticeJoinWindow. Failing that, it joins the
+// notice of an incident that the same entry opened for its subject, or else begins its own.
 func (s *Store) chooseNotice(in *Incident) {
 	for id, notice := range s.open[ruleAndEnv{in.Rule, in.Group.Get("env")}] {
-		if s.now.Sub(notice.began) <= noticeJoin && id > in.Notice && in.Kind != ByHand {
+		if s.now.Sub(notice.began) <= noticeJoinWindow && id > in.Notice && in.Kind != ByHand {
 			in.Notice, in.NoticeBegan, in.Origin = id, notice.began, notice.origin
 		}
 	}
 	subject := in.Group.Get("subject")
 	switch sibling := s.bySubject[subject]; {
-	case in.Notice > s.ClosedNotices:
+	case in.Notice > s.ClosedNotices: // the loop found one that may be joined
 	case sibling != nil:
 		in.JoinNotice(sibling)
 	default:
@@ -188,18 +189,18 @@ func (s *Store) Repeat(in *Incident) {
 
 // RenameRule moves an open incident to its rule's new name. Its alert keeps the old one.
 func (s *Store) RenameRule(in *Incident, name string) {
-	s.countOpen(in, -1)
+	s.updateOpenCounts(in, -1)
 	in.log(s.now, Automated, "renamed", "the rule "+in.Rule+" is now "+name)
 	in.AlertName, in.Rule = cmp.Or(in.AlertName, in.Rule), name
-	s.countOpen(in, 1)
+	s.updateOpenCounts(in, 1)
 }
 
-// Resolve ends an incident. If nobody is to be told, it leaves the store at once.
+// Resolve ends an incident. With alerting off, it leaves the store at once.
 func (s *Store) Resolve(in *Incident, why Resolution, author, note string) {
 	in.State, in.ResolvedAt = Resolved, s.now
 	in.Resolution, in.Note, in.Repeats = why, note, nil
 	in.log(s.now, author, "resolved", note)
-	s.countOpen(in, -1)
+	s.updateOpenCounts(in, -1)
 	s.Resolved[in.Severity]++
 	if !s.alerting {
 		delete(s.ByID, in.ID)

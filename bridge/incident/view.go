@@ -57,7 +57,7 @@ func (p *Presenter) View(in *Incident) View {
 // Outbound returns the view that may leave in a message: redacted, and without the timeline.
 func (p *Presenter) Outbound(in *Incident) View {
 	v := p.View(in)
-	v.Timeline, v.Evidence.Worst = nil, p.censored(v.Evidence.Worst)
+	v.Timeline, v.Evidence.Worst = nil, p.redactExamples(v.Evidence.Worst)
 	v.Detail, v.Note = p.masked(v.Detail), p.masked(v.Note)
 	v.Labels = WithOrigin(v.Labels, in.Origin, in.ExternalLabels) // A receiver may hear from several stores.
 	return v

@@ -2,8 +2,8 @@ package regression
 
 import "github.com/qualm/qualm/rules/shift"
 
-// changes lists the streams and feeds that have something to be done to them, so that the cost
-// of a batch follows its own size and not the group's. It is not stored.
+// changes lists the streams and feeds that have changed, so that a batch need not visit all
+// of the group's. It is not stored.
 type changes struct {
 	// batched have a share of the batch that is being divided.
 	batched []*stream
@@ -32,7 +32,7 @@ func listOnce[T any](list *[]T, item T, listed *bool) {
 	}
 }
 
-// relist makes the lists anew, taking everything to have changed.
+// relist rebuilds the lists, with every stream and feed on them.
 func (t *tracker) relist() {
 	t.changes = changes{}
 	for _, s := range t.Streams {
@@ -45,7 +45,7 @@ func (t *tracker) relist() {
 	}
 }
 
-// changed must follow each change to a stream's Now.
+// changed must be called after each change to a stream's Now.
 func (c *changes) changed(s *stream) {
 	listOnce(&c.used, s, &s.marks.used)
 	listOnce(&c.undismissed, s, &s.marks.undismissed)
@@ -62,7 +62,7 @@ func (c *changes) recount(s *stream) {
 	}
 }
 
-// open must come before a feed's first result of a batch.
+// open must be called before a feed's first result of a batch.
 func (c *changes) open(f *feed) {
 	listOnce(&c.openFeeds, f, &f.marks.open)
 	listOnce(&c.usedFeeds, f, &f.marks.used)

@@ -44,7 +44,7 @@ func (d *detector) groupInfo(env *rules.Env) *groupInfo {
 	return info
 }
 
-// Observe counts a lone result. Most take only the first steps, which touch little but the feed.
+// Observe counts a lone result. Most take the fast path, tryAdd, which touches only the feed.
 func (f *feed) Observe(s *series.Series, o *series.Observation) {
 	d := f.detector
 	if d.surveyed != nil {
@@ -96,9 +96,12 @@ func (d *detector) JudgeRun(run *rules.CompletedRun, parts series.Parts) {
 	if !run.Live {
 		g.NoteHistory()
 	}
-	info, ev, redo := d.groupInfo(g.Env()), g.Env().NewEvaluation(), rules.Redo{Again: run.Again}
+	info := d.groupInfo(g.Env())
+	ev := g.Env().NewEvaluation()
+	redo := rules.Redo{Again: run.Again}
 	total, _ := parts.Total()
-	reading, redoing := info.measure.Measure.Read(&total.Counts), t.isLatestRun(run.Run)
+	reading := info.measure.Measure.Read(&total.Counts)
+	redoing := t.isLatestRun(run.Run)
 	run.Start(ev)
 	switch {
 	case reading.Samples == 0 && (reading.Errors == 0 || redoing):
@@ -120,7 +123,8 @@ func (d *detector) JudgeRun(run *rules.CompletedRun, parts series.Parts) {
 		ev.Decide(f)
 	default:
 		if redoing && g.LastRun != nil {
-			redo.Breached, g.GroupState = g.LastRun.Outcome == rules.Breach, g.LastRun.Before
+			redo.Breached = g.LastRun.Outcome == rules.Breach
+			g.GroupState = g.LastRun.Before
 		}
 		t.addRun(info, run.Run, parts)
 		ev.Decide(t.judge(info))

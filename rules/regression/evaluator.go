@@ -69,7 +69,7 @@ func (e *evaluator) LinkMeasures(s *series.Series, links *rules.Links, fresh ser
 func isOverall(g *rules.Group) bool { return g.Labels.Get("check") == result.Overall }
 
 // budgetShare returns a group's part of the rule's false alarms. The check "overall" has at
-// least half, so that it is not dulled by a suite in which each test is a check of its own.
+// least half, so that it stays sensitive in a suite where each test is a check of its own.
 func (e *evaluator) budgetShare(g *rules.Group) float64 {
 	all, overall := float64(len(e.Instance.Groups)), float64(e.overallGroups)
 	switch {
@@ -91,7 +91,7 @@ func (e *evaluator) Tick() {
 
 func (e *evaluator) EvaluateNow() { e.Tick() }
 
-// Fill comes after the groups', and leaves those that had no stored results as they are from now on.
+// Fill is called after the detectors' Fill. It marks every group as filled, even one that had no stored results.
 func (e *evaluator) Fill([]byte, bool) error {
 	for _, g := range e.Instance.Groups {
 		detectorOf(g).State.Unfilled = false

@@ -21,7 +21,7 @@ func (t *tracker) judge(in *groupInfo) rules.Finding {
 	switch {
 	case in.pinned && in.pin.At == 0:
 		f.Conclude(rules.BaselineUnavailable, rules.NoPin)
-	case in.pinned && t.isForeign(in.pin.Parts):
+	case in.pinned && t.isByOtherJudge(in.pin.Parts):
 		_, judges := in.pin.Parts.Total()
 		f.Conclude(rules.BaselineUnavailable, rules.OtherJudge)
 		f.Note = rules.JudgesNote(judges, t.Panel)
@@ -67,7 +67,8 @@ func (t *tracker) describe(f *rules.Finding, r *shift.Reading) {
 func (t *tracker) describeBreach(f *rules.Finding, in *groupInfo) {
 	culprit, move := t.culprit()
 	t.describe(f, &move)
-	f.Outcome, *f.Regression = rules.Breach, rules.Change{
+	f.Outcome = rules.Breach
+	*f.Regression = rules.Change{
 		Evidence: 1, Onset: fromDays(move.Since), Size: result.Some(f.Value.Value - f.Baseline.Value),
 		Slice: culprit.labels(), AcrossTheBoard: culprit == t.Streams[0] && len(t.Streams) > 2,
 	}
@@ -121,18 +122,18 @@ func describeDay(e *rules.Evidence, members []*series.Series, today series.Day) 
 	e.Version = rules.LatestVersion(members)
 }
 
-// onsetDoubt is the least by which a version may have come before the onset that it caused.
-const onsetDoubt = 6 * time.Hour
+// minOnsetTolerance is how far from the estimated onset a change of version may always be, and still be named.
+const minOnsetTolerance = 6 * time.Hour
 
 // changeNear returns the change of version that is nearest to the onset, and came before the alarm.
 func changeNear(members []*series.Series, move *shift.Reading, raised result.Time) (nearest *rules.VersionChange) {
 	onset := fromDays(move.Since)
-	doubt := max(onsetDoubt, raised.Sub(fromDays(move.Earliest)))
+	tolerance := max(minOnsetTolerance, raised.Sub(fromDays(move.Earliest)))
 	for _, s := range members {
 		for _, version := range s.Versions {
 			from, at := s.Versions.Change(version.Name)
-			if off := at.Sub(onset).Abs(); from != "" && off <= doubt && at < raised.Add(time.Minute) {
-				nearest, doubt = &rules.VersionChange{From: from, To: version.Name, At: at}, off
+			if off := at.Sub(onset).Abs(); from != "" && off <= tolerance && at < raised.Add(time.Minute) {
+				nearest, tolerance = &rules.VersionChange{From: from, To: version.Name, At: at}, off
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 type liveBatch struct {
 	_     struct{} `cbor:",toarray"`
 	Start result.Time
-	// Old says that it is history from well before the latest batch.
+	// History says that its results are history, and Old that they are also from well before the latest batch.
 	History, Old bool
 }
 
@@ -25,12 +25,13 @@ type feed struct {
 	_        struct{} `cbor:",toarray"`
 	measure  series.Measure
 	detector *detector
-	// Live results by Judge that are timed before Until join the batch without more ado.
+	// Live results by Judge that are timed before Until join the batch on the fast path, tryAdd.
 	Until  result.Time
 	Judge  string
 	Scale  scale
 	N, Sum float64
-	// A result is an example if it lies beyond these. Once the batch has Kept enough, each one moves them.
+	// A result below Low or above High is kept as an example. Kept counts those of this batch,
+	// and is negative while some are to be skipped. Once there are enough, each one widens the range.
 	Low, High float64
 	Kept      int
 
@@ -65,13 +66,13 @@ func (f *feed) count(o *series.Observation, x float64) {
 	if f.Kept > 0 {
 		f.Examples = rules.AppendLatest(f.Examples, o.PackExample(y), series.WorstCases)
 	}
-	if f.Kept >= series.WorstCases { // few results beat all before them, so few more are copied
+	if f.Kept >= series.WorstCases { // from now on, copy only a new extreme
 		f.Low, f.High = min(f.Low, y), max(f.High, y)
 	}
 }
 
 // begin readies the feed for its first result of a batch. Copying examples is most of what
-// the rule costs, so a calm series that has recent ones passes over the next few.
+// the rule costs, so a series with recent examples and no evidence of a change skips the next few.
 func (f *feed) begin(t *tracker) {
 	f.Scale, f.Kept = t.Scale, 0
 	f.Low, f.High = t.whole().Ordinary()
@@ -81,7 +82,7 @@ func (f *feed) begin(t *tracker) {
 	}
 }
 
-// add counts a lone result that its feed has declined, and closes the batch before it if that is over.
+// add is the slow path for a result that tryAdd did not count. It first closes the open batch, if the result is not part of it.
 func (t *tracker) add(in *groupInfo, f *feed, o *series.Observation) {
 	old := o.History && t.Latest.Sub(o.Time) > rules.MaxLateness
 	if t.ignoresJudge(o, old) {
@@ -92,7 +93,7 @@ func (t *tracker) add(in *groupInfo, f *feed, o *series.Observation) {
 	if minute > open || o.History != t.Batch.History || o.History && minute < open {
 		t.closeBatch(in)
 	}
-	young := t.whole().All.N+f.N < settledScale
+	young := t.whole().All.N+f.N < resultsToSettleScale
 	if t.Batch.Start == 0 || young {
 		t.rescale(in)
 	}
@@ -114,17 +115,18 @@ func (t *tracker) add(in *groupInfo, f *feed, o *series.Observation) {
 	f.count(o, x)
 }
 
-// takeover is how many lone results in a row make another judge the new one, rather than a stand-in.
-const takeover = 20
+// judgeChangeAfter is how many lone results in a row by other judges count as a change of judge.
+// Fewer are taken for a temporary fallback, and ignored.
+const judgeChangeAfter = 20
 
-// ignoresJudge reports whether a result is by a judge that the baseline says nothing about, and that has not taken over.
+// ignoresJudge reports whether a result is by a judge outside the panel, and that is not yet a change of judge.
 func (t *tracker) ignoresJudge(o *series.Observation, old bool) bool {
 	stray := o.Judge != "" && t.Panel != "" && !t.Panel.Has(o.Judge)
 	if old {
 		return stray
 	}
 	t.Strays += o.Facts.Weight
-	if !stray || t.Strays >= takeover {
+	if !stray || t.Strays >= judgeChangeAfter {
 		t.Strays = 0
 	}
 	return t.Strays > 0
@@ -152,7 +154,7 @@ func (t *tracker) closeBatch(in *groupInfo) {
 		t.deliver(in, b.Start, (*shift.Stream).Backfill)
 		return
 	}
-	if t.Run != "" { // what has been judged since cannot be undone with it
+	if t.Run != "" { // undoing the last run would now undo this batch too, so forbid it
 		for _, s := range t.Streams {
 			s.Before, s.marks.saved = nil, false
 		}
@@ -166,7 +168,8 @@ func (t *tracker) closeBatch(in *groupInfo) {
 func (t *tracker) examples(s *stream, move *shift.Reading) (worst series.Worst) {
 	for _, f := range t.Feeds {
 		for _, example := range slices.Backward(f.Examples) {
-			worse := example.Badness < move.Usual == (move.Direction == shift.Down)
+			below := example.Badness < move.Usual
+			worse := below == (move.Direction == shift.Down)
 			if worse && example.Time >= fromDays(move.Since) && slices.Contains(f.streams, s) {
 				example.Badness = math.Abs(example.Badness - move.Usual)
 				worst.Offer(example.Example())

@@ -1,5 +1,9 @@
 // Package regression is the kind of rule that learns a measure's usual level,
 // and fires once the evidence of a change for the worse adds up. The statistics are in rules/shift.
+//
+// Each group has a tracker. The tracker has one stream for the whole group and one for each
+// slice value, and adds results to them in batches. A batch is a run, or one minute of lone
+// results, which each series gathers in its feed. Values are first mapped to 0..1 by a scale.
 package regression
 
 import (

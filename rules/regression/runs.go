@@ -19,15 +19,15 @@ func caseID(part *series.Part, row *series.Row) uint64 {
 // isLatestRun reports whether the run is the latest thing that the tracker has judged.
 func (t *tracker) isLatestRun(run *series.Run) bool { return t.Run == runID(run) }
 
-// addRun judges the group's share of a run, in place of what it had of the same run before.
+// addRun judges the group's share of a run. If the latest run completes again, it replaces its earlier self.
 func (t *tracker) addRun(in *groupInfo, run *series.Run, parts series.Parts) {
 	total, _ := parts.Total()
 	switch reading := in.measure.Measure.Read(&total.Counts); {
 	case !t.isLatestRun(run):
 		t.closeBatch(in)
-	case t.alarmed() && reading.Errors > reading.Samples: // the cases that broke may be among the errors, so the first stands
+	case t.alarmed() && reading.Errors > reading.Samples: // the cases that broke may be among the errors, so keep the earlier judgement
 		return
-	default: // lone results that have come since wait, as they could not be undone with the run
+	default: // leave the batch of lone results open, so that the run can be undone again
 		t.undoRun()
 	}
 	if !t.isLatestRun(run) || !t.whole().Lately().Armed {
@@ -59,13 +59,13 @@ func (t *tracker) undoRun() {
 
 // backfillRun adds a run from before the latest to the baseline.
 func (t *tracker) backfillRun(in *groupInfo, run *series.Run, parts series.Parts) {
-	if !t.isForeign(parts) {
+	if !t.isByOtherJudge(parts) {
 		t.divideRun(parts)
 		t.deliver(in, run.Time, (*shift.Stream).Backfill)
 	}
 }
 
-// judgesOf returns the judges of a run, but for stand-ins that judged an eighth of it or less.
+// judgesOf returns the judges of a run, except those that judged an eighth of it or less.
 func judgesOf(parts series.Parts) []string {
 	rows, all := map[string]int{}, 0
 	for _, p := range parts {
@@ -98,20 +98,20 @@ func (t *tracker) divideRun(parts series.Parts) {
 	}
 }
 
-// followPin makes a run that has been pinned the baseline, or lets go of it if the rule no longer asks for that.
+// followPin makes a run that has been pinned the baseline, or drops that baseline if the rule no longer asks for that.
 func (t *tracker) followPin(in *groupInfo) {
 	switch {
 	case !in.pinned && t.PinnedAt != 0:
 		t.restart()
-	case in.pin.At != 0 && in.pin.At != t.PinnedAt && !t.pinIsForeign(in):
+	case in.pin.At != 0 && in.pin.At != t.PinnedAt && !t.pinIsByOtherJudge(in):
 		t.PinnedAt = in.pin.At
 		t.divideRun(in.pin.Parts)
 		t.deliver(in, in.pin.At, (*shift.Stream).Pin)
 	}
 }
 
-// isForeign reports whether a run is by another judge than the baseline.
-func (t *tracker) isForeign(parts series.Parts) bool {
+// isByOtherJudge reports whether a run is by another judge than the baseline.
+func (t *tracker) isByOtherJudge(parts series.Parts) bool {
 	_, judges := parts.Total()
 	return judges.Differs(t.Panel) && slices.ContainsFunc(judgesOf(parts), func(judge string) bool { return !t.Panel.Has(judge) })
 }

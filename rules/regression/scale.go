@@ -31,7 +31,8 @@ const (
 )
 
 func (s *scale) apply(x float64) float64 {
-	switch x -= s.From; s.Form {
+	x -= s.From
+	switch s.Form {
 	case linear:
 		return min(max(x/s.Width, 0), 1)
 	case ratio:
@@ -52,16 +53,17 @@ func (s *scale) undo(y float64) result.Number {
 	return result.Some(s.From + s.Width*(2*y-1)/max(1-math.Abs(2*y-1), edge))
 }
 
-// fixedScale returns the scale of a measure that has ends.
+// fixedScale returns the scale of a measure with a known lowest and highest value.
 func fixedScale(m series.Measure, members []*series.Series, checks series.Checks) (s scale, known bool) {
 	low, high := 0.0, 1.0
-	if known = m == series.PassRate; m == series.Score {
+	known = m == series.PassRate
+	if m == series.Score {
 		low, high, known = checks.Scale(members)
 	}
 	return scale{Form: linear, From: low, Width: high - low}, known
 }
 
-// scaleAround returns the scale of any other, given a typical value.
+// scaleAround returns the scale of a measure with no known range, given a typical value.
 func scaleAround(m series.Measure, typical float64) scale {
 	// On a ratio, four times the floor makes the floor about the least change that counts.
 	switch m {
@@ -73,7 +75,7 @@ func scaleAround(m series.Measure, typical float64) scale {
 	return scale{Form: curved, From: typical, Width: max(math.Abs(typical)/2, 0.5)}
 }
 
-// typical returns the measure over as many of each series' latest days as make a baseline.
+// typical returns the measure's mean over each series' latest days, going back until it has shift.MinBaseline samples.
 func typical(m series.Measure, members []*series.Series) float64 {
 	var recent recentSum
 	for _, s := range members {
@@ -96,8 +98,8 @@ func (r *recentSum) add(m series.Measure, s *series.Series) {
 
 func (r *recentSum) mean() float64 { return r.sum / max(r.samples, result.Epsilon) }
 
-// serves reports whether the scale is near enough to the one that would be chosen now.
-func (s *scale) serves(best *scale) bool {
+// fits reports whether the scale is near enough to the one that would be chosen now.
+func (s *scale) fits(best *scale) bool {
 	if s.Form != best.Form || s.Form == linear {
 		return *s == *best
 	}

@@ -18,13 +18,13 @@ type survey struct {
 	// declared has one series of each check that declares a scale. pooled has the scores of all others.
 	declared []*series.Series
 	pooled   series.Series
-	// directions counts the series by the way in which they are better; "" is for those that veto any.
+	// directions counts the series by the way in which they are better; any under "" make the group's direction unknown.
 	directions map[result.Direction]int
 
 	recent  recentSum
 	updates float64
 
-	// foreignTo is a panel that the pinned run, of so many parts, was found not to be by.
+	// These cache pinIsByOtherJudge: the panel and the number of pinned parts for which it was last true.
 	foreignTo    series.Names
 	foreignParts int
 }
@@ -76,7 +76,8 @@ func (in *groupInfo) surveyed() bool {
 	if v == nil {
 		return false
 	}
-	if v.asked++; v.asked == surveyAfter {
+	v.asked++
+	if v.asked == surveyAfter {
 		v.shares, v.directions = make(map[*series.Series]share, len(in.members)), map[result.Direction]int{}
 		for _, s := range in.members {
 			v.update(in, s)
@@ -86,7 +87,7 @@ func (in *groupInfo) surveyed() bool {
 	return v.shares != nil && max(v.pooled.Traits.Scores, v.recent.samples) < exactCounts
 }
 
-// fixedScale returns the scale of a measure that has ends.
+// fixedScale returns the scale of a measure with a known lowest and highest value.
 func (in *groupInfo) fixedScale() (scale, bool) {
 	measure, members := in.measure.Measure, in.members
 	if measure == series.Score && in.surveyed() {
@@ -116,9 +117,9 @@ func (in *groupInfo) typicalScale() scale {
 	return scaleAround(measure, typical(measure, in.members))
 }
 
-// servesTypical reports whether a scale is near enough to typicalScale. The survey's sum is
+// fitsTypical reports whether a scale is near enough to typicalScale. The survey's sum is
 // rounded differently, so it decides only if the answer is the same at both ends of its error.
-func (in *groupInfo) servesTypical(s *scale) bool {
+func (in *groupInfo) fitsTypical(s *scale) bool {
 	if s.Form == unscaled || s.Form == linear {
 		return false
 	}
@@ -127,20 +128,20 @@ func (in *groupInfo) servesTypical(s *scale) bool {
 		measure, recent := in.measure.Measure, in.survey.recent
 		slack := roundingPerUpdate * in.survey.updates * recent.size / max(recent.samples, 1)
 		low, high := scaleAround(measure, recent.mean()-slack), scaleAround(measure, recent.mean()+slack)
-		if serves := s.serves(&low); serves == s.serves(&high) && 2*slack < s.Width {
-			return serves
+		if fits := s.fits(&low); fits == s.fits(&high) && 2*slack < s.Width {
+			return fits
 		}
 	}
-	return s.serves(new(in.typicalScale()))
+	return s.fits(new(in.typicalScale()))
 }
 
-// pinIsForeign reports whether the pinned run is by another judge than the baseline.
-func (t *tracker) pinIsForeign(in *groupInfo) bool {
+// pinIsByOtherJudge reports whether the pinned run is by another judge than the baseline.
+func (t *tracker) pinIsByOtherJudge(in *groupInfo) bool {
 	v := in.survey
 	if v != nil && v.foreignTo != "" && v.foreignTo == t.Panel && v.foreignParts == len(in.pin.Parts) {
 		return true
 	}
-	foreign := t.isForeign(in.pin.Parts)
+	foreign := t.isByOtherJudge(in.pin.Parts)
 	if v != nil && foreign {
 		v.foreignTo, v.foreignParts = t.Panel, len(in.pin.Parts)
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/qualm/qualm/exporter/series"
 )
 
-// smallGroup is how many series are as quickly read again as surveyed.
+// smallGroup is the number of series up to which reading them all is as fast as keeping a survey.
 const smallGroup = 16
 
 // surveyedGroup keeps a large group's groupInfo up to date during one upload.

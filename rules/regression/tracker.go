@@ -14,7 +14,7 @@ import (
 // tracker is all that a regression rule knows of one group.
 type tracker struct {
 	Scale scale `cbor:"Scale"`
-	// Settled says that the scale no longer follows the latest results.
+	// Settled says that there have been enough results to stop adjusting the scale to the typical value.
 	Settled bool `cbor:"Settled"`
 	// Doubted says that the scale seemed wrong for the latest batch.
 	Doubted bool `cbor:"Doubted"`
@@ -26,9 +26,9 @@ type tracker struct {
 	Batch  liveBatch   `cbor:"Batch"`
 	// Due says that live results await an evaluation.
 	Due bool `cbor:"Due"`
-	// Unproven says that only history has been judged since the last live results.
+	// Unproven says that any alarm was raised by history alone; see dismissHistory.
 	Unproven bool `cbor:"Unproven"`
-	// Panel is the judges that the baseline is by, and Judges the latest few that have been seen.
+	// Panel is the judges whose results make the baseline, and Judges the latest few that have been seen.
 	Panel  series.Names `cbor:"Panel"`
 	Judges series.Spans `cbor:"Judges"`
 	// Strays counts the lone results in a row that were by judges outside the panel.
@@ -157,23 +157,23 @@ func (t *tracker) rescale(in *groupInfo) {
 	}
 	best, known := in.fixedScale()
 	usual := t.whole().Lately()
-	t.Settled = t.Settled || usual.BaseN >= settledScale
+	t.Settled = t.Settled || usual.BaseN >= resultsToSettleScale
 	aroundTypical := !known && (!t.Settled || t.Scale.Form == linear)
-	var serves bool
+	var fits bool
 	switch {
 	case known:
-		serves = t.Scale.serves(&best)
+		fits = t.Scale.fits(&best)
 	case aroundTypical:
-		serves = in.servesTypical(&t.Scale)
-	case usual.BaseN >= settledScale && math.Abs(usual.Usual-0.5) > 0.3: // out there a curve is too flat
+		fits = in.fitsTypical(&t.Scale)
+	case usual.BaseN >= resultsToSettleScale && math.Abs(usual.Usual-0.5) > 0.3: // a curve is too flat this far from its middle
 		best = scaleAround(measure, t.Scale.undo(usual.Usual).Value)
-		serves = t.Scale.serves(&best)
+		fits = t.Scale.fits(&best)
 	default:
 		return
 	}
 	declared := measure == series.Score && in.checks.Get(in.members[0].Check).Scale != nil
 	switch {
-	case serves:
+	case fits:
 		t.Doubted = false
 	case declared || !usual.Armed || t.Doubted && t.whole().Evidence() == 0:
 		if aroundTypical {
@@ -186,35 +186,39 @@ func (t *tracker) rescale(in *groupInfo) {
 	}
 }
 
-// settledScale is how many results it takes to know a typical value.
-const settledScale = 30
+// resultsToSettleScale is how many results it takes to know a typical value.
+const resultsToSettleScale = 30
 
-// judgeAway is how long a judge may be silent and still be one of a panel: a long weekend.
-const judgeAway = 4 * rules.Day
+// maxJudgeSilence is how long a judge may be silent and still be one of a panel: a long weekend.
+const maxJudgeSilence = 4 * rules.Day
 
 // recordJudges resets the baseline when the judge changes, since two judges' scores cannot be compared.
 func (t *tracker) recordJudges(in *groupInfo, judges []string, at result.Time) {
 	if !in.measure.Measure.IsQuality() {
 		return
 	}
-	present := t.Judges.During(t.Judges.Latest().Last.Add(-judgeAway), math.MaxInt64, "")
-	var heard series.Names
-	known, back := true, true
+	seenLately := t.Judges.During(t.Judges.Latest().Last.Add(-maxJudgeSilence), math.MaxInt64, "")
+	var panel series.Names
+	allInPanel, allSeenLately := true, true
 	for _, judge := range judges {
-		if judge = t.Judges.Record(judge, at); judge != "" {
-			heard, known, back = heard.With(judge), known && t.Panel.Has(judge), back && present.Has(judge)
+		judge = t.Judges.Record(judge, at)
+		if judge == "" {
+			continue
 		}
+		panel = panel.With(judge)
+		allInPanel = allInPanel && t.Panel.Has(judge)
+		allSeenLately = allSeenLately && seenLately.Has(judge)
 	}
-	if known && back {
+	if allInPanel && allSeenLately {
 		return
 	}
 	if t.Panel != "" {
 		t.restart()
 	}
-	if back { // the judge was not replaced, but takes turns with others
-		heard = heard.Union(t.Panel)
+	if allSeenLately { // the judge was not replaced, but takes turns with others
+		panel = panel.Union(t.Panel)
 	}
-	t.Panel = heard
+	t.Panel = panel
 }
 
 // settings returns what each stream is watched for. The whole has half of the group's budget, and its slices share the rest.
@@ -231,7 +235,7 @@ func (t *tracker) settings(in *groupInfo) (whole, slice shift.Settings) {
 	return whole, slice
 }
 
-// deliver hands each stream its share of a batch, and empties that.
+// deliver calls to with each stream and its share of the batch, and then empties the shares.
 func (t *tracker) deliver(in *groupInfo, at result.Time, to func(*shift.Stream, *shift.Batch, *shift.Settings)) {
 	whole, slice := t.settings(in)
 	today := in.calendar.Day(at)
@@ -254,8 +258,8 @@ func (t *tracker) deliver(in *groupInfo, at result.Time, to func(*shift.Stream, 
 	t.batched = t.batched[:0]
 }
 
-// dismissHistory ends an alarm that history alone has raised once live results
-// come, which must then prove it: an import pages nobody.
+// dismissHistory clears an alarm that history alone has raised, as soon as live results
+// come. They must raise it again themselves, so that an import pages nobody.
 func (t *tracker) dismissHistory(live bool) {
 	if live && t.Unproven {
 		for _, s := range t.undismissed {
@@ -274,7 +278,7 @@ func (t *tracker) advance(in *groupInfo, at result.Time, live bool) {
 	t.deliver(in, t.Latest, (*shift.Stream).Add)
 }
 
-// accept follows a person's resolving the incident: the present level becomes the baseline.
+// accept makes the present level the baseline, when a person resolves the incident.
 func (t *tracker) accept() {
 	moved := t.whole().Move().Raised != 0
 	for _, s := range t.Streams {
