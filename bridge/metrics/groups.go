@@ -5,8 +5,6 @@ import (
 
 	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter"
-	"github.com/qualm/qualm/rules/drift"
-	"github.com/qualm/qualm/rules/regression"
 )
 
 // groupTable has the metrics of each group of each rule.
@@ -23,7 +21,7 @@ var groupTable = exporter.Table[service.GroupStats]{
 			func(g *service.GroupStats, out *exporter.Encoder) { out.Value(1, "state", g.State.String()) }),
 		exporter.Gauge("qualm_rule_streak", "Breaches among the steps that the rule counts.",
 			func(g *service.GroupStats, out *exporter.Encoder) {
-				if g.Rule.Kind != drift.Kind && g.Rule.Kind != regression.Kind { // these have no streak
+				if g.Rule.NoStreak == "" {
 					out.Value(float64(g.Streak))
 				}
 			}),

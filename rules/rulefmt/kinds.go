@@ -42,11 +42,19 @@ func (s *Spec) kinds() (named []rules.Spec) {
 	return named
 }
 
+// BlockKinds returns the traits of each kind that is written as a block of its own, such as `drift: {}`.
+func BlockKinds() (kinds []rules.Traits) {
+	for block := range new(Spec).blocks() {
+		kinds = append(kinds, block.Traits())
+	}
+	return kinds
+}
+
 // Causes has the causes of every kind, to read stored findings with.
 var Causes = func() *rules.CauseTable {
 	causes := slices.Concat(new(when.Spec).Traits().Causes, new(absent.Spec).Traits().Causes)
-	for block := range new(Spec).blocks() {
-		causes = append(causes, block.Traits().Causes...)
+	for _, kind := range BlockKinds() {
+		causes = append(causes, kind.Causes...)
 	}
 	return rules.NewCauseTable(causes)
 }()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
+	"github.com/qualm/qualm/cmd/qualm/internal/web"
 )
 
 const smokeSuite = "suites: {smoke: {command: [no-such-program], results: '{dir}/r.json'}}\n"
@@ -78,6 +79,17 @@ func TestEditingARuleLosesNothing(t *testing.T) {
 			t.Fatalf("saving %s unchanged turned\n%s\ninto\n%s", name, before, after)
 		}
 	}
+}
+
+func TestAKindWithNoFormOfItsOwnCanBeEdited(t *testing.T) {
+	web.RemoveRuleForm(t, "event")
+	s := servertest.Start(t, "")
+	s.Post("/api/v1/rules", "{alert: A, event: {quiet: 7m}}").Want(http.StatusCreated)
+	form, _ := visit(t, s.Client, "/rules/A/edit").form()
+	form.Set("rest", strings.Replace(form.Get("rest"), "7m", "9m", 1))
+	form.Set("save", "")
+	send(s.Client, "/rules/A/edit", form).Want(http.StatusSeeOther)
+	visit(t, s.Client, "/rules/A").shows("quiet: 9m")
 }
 
 func TestThePreviewNamesTheBaselineAndSavesNothing(t *testing.T) {

@@ -55,7 +55,7 @@ var (
 	streakField   = field{Name: "streak", Label: "Breaches before it fires", Example: "1", Hint: "3, or 3 of 5"}
 )
 
-var ruleKinds = []ruleKind{
+var ruleKinds = withPlainForms([]ruleKind{
 	{when.KindRun, "Run", "Judges each completed run, and each result that is part of none.", "", []field{
 		whenField, requireField, streakField, samplesField, fallbackField, {Name: "runs_only", Label: "Judge runs only", Shape: flag},
 	}},
@@ -85,6 +85,18 @@ var ruleKinds = []ruleKind{
 		{Name: "query.promql", Label: "PromQL", Shape: prose}, {Name: "query.sql", Label: "Or SQL", Shape: prose},
 		{Name: "query.when", Label: "Condition", Example: "value > 100", Hint: "With none, all that is returned breaches."}, streakField,
 	}},
+})
+
+// withPlainForms adds a form for each kind that has none. The kind's own keys are typed as YAML, in restField.
+func withPlainForms(forms []ruleKind) []ruleKind {
+	for _, kind := range rulefmt.BlockKinds() {
+		if slices.ContainsFunc(forms, func(form ruleKind) bool { return form.Kind == kind.Kind }) {
+			continue
+		}
+		about := "Open “Grouping, routing and repeats”, and write its settings as YAML under “" + kind.Key + ":”."
+		forms = append(forms, ruleKind{Kind: kind.Kind, Name: capitalize(humanize(kind.Key)), About: about, block: kind.Key})
+	}
+	return forms
 }
 
 // Of the keys that all kinds have, these come before a kind's own, and the others are folded away.
