@@ -66,10 +66,9 @@ type Stored struct{ Accepted, Duplicates, History int }
 // FailedRule stands for the rule in the incident of a failed run.
 const FailedRule = "MonitorFailed"
 
-const (
-	incidentKind rules.Kind = "monitor"
-	keptRuns                = 50
-)
+const incidentKind rules.Kind = "monitor"
+
+const keptRuns = 50
 
 // running returns the run that is under way, or nil.
 func (m *Monitor) running() *Run {

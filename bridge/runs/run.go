@@ -13,7 +13,7 @@ type Key struct {
 	Name string `json:"run"`
 }
 
-func (k Key) hash() series.ID { return dedup.Hash([]byte(k.Scope.Key() + k.Name)) }
+func (k Key) hash() series.ID { return dedup.Hash([]byte(k.Key() + k.Name)) }
 
 // Ref finds a run in the archive. It is stored by the position of its fields.
 type Ref struct {
