@@ -31,6 +31,16 @@ func (l *Links) Observe(s *series.Series, o *series.Observation) {
 	}
 }
 
+// Prefetch brings the list of observers into the cache. The result means nothing.
+func (l *Links) Prefetch() (sum uint64) {
+	for i := range l.observers {
+		if l.observers[i].instance != nil {
+			sum++
+		}
+	}
+	return sum
+}
+
 // ObserveReview shows a pair of verdicts to the groups that measure disagreement.
 func (l *Links) ObserveReview(s *series.Series, o *series.Observation) {
 	for _, g := range l.Groups {

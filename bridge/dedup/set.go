@@ -85,6 +85,14 @@ func (s *Set) Has(id series.ID) bool {
 	return known
 }
 
+// Prefetch brings the memory that Add will read for an id into the cache. The result means nothing.
+func (s *Set) Prefetch(id series.ID) uint64 {
+	if s.known.count == 0 {
+		return 0
+	}
+	return s.known.slots[s.known.home(slotOf(id, 0))]
+}
+
 // Add remembers an id, and reports whether it is new.
 func (s *Set) Add(id series.ID, now result.Time) bool {
 	if s.Has(id) {

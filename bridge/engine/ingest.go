@@ -24,7 +24,8 @@ type ingester struct {
 	reviews  review.Verdicts
 	counters Counters
 	// key is scratch space, which spares allocations for each result.
-	key []byte
+	key   []byte
+	ahead lookahead
 }
 
 // uploadState is what the ingester keeps while it goes through one upload.
@@ -69,8 +70,13 @@ func (in *ingester) upload(u *ingest.Upload) *refusal.Error {
 
 	state := in.beginUpload(u)
 	state.identifier = result.Identifier{Whole: u.Whole(), Shard: u.Shard.Index, Expected: u.Count}
-	for i, r := range u.Results.All() {
-		in.addOrSkip(r, i, state)
+	for index, rest := 0, u.Results.Batch; rest != ""; {
+		var chunk []pendingResult
+		chunk, rest = in.readAhead(rest, &state.identifier)
+		for i := range chunk {
+			in.addOrSkip(&chunk[i], index, state)
+			index++
+		}
 	}
 	in.finishRuns(state)
 	in.count(u, state.rejected)
@@ -90,8 +96,11 @@ func (in *ingester) beginUpload(u *ingest.Upload) *uploadState {
 	return &uploadState{Upload: u, request: cmp.Or(u.Token, in.seq)}
 }
 
-func (in *ingester) addOrSkip(r *result.Result, index int, u *uploadState) {
-	id, s := in.identify(r, &u.identifier), in.findSeries(r)
+func (in *ingester) addOrSkip(p *pendingResult, index int, u *uploadState) {
+	r, id, s := &p.Result, p.id, p.series
+	if s == nil { // an earlier result of the chunk may have made it
+		s = in.findSeries(r)
+	}
 	noRoom := s == nil && !r.Simulated && in.series.isFull()
 	if noRoom && in.Format < 2 && u.Lenient {
 		in.out.Skipped = append(in.out.Skipped, index)

@@ -77,6 +77,17 @@ func (s *Sketch) addDense(b bin) {
 	}
 }
 
+// prefetch reads the memory that counting a value will need, and returns a byte of it.
+func (s *Sketch) prefetch(value float64) (read byte) {
+	if cell := indexOf(value) - s.CrowdFrom; cell < uint32(len(s.Crowd)) {
+		return s.Crowd[cell]
+	}
+	for i := 0; i < min(len(s.Bins), maxSparseBins); i += 2 {
+		read += byte(s.Bins[i].index)
+	}
+	return read
+}
+
 // all yields the bins in order, merged with the dense counts.
 func (s *Sketch) all() iter.Seq[bin] {
 	return func(yield func(bin) bool) {
