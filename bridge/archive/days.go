@@ -7,7 +7,7 @@ import (
 )
 
 // selectionKey names the sum of a scope's series, of one check's, or one series.
-func selectionKey(s series.Identity) string { return groupKey(s.Scope.Key()+s.Check, s.Slices) }
+func selectionKey(s series.Identity) string { return groupKey(s.Key()+s.Check, s.Slices) }
 
 // storedUnder returns the archive's day for a day's tally. That is later by as
 // many days as tallies are kept, so that a short retention does not remove them.

@@ -61,7 +61,7 @@ func (p *Project) IncidentCounts() map[IncidentClass]uint64 {
 			counts[IncidentClass{in.State, in.Severity}]++
 		}
 		for severity, count := range store.Resolved {
-			counts[IncidentClass{incident.Resolved, severity}] = uint64(count)
+			counts[IncidentClass{incident.Resolved, severity}] = count
 		}
 	})
 	return counts

@@ -60,7 +60,9 @@ func (l *damageLog) record(err error) {
 	if table, ok := errors.AsType[*damagedTable](err); ok {
 		path, err = table.path, table.cause
 	}
-	if _, missing := l.dir.fs.Stat(path); missing != nil { // or Damaged would assume that retention had removed it
+	// Damaged would take a lost table for one that retention has removed. The error must tell
+	// them apart, since retention can also remove a table just after a read has failed in it.
+	if errors.Is(err, fs.ErrNotExist) {
 		path = l.dir.path
 	}
 	l.mu.Lock()
