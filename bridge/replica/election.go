@@ -120,7 +120,7 @@ func (e *Election) lead(ctx context.Context, lease *redisjournal.Lease, decided 
 	for leading := err == nil; leading && lease.Held(); {
 		leading = pause.For(term.Context(), min(lease.Left(), FollowInterval))
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !e.steppedDown.Load() {
 		logger.Warn("This replica no longer holds the project's lease", "err", cmp.Or(err, errLeaseLost))
 	}
 	e.OnDeposed()

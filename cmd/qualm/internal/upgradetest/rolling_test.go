@@ -5,6 +5,7 @@ package upgradetest
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -30,6 +31,8 @@ const (
 	// oldReplicaCounts is for how long an old replica holds the new format back after it has stopped.
 	oldReplicaCounts = 5 * lease
 	moduleRoot       = "../../../.."
+	// journalTail is after how many bytes the journal needs trimming, in a Redis with 32 times that.
+	journalTail = 1 << 20
 )
 
 const rollingConfig = `
@@ -225,9 +228,26 @@ func (in *installation) awaitLease(r *replica) {
 	})
 }
 
+// fillJournalUntilTrimmed sends duplicates, which take room in the journal and change nothing else.
+func (in *installation) fillJournalUntilTrimmed() {
+	var duplicates strings.Builder
+	for duplicates.Len() < journalTail { // the reasons are random, so that they do not compress
+		fmt.Fprintf(&duplicates, `{"subject":"s0","id":"bad","pass":false,"reason":%q}`+"\n", rand.Text()+rand.Text()+rand.Text())
+	}
+	mark := func() string { return in.redis.Client.HGet(in.t.Context(), "qualm:{default}:head", "mark").Val() }
+	before := mark()
+	for sent := 0; mark() == before; sent += duplicates.Len() {
+		if sent > 20*journalTail {
+			in.t.Fatalf("the journal was not trimmed after %d bytes", sent)
+		}
+		must(in.request(http.MethodPost, "/api/v1/results", duplicates.String()))(in.t)
+		time.Sleep(lease / 2)
+	}
+}
+
 func TestARollingUpgradeLosesNothingAndPagesNobodyTwice(t *testing.T) {
 	t.Parallel()
-	in := &installation{t: t, redis: testenv.Redis(t), receiver: testenv.NewReceiver(t)}
+	in := &installation{t: t, redis: testenv.Redis(t, fmt.Sprint("maxmemory ", 32*journalTail)), receiver: testenv.NewReceiver(t)}
 	released, current := buildRelease(t), build(t, moduleRoot)
 	dir := t.TempDir()
 	in.config = testenv.WriteFile(t, dir, "qualm.yml", rollingConfig)
@@ -254,6 +274,12 @@ func TestARollingUpgradeLosesNothingAndPagesNobodyTwice(t *testing.T) {
 	time.Sleep(oldReplicaCounts + 2*lease)
 	in.awaitPages()
 	in.wantOldFormat("while an old replica follows a new one")
+
+	// Only the old version can write a snapshot that both read, so the new one hands it the lease.
+	in.fillJournalUntilTrimmed()
+	in.awaitLease(second)
+	in.awaitPages()
+	in.wantOldFormat("after an old replica has trimmed the journal")
 	beforeUpgrade := in.failures.Load()
 
 	in.run(second, current)
