@@ -14,7 +14,9 @@ type Env struct {
 	Now   result.Time
 	Today series.Day
 	// Minute is the last minute whose scheduled evaluations were made.
-	Minute   result.Time
+	Minute result.Time
+	// NewHour says, during a tick, that it is the first of its hour.
+	NewHour  bool
 	Downtime Downtime
 	// Uploads numbers the requests with results, and CompletedRuns the runs, since the start or before.
 	Uploads, CompletedRuns uint64

@@ -53,6 +53,9 @@ type Traits struct {
 
 	// RunOrder orders the kinds whose JudgeRun is called for a completed run, the lowest first. With 0 it is never called.
 	RunOrder int
+	// ResultOrder is when the kind is shown a result, the lowest first. A kind that keeps
+	// examples may reuse what an earlier one has kept, so a change alters stored state.
+	ResultOrder int
 	// JudgesRuns says that results of a run are judged only once it completes.
 	JudgesRuns bool
 	// CatchesUp says that evaluating on demand judges the latest runs, if the rule has missed them.
@@ -91,7 +94,7 @@ type Trigger interface {
 // Evaluator is a kind's state for one rule. It makes the rule's groups, and judges them on schedule.
 type Evaluator interface {
 	StateHolder
-	// NewDetector returns the state for a new group.
+	// NewDetector returns the state for a group. g.Detector is nil unless an edit has changed the rule's Kind.
 	NewDetector(g *Group) Detector
 	// Link joins a series to the rule's groups, if the rule watches it.
 	Link(s *series.Series, links *Links)

@@ -21,7 +21,15 @@ type linkedObserver struct {
 
 // AddObserver has the series' results shown to an observer that belongs to a rule.
 func (l *Links) AddObserver(in *Instance, o Observer) {
-	l.observers = append(l.observers, linkedObserver{o, in})
+	added, at := linkedObserver{o, in}, len(l.observers)
+	for at > 0 && compareObservers(l.observers[at-1], added) > 0 {
+		at--
+	}
+	l.observers = slices.Insert(l.observers, at, added)
+}
+
+func compareObservers(a, b linkedObserver) int {
+	return cmp.Or(a.instance.Rule.ResultOrder-b.instance.Rule.ResultOrder, a.instance.Position-b.instance.Position)
 }
 
 // Observe shows a result to every observer.
@@ -56,10 +64,9 @@ func (l *Links) Remove(in *Instance) {
 	l.Groups = slices.DeleteFunc(l.Groups, func(g *Group) bool { return g.Instance == in })
 }
 
-// Sort restores the order that linking every rule anew would give. Incident
+// Sort gives Groups the order that linking every rule anew would give. Incident
 // numbers follow that order, so they must not depend on when a link was made.
 func (l *Links) Sort() {
-	slices.SortStableFunc(l.observers, func(a, b linkedObserver) int { return a.instance.Position - b.instance.Position })
 	slices.SortStableFunc(l.Groups, func(a, b *Group) int {
 		return cmp.Or(a.Instance.Position-b.Instance.Position, a.Order-b.Order)
 	})

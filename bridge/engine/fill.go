@@ -32,6 +32,8 @@ func (set *RuleSet) requestFill(r *ruleState) {
 func (set *RuleSet) startRebuilds() {
 	for _, r := range set.all {
 		if r.Rebuilding {
+			r.Evaluator.Load(nil) // the fill covers what it has counted since the snapshot too
+			set.relinkRule(r)
 			set.requestFill(r)
 			set.out.Reconfigured = true
 		}

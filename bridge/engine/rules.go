@@ -152,8 +152,7 @@ func (set *RuleSet) carryOver(r *ruleState, rule *rules.Rule, enabled bool) (pre
 	case !rule.GroupsLike(r.Rule):
 		set.stop(r, incident.RuleRemoved, "the rule was changed to make other groups")
 		r.DropGroups(func(*rules.Group) bool { return true })
-		r.SetKind(rule)
-		return nil
+		previous = nil
 	case r.Enabled && !enabled:
 		set.stop(r, incident.RuleDisabled, "the rule was disabled")
 	case !r.Enabled && enabled:

@@ -147,6 +147,17 @@ func TestAnAcknowledgementCannotSlipToAnotherIncident(t *testing.T) {
 	}
 }
 
+// restartWithNewStateVersion is a restart with a release that cannot read the first rule's own state.
+func restartWithNewStateVersion(s *engine.Simulation) {
+	data, ids := s.Snapshot()
+	snapshot := enginetest.Must(stored.ReadSnapshot(data))
+	snapshot.Rules[0].StateVersion, snapshot.Rules[0].Evaluator = 0, []byte("of another layout")
+	for _, g := range snapshot.Groups[0] {
+		g.Detector = []byte("of another layout")
+	}
+	s.Engine = enginetest.Must(engine.RestoreFrom(snapshot, ids))
+}
+
 func TestAKindWithANewStateVersionIsRebuiltAndLosesNoFact(t *testing.T) {
 	for _, rule := range []string{"regression: {}", "drift: {}", "when: pass_rate < previous - 0.2", "over: 1d, every: 1d, when: pass_rate < previous - 0.2"} {
 		settings := enginetest.Settings(t, "[{alert: Fell, "+rule+"}]")
@@ -158,13 +169,7 @@ func TestAKindWithANewStateVersionIsRebuiltAndLosesNoFact(t *testing.T) {
 		}
 		s.Submit(&engine.Entry{Action: &incident.Action{Incident: 1, Verb: incident.Acknowledge, Author: "on call"}})
 
-		data, ids := s.Snapshot()
-		snapshot := enginetest.Must(stored.ReadSnapshot(data))
-		snapshot.Rules[0].StateVersion, snapshot.Rules[0].Evaluator = 0, []byte("of another layout")
-		for _, g := range snapshot.Groups[0] {
-			g.Detector = []byte("of another layout")
-		}
-		s.Engine = enginetest.Must(engine.RestoreFrom(snapshot, ids))
+		restartWithNewStateVersion(s)
 		sendNight(s, 60, 60) // as the tail of the journal, before the rebuild
 		s.Submit(&engine.Entry{Term: &engine.Term{Format: engine.Format}, Settings: &settings})
 		sendNight(s, 60, 60)
@@ -192,5 +197,41 @@ func TestDaysFollowTheZoneRulesInTheSettings(t *testing.T) {
 				t.Fatalf("in %s, %s begins at %s, want %s", name, day, got, want)
 			}
 		}
+	}
+}
+
+// Released stores have these examples, and replicas compare them.
+func TestADaysExamplesDoNotDependOnTheOrderOfRules(t *testing.T) {
+	const drift, event, regression = "{alert: D, drift: {}}", `{alert: E, match: 'outcome="pass"', event: {}}`, "{alert: R, regression: {measure: score}}"
+	examples := func(rules ...string) string {
+		s := engine.NewSimulation(enginetest.Settings(t, "["+strings.Join(rules, ",")+"]"), enginetest.Epoch)
+		for i := range 20 { // each is the slowest so far, and none is among the worst or the best
+			score := []float64{0, 0, 0, 1, 1, 1, 0.5}[min(i, 6)]
+			send(s, result.Result{Subject: "bot", Pass: result.Passed, Score: result.Some(score), Reason: "because", Latency: result.Some(float64(i))})
+			s.AdvanceTo(s.Clock().Add(time.Minute))
+		}
+		return fmt.Sprint(slices.Collect(s.Series.All())[0].Notable)
+	}
+	for _, other := range []string{event, regression} {
+		if first, last := examples(drift, other), examples(other, drift); first != last {
+			t.Errorf("before %s:\n%q\nafter it:\n%q", other, first, last)
+		}
+	}
+}
+
+func TestCoverageIsTrimmedWhenDowntimeSkipsTheFullHour(t *testing.T) {
+	s := engine.NewSimulation(enginetest.Settings(t, "[{alert: Failing, over: 10m, when: failures > 0}]"), enginetest.Epoch)
+	for range 30 {
+		send(s, result.Result{Subject: "bot"})
+		s.AdvanceTo(s.Clock().Add(time.Minute))
+	}
+	size := func() int {
+		data, _ := s.Snapshot()
+		return len(enginetest.Must(stored.ReadSnapshot(data)).Rules[0].Evaluator)
+	}
+	before := size()
+	s.RestartAt(enginetest.Epoch.Add(65 * time.Minute))
+	if after := size(); after > before/2 {
+		t.Errorf("the rule's state has %d bytes, and had %d while its results were in the window", after, before)
 	}
 }

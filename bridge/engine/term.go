@@ -28,6 +28,7 @@ func (e *Engine) beginTerm(t *Term) {
 	origin.Installation, origin.Epoch = cmp.Or(origin.Installation, t.Origin.Installation), t.Origin.Epoch
 	if t.Format > e.Format {
 		e.Format, e.upgradedAt = t.Format, e.seq
+		e.out.Reconfigured = true // fills wait for format 2
 		e.Incidents.CloseNotices()
 		if e.Series.mergeRemovedSlices() {
 			e.Rules.slicesChanged()

@@ -24,14 +24,14 @@ func (e *Engine) tick() {
 	if minute <= last {
 		return
 	}
-	e.env.Minute = minute
+	e.env.Minute, e.env.NewHour = minute, minute.Truncate(time.Hour) > last
 	for _, r := range e.Rules.all {
 		if r.Enabled {
 			r.Evaluator.Tick()
 		}
 	}
 	e.Runs.EvictIdle(e.env.Now)
-	if minute.Truncate(time.Hour) > last {
+	if e.env.NewHour {
 		e.applyRetention(e.env.Calendar.Day(last) != e.env.Today)
 	}
 }

@@ -40,7 +40,7 @@ type MinChange struct {
 func (*Spec) Traits() rules.Traits {
 	return rules.Traits{
 		Kind: Kind, Key: "drift", StateVersion: 1, Causes: []*rules.Cause{fewDays, thinDay, partDay, sameDay},
-		NoStreak: "judges one day many times", DefaultCooldown: rules.Day, RunOrder: 3,
+		NoStreak: "judges one day many times", DefaultCooldown: rules.Day, RunOrder: 3, ResultOrder: 1,
 	}
 }
 

@@ -31,7 +31,7 @@ type Spec struct {
 func (*Spec) Traits() rules.Traits {
 	return rules.Traits{
 		Kind: Kind, Key: "regression", StateVersion: 1, Causes: []*rules.Cause{learning},
-		NoStreak: "weighs its own evidence", RunOrder: 2, JudgesRuns: true,
+		NoStreak: "weighs its own evidence", RunOrder: 2, ResultOrder: 2, JudgesRuns: true,
 	}
 }
 

@@ -36,6 +36,9 @@ type runDetector struct {
 func (e *runEvaluator) NewDetector(g *rules.Group) rules.Detector {
 	d := &runDetector{evaluator: e}
 	d.Group = g
+	if before, ok := g.Detector.(*windowDetector); ok {
+		d.State.Newest, d.State.RunsAtLoneResult = before.State.Newest, before.State.RunsAtLoneResult
+	}
 	return d
 }
 

@@ -31,6 +31,9 @@ func detectorOf(g *rules.Group) *windowDetector { return g.Detector.(*windowDete
 func (e *windowEvaluator) NewDetector(g *rules.Group) rules.Detector {
 	d := &windowDetector{evaluator: e}
 	d.Group = g
+	if before, ok := g.Detector.(*runDetector); ok {
+		d.State.Newest, d.State.RunsAtLoneResult = before.State.Newest, before.State.RunsAtLoneResult
+	}
 	d.Unlink()
 	return d
 }
@@ -83,7 +86,7 @@ func (e *windowEvaluator) Link(s *series.Series, links *rules.Links) {
 
 func (e *windowEvaluator) Tick() {
 	e.judgeDue(e.State.Passed)
-	if now := e.Instance.Env.Minute; now == now.Truncate(time.Hour) { // so that those of quiet groups do not grow
+	if e.Instance.Env.NewHour { // so that those of quiet groups do not grow
 		for _, c := range e.State.Coverage {
 			c.Window.Slide(&c.shape, e.State.Judged)
 		}
@@ -97,7 +100,7 @@ func (e *windowEvaluator) EvaluateNow() { e.judgeDue(e.State.Judged) }
 func (e *windowEvaluator) judgeDue(after result.Time) {
 	in, window := e.Instance, e.window()
 	end := window.latestEnd(in.Env.Now)
-	if end <= after || in.FillBefore != 0 {
+	if end <= after || in.FillBefore != 0 || in.Rebuilding {
 		return
 	}
 	e.State.Passed, e.State.Judged = end, end

@@ -18,6 +18,9 @@ import (
 type windowState struct {
 	// Held has the windows that serve as `previous` while the group breaches.
 	Held baselines `cbor:"1,keyasint,omitempty"`
+	// These are runState's, kept so that old results are still late if the rule is edited back.
+	Newest           result.Time `cbor:"3,keyasint,omitempty"`
+	RunsAtLoneResult uint64      `cbor:"4,keyasint,omitempty"`
 	// Windows has one for each condition.
 	Windows []series.Window `cbor:"5,keyasint,omitempty"`
 }
