@@ -1,16 +1,21 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
 )
 
-// LeftOut is the latest result that belonged to a group, but passed the series limit.
+// LeftOut sums up the results that belonged to a group, but passed the series limit.
 type LeftOut struct {
+	// Time is that of the latest, and Runs are the latest runs that had any.
 	Time result.Time
-	Run  string
+	Runs []string
 }
+
+// maxLeftOutRuns is more runs than one group is likely to have open at once.
+const maxLeftOutRuns = 32
 
 // NoteLeftOut records that a result of the group was dropped at the series limit.
 func (g *Group) NoteLeftOut(r *result.Result, at result.Time) {
@@ -18,8 +23,8 @@ func (g *Group) NoteLeftOut(r *result.Result, at result.Time) {
 		g.LeftOut = &LeftOut{}
 	}
 	g.LeftOut.Time = max(g.LeftOut.Time, at)
-	if r.Run != "" && r.Run != g.LeftOut.Run {
-		g.LeftOut.Run = strings.Clone(r.Run)
+	if r.Run != "" && !slices.Contains(g.LeftOut.Runs, r.Run) {
+		g.LeftOut.Runs = AppendLatest(g.LeftOut.Runs, strings.Clone(r.Run), maxLeftOutRuns)
 	}
 }
 
@@ -29,7 +34,7 @@ func (g *Group) NoteLeftOut(r *result.Result, at result.Time) {
 func (g *Group) allowForLeftOut(ev *Evaluation) {
 	missed := g.LeftOut.Time >= ev.From
 	if ev.Run != "" {
-		missed = g.LeftOut.Run == ev.Run
+		missed = slices.Contains(g.LeftOut.Runs, ev.Run)
 	} else if ev.To <= ev.From { // it is of no span of time
 		missed = g.Env().Now.Sub(g.LeftOut.Time) <= MaxLateness
 	}

@@ -223,6 +223,25 @@ func TestResultsThatAreLeftOutCauseNoRecovery(t *testing.T) {
 	}
 }
 
+func TestResultsThatAreLeftOutOfRunsSideBySideCauseNoRecovery(t *testing.T) {
+	settings := enginetest.Settings(t, "[{alert: Failing, when: pass_rate < 0.8}]")
+	settings.MaxSeries = 2
+	s := engine.NewSimulation(settings, enginetest.Epoch)
+	sendNight(s, 90, 0)
+	for _, run := range []string{"first", "second"} {
+		s.AdvanceTo(s.Clock().Add(time.Minute))
+		results := inLanguages(run, 90, 0)
+		for i := range 100 {
+			results[i].Labels[0].Value = "de-DE"
+		}
+		send(s, results...)
+	}
+	s.AdvanceTo(s.Clock().Add(time.Hour))
+	if got := describeEvents(s.Events); got != "Failing firing" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAFlagCanBeSetBackOnReplicas(t *testing.T) {
 	s := engine.NewSimulation(engine.Settings{}, enginetest.Epoch)
 	for i, limit := range []int{100, 200, 100} {

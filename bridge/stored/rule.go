@@ -47,7 +47,7 @@ type Group struct {
 
 type leftOut struct {
 	Time result.Time `cbor:"1,keyasint"`
-	Run  string      `cbor:"2,keyasint,omitempty"`
+	Runs []string    `cbor:"3,keyasint,omitempty"`
 }
 
 type groupState struct {
