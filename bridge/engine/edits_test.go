@@ -31,6 +31,21 @@ func TestAnOlderResultStaysLateAfterEditsToAWindowAndBack(t *testing.T) {
 	}
 }
 
+func TestAWindowIsNotJudgedAgainAfterEditsToRunsAndBack(t *testing.T) {
+	const overWindows = "[{alert: Failing, when: failures > 0, over: 1h, every: 1h, min_samples: 1, streak: 2}]"
+	s := engine.NewSimulation(enginetest.Settings(t, overWindows), enginetest.Epoch)
+	s.KeepUploads = true
+	send(s, result.Result{Subject: "bot", Pass: result.Failed})
+	s.AdvanceTo(enginetest.Epoch.Add(70 * time.Minute))
+	loadRules(t, s, "[{alert: Failing, when: failures > 0, streak: 2}]")
+	restart(t, s)
+	loadRules(t, s, overWindows)
+	s.Submit(&engine.Entry{Rule: &engine.RuleChange{Verb: engine.EvaluateRule, Name: "Failing"}})
+	if got := describeEvents(s.Events); got != "" {
+		t.Errorf("with a streak of two, one window gave %q", got)
+	}
+}
+
 func TestAWindowIsNotJudgedAgainAfterAnEditToItsGroups(t *testing.T) {
 	s := engine.NewSimulation(enginetest.Settings(t, "[{alert: Failing, when: failures > 0, over: 1h, every: 1h, min_samples: 1}]"), enginetest.Epoch)
 	s.KeepUploads = true

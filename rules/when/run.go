@@ -9,9 +9,15 @@ import (
 	"github.com/qualm/qualm/rules/words"
 )
 
+// runRuleState is what is stored of a rule over runs.
+type runRuleState struct {
+	// Judged is windowSchedule's, kept so that no window is judged twice if the rule is edited back.
+	Judged result.Time `cbor:"2,keyasint,omitempty"`
+}
+
 // runEvaluator judges completed runs, and results that are part of none.
 type runEvaluator struct {
-	rules.BaseEvaluator[struct{}]
+	rules.BaseEvaluator[runRuleState]
 	// sample is scratch space, which spares an allocation for each result.
 	sample []reference
 }

@@ -145,10 +145,16 @@ func (t *Trigger) NewEvaluator(in *rules.Instance) rules.Evaluator {
 	if t.overWindows() {
 		e := &windowEvaluator{}
 		e.Instance = in
+		if before, ok := in.Evaluator.(*runEvaluator); ok {
+			e.State.Judged = before.State.Judged
+		}
 		return e
 	}
 	e := &runEvaluator{}
 	e.Instance = in
+	if before, ok := in.Evaluator.(*windowEvaluator); ok {
+		e.State.Judged = before.State.Judged
+	}
 	return e
 }
 
