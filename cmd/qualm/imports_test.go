@@ -7,24 +7,47 @@ import (
 	"testing"
 )
 
-// layers lists the packages from the top; a package below one of them belongs to it.
-var layers = []string{
-	"cmd", "bridge", "bridge/alertmanager", "bridge/journal", "bridge/engine", "bridge/incident",
-	"rules", "exporter", "exporter/series", "exporter/formats", "exporter/result", "internal",
+// layer is a set of packages that may import each other, and those of the layers below.
+type layer struct {
+	// A package belongs to the longest of all the paths that it lies under.
+	paths []string
+	// pure packages reach no disk, network, log or random source.
+	pure bool
 }
 
-func layerOf(path string) (layer int) {
-	for i, name := range layers {
-		if path == name || strings.HasPrefix(path, name+"/") {
-			layer = i // later names are the more exact
+// layers lists them from the top.
+var layers = []layer{
+	{paths: []string{"cmd"}},
+	{paths: []string{"bridge", "bridge/monitor/runner", "bridge/source/poller"}},
+	{paths: []string{"bridge/alertmanager"}},
+	{paths: []string{"bridge/journal"}},
+	{paths: []string{"bridge/engine"}, pure: true},
+	{paths: []string{"bridge/stored", "bridge/ingest"}, pure: true},
+	{paths: []string{"bridge/monitor", "bridge/source", "bridge/review"}, pure: true},
+	{paths: []string{"bridge/incident", "bridge/runs"}, pure: true},
+	{paths: []string{"bridge/dedup", "bridge/refusal"}, pure: true},
+	{paths: []string{"rules"}, pure: true},
+	{paths: []string{"exporter"}},
+	{paths: []string{"exporter/series"}, pure: true},
+	{paths: []string{"exporter/formats"}},
+	{paths: []string{"exporter/result"}},
+	{paths: []string{"internal"}},
+}
+
+func layerOf(path string) (index int) {
+	longest := 0
+	for i, l := range layers {
+		for _, root := range l.paths {
+			if strings.HasPrefix(path+"/", root+"/") && len(root) > longest {
+				index, longest = i, len(root)
+			}
 		}
 	}
-	return layer
+	return index
 }
 
-func TestImportsRunOneWayAndTheFoldIsPure(t *testing.T) {
+func TestImportsRunOneWayAndTheEngineIsPure(t *testing.T) {
 	const module = "github.com/qualm/qualm/"
-	pure := []string{"bridge/engine", "bridge/incident", "rules", "exporter/series"}
 	impure := []string{"os", "net", "net/http", "math/rand", "math/rand/v2", "crypto/rand", "log/slog"}
 	output, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".").Output()
 	if err != nil {
@@ -39,7 +62,7 @@ func TestImportsRunOneWayAndTheFoldIsPure(t *testing.T) {
 		for _, imported := range fields[1:] {
 			if to, own := strings.CutPrefix(imported, module); own && layerOf(to) < layerOf(from) {
 				t.Errorf("%s imports %s, which is above it", from, to)
-			} else if ours && slices.Contains(pure, from) && slices.Contains(impure, imported) {
+			} else if ours && layers[layerOf(from)].pure && slices.Contains(impure, imported) {
 				t.Errorf("%s must stay pure, but imports %s", from, imported)
 			}
 		}
