@@ -31,6 +31,8 @@ type Instance struct {
 	Groups []*Group
 
 	Enabled bool
+	// HeldUntil is set if the rule has left the files, and stays only for its open incidents.
+	HeldUntil result.Time
 	// Position is the rule's place among the project's. It decides which incident is numbered first.
 	Position int
 

@@ -27,7 +27,10 @@ func (a alerter) Breached(g *rules.Group, ev *rules.Evaluation) {
 }
 
 func (a alerter) Fire(g *rules.Group, evidence rules.Evidence, redo rules.Redo) {
-	in := a.incidentOf(g)
+	in, held := a.incidentOf(g), g.Instance.HeldUntil != 0
+	if in == nil && held {
+		return
+	}
 	a.completeEvidence(g, in, &evidence)
 	if in == nil {
 		a.open(g, &evidence)
@@ -35,7 +38,7 @@ func (a alerter) Fire(g *rules.Group, evidence rules.Evidence, redo rules.Redo) 
 	}
 	in.Breach(a.env.Now, evidence, !redo.Breached)
 	in.Annotations = g.Rule.Annotations
-	if !redo.Again && in.State == incident.Open && g.Rule.RepeatDue(&evidence.Evaluation, a.env.Now.Sub(in.NoticedAt)) {
+	if !redo.Again && !held && in.State == incident.Open && g.Rule.RepeatDue(&evidence.Evaluation, a.env.Now.Sub(in.NoticedAt)) {
 		a.incidents.Repeat(in)
 		a.report(Repeated, in, &evidence.Evaluation)
 	}

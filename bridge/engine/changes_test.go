@@ -180,20 +180,18 @@ func TestAnOlderConfigurationDoesNotWin(t *testing.T) {
 	at := func(minutes time.Duration) result.Time { return enginetest.Epoch.Add(minutes * time.Minute) }
 	for name, c := range map[string]struct {
 		age  engine.ConfigAge
-		want incident.State
+		wins bool
 	}{
-		"it missed the reload":            {engine.ConfigAge{Loaded: at(1), Chosen: at(1)}, incident.Open},
-		"it restarted with its old files": {engine.ConfigAge{Loaded: at(9), Chosen: at(1)}, incident.Open},
-		"a person went back to them":      {engine.ConfigAge{Loaded: at(9), Chosen: at(9)}, incident.Resolved},
+		"it missed the reload":            {engine.ConfigAge{Loaded: at(1), Chosen: at(1)}, false},
+		"it restarted with its old files": {engine.ConfigAge{Loaded: at(9), Chosen: at(1)}, false},
+		"a person went back to them":      {engine.ConfigAge{Loaded: at(9), Chosen: at(9)}, true},
 	} {
 		s := engine.NewSimulation(engine.Settings{}, enginetest.Epoch)
 		s.Submit(&engine.Entry{Settings: &older, Age: &engine.ConfigAge{Loaded: at(1), Chosen: at(1)}})
 		s.Submit(&engine.Entry{Settings: &newer, Age: &engine.ConfigAge{Loaded: at(5), Chosen: at(5)}})
-		s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: "bot", Pass: result.Failed}))
-		in := s.Incidents.ByID[1]
 		s.Submit(&engine.Entry{Settings: &older, Age: &c.age})
-		if in.State != c.want {
-			t.Errorf("%s: the incident is %s, want %s", name, in.State, c.want)
+		if won := len(s.Rules.All()) == 0; won != c.wins {
+			t.Errorf("%s: the older one won: %t", name, won)
 		}
 	}
 }
@@ -264,11 +262,40 @@ func TestAChangedPatternThatMatchesNothingHoldsTheRules(t *testing.T) {
 		for seq := range uint64(2) {
 			e.Apply(3+seq, enginetest.Epoch, &engine.Entry{Term: &engine.Term{Format: engine.Format}, Settings: &engine.Settings{MissingFiles: []string{"rules.d/*.yml"}}})
 		}
+		later := enginetest.Epoch.Add(incident.HoldTime)
+		e.Apply(5, later, &engine.Entry{Tick: true})
 		held := e.Incidents.CountOpen("warning")
-		e.Apply(5, enginetest.Epoch, &engine.Entry{Settings: &engine.Settings{}})
+		e.Apply(6, later, &engine.Entry{Settings: &engine.Settings{}})
+		e.Apply(7, later.Add(incident.HoldTime), &engine.Entry{Tick: true})
 		if left := e.Incidents.CountOpen("warning"); held != 1 || left != 0 {
 			t.Errorf("format %d: %d incidents were open while the pattern matched nothing, and %d without it", format, held, left)
 		}
+	}
+}
+
+func TestADeletedRuleEndsAfterItsHoldAndPagesNoMore(t *testing.T) {
+	s := engine.NewSimulation(enginetest.Settings(t, "[{alert: Failing, when: failures > 0, repeat: 10m}, {alert: Quiet, when: failures > 5}]"), enginetest.Epoch)
+	send(s, result.Result{Subject: "bot", Pass: result.Failed})
+	for _, after := range []time.Duration{0, incident.HoldTime - time.Minute} { // a second reload does not lengthen the hold
+		s.AdvanceTo(enginetest.Epoch.Add(after))
+		s.Submit(&engine.Entry{Settings: &engine.Settings{RunSettle: time.Minute + after}})
+	}
+	send(s, result.Result{Subject: "bot", Pass: result.Failed}, result.Result{Subject: "other", Pass: result.Failed})
+	if got := describeEvents(s.Events); got != "Failing firing" || len(s.Rules.All()) != 1 || s.Incidents.CountOpen("warning") != 1 {
+		t.Errorf("during the hold: %q, with %d rules", got, len(s.Rules.All()))
+	}
+	s.AdvanceTo(enginetest.Epoch.Add(incident.HoldTime + time.Minute))
+	if open := s.Incidents.CountOpen("warning"); open != 0 || len(s.Rules.All()) != 0 {
+		t.Errorf("after the hold: %d incidents and %d rules", open, len(s.Rules.All()))
+	}
+}
+
+func TestFormat1EndsARemovedRulesIncidentAtOnce(t *testing.T) {
+	e := engine.New()
+	e.Apply(1, enginetest.Epoch, &engine.Entry{Settings: new(enginetest.Settings(t, "[{alert: Failing, when: failures > 0}]"))})
+	e.Apply(2, enginetest.Epoch, enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: "bot", Pass: result.Failed}))
+	if out := e.Apply(3, enginetest.Epoch, &engine.Entry{Settings: &engine.Settings{}}); len(out.Changes.Resolved) != 1 {
+		t.Errorf("%d incidents ended", len(out.Changes.Resolved))
 	}
 }
 

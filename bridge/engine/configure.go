@@ -19,7 +19,7 @@ func (e *Engine) configure(s *Settings, age *ConfigAge) {
 		return
 	}
 	e.out.Reconfigured = true
-	s = e.Rules.holdMissingRules(s, e.upgradedAt == e.seq)
+	s = e.Rules.keepMissingRules(s, e.upgradedAt == e.seq)
 	e.Settings.ZoneRules = s.ZoneRules // which alone are no reason to load the rules again
 	if s.Equal(&e.Settings) {
 		e.useSettings(s)

@@ -91,6 +91,7 @@ func (e *Engine) connect(settings *Settings, ids *dedup.Set) {
 	e.Incidents.Configure(settings.Alerting, settings.ExternalLabels)
 	e.Monitors.Attach(monitor.Project{
 		Incidents: e.Incidents, Runs: e.Runs, HasSeries: e.Series.has, EnabledRules: e.Rules.enabled, Warn: e.warn,
+		Format: &e.Format,
 	}, e.monitorConfig())
 }
 

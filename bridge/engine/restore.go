@@ -107,7 +107,7 @@ func (set *RuleSet) restore(snapshot *stored.Snapshot) error {
 // restore keeps every fact. It leaves out the kind's own state if that is of another version, to be rebuilt.
 func (r *ruleState) restore(s *stored.Rule, groups []*stored.Group) (err error) {
 	r.spec, r.slices, r.fromAPI, r.evaluatedAt = s.Spec, s.Slices, s.FromAPI, s.EvaluatedAt
-	r.Enabled, r.TooLate, r.Problem = s.Enabled, s.TooLate, s.Problem
+	r.Enabled, r.HeldUntil, r.TooLate, r.Problem = s.Enabled, s.HeldUntil, s.TooLate, s.Problem
 	r.FillBefore, r.FilledFrom = s.FillBefore, s.FilledFrom
 	readable := s.StateVersion == r.Rule.StateVersion
 	r.Rebuilding = s.Rebuilding || !readable && r.Enabled

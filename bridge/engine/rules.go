@@ -76,7 +76,11 @@ func (set *RuleSet) loadAll() {
 		}
 	}
 	for _, r := range old {
-		if !loaded[r.Rule.Name] {
+		switch {
+		case loaded[r.Rule.Name]:
+		case set.hold(r):
+			set.all = append(set.all, r)
+		default:
 			set.remove(r)
 		}
 	}
@@ -127,7 +131,7 @@ func (set *RuleSet) load(spec rulefmt.Spec, fromAPI bool) *ruleState {
 	} else {
 		previous = set.carryOver(r, rule, enabled)
 	}
-	r.Rule, r.Enabled = rule, enabled
+	r.Rule, r.Enabled, r.HeldUntil = rule, enabled, 0
 	r.spec, r.slices, r.fromAPI = spec, set.Settings.Slices, fromAPI
 	if enabled && r.Evaluator.Load(previous) {
 		set.requestFill(r)
@@ -180,7 +184,7 @@ func (set *RuleSet) stop(r *ruleState, why incident.Resolution, note string) {
 }
 
 func (set *RuleSet) remove(r *ruleState) {
-	if !r.fromAPI && slices.ContainsFunc(r.Groups, func(g *rules.Group) bool { return g.Incident != 0 }) {
+	if !r.fromAPI && r.hasIncidents() {
 		set.warn("the rule %q has left the configuration, so its open incidents end without a recovery", r.Rule.Name)
 	}
 	set.stop(r, incident.RuleRemoved, "the rule was removed")

@@ -53,7 +53,8 @@ const (
 func (e *Engine) changeRule(c *RuleChange) *refusal.Error {
 	set := e.Rules
 	r := set.byName[c.Name]
-	index := slices.IndexFunc(set.fromAPI, func(spec rulefmt.Spec) bool { return spec.Alert == c.Name })
+	named := func(spec rulefmt.Spec) bool { return spec.Alert == c.Name }
+	index := slices.IndexFunc(set.fromAPI, named)
 	if err := set.checkChange(c, r, index); err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (e *Engine) changeRule(c *RuleChange) *refusal.Error {
 	case EditRule:
 		set.fromAPI[index] = *c.Spec
 	case DeleteRule:
-		set.fromAPI = slices.Delete(set.fromAPI, index, index+1)
+		set.fromAPI = slices.DeleteFunc(set.fromAPI, named)
 	default:
 		set.switches[c.Name] = ruleSwitch{On: c.Verb == EnableRule, Written: r.spec.IsEnabled()}
 	}
@@ -80,14 +81,17 @@ func (e *Engine) changeRule(c *RuleChange) *refusal.Error {
 func (set *RuleSet) checkChange(c *RuleChange, r *ruleState, index int) *refusal.Error {
 	name, creates := usertext.Quote(c.Name), c.Verb == CreateRule
 	isQuery := c.Spec != nil && c.Spec.Query != nil || r != nil && r.spec.Query != nil
+	held := r != nil && r.isHeld()
 	switch {
-	case creates && r != nil:
+	case creates && r != nil && !held:
 		return refusal.New(refusal.Conflict, "there is already a rule %s; edit it, or choose another name", name)
 	case creates && len(set.fromAPI) >= maxRulesFromAPI:
 		return refusal.New(refusal.TooMany, "the project is at its limit of %d rules made through the API; delete some", maxRulesFromAPI)
 	case !creates && r == nil:
 		return set.unknown(c.Name)
-	case !creates && c.Verb.writes() && (index < 0 || c.Verb != DeleteRule && !r.fromAPI): // one that a file hides can still be deleted
+	case held && !creates && c.Verb != DeleteRule:
+		return refusal.New(refusal.Conflict, "the rule %s has left the configuration; put it back, create it here, or delete it", name)
+	case !held && !creates && c.Verb.writes() && (index < 0 || c.Verb != DeleteRule && !r.fromAPI): // one that a file hides can still be deleted
 		return refusal.New(refusal.Conflict, "the rule %s comes from a file; change it there and reload, or disable it here", name)
 	case c.Verb.writes() && isQuery && !c.Admin:
 		return refusal.New(refusal.Forbidden, "writing a query rule needs a token with the scope admin")

@@ -6,22 +6,22 @@ import (
 	"slices"
 )
 
-// holdMissingRules adds to new settings the rules whose files have gone missing, as
+// keepMissingRules adds to new settings the rules whose files have gone missing, as
 // they do for a moment during a deploy. Removing those would end their incidents for good.
 // afterUpgrade says that the settings in force are of format 1, which does not know the rules' files.
-func (set *RuleSet) holdMissingRules(s *Settings, afterUpgrade bool) *Settings {
+func (set *RuleSet) keepMissingRules(s *Settings, afterUpgrade bool) *Settings {
 	if len(s.MissingFiles) == 0 {
 		return s
 	}
-	held := *s
-	held.Rules, held.RuleFiles = slices.Clone(s.Rules), map[string]string{}
-	maps.Copy(held.RuleFiles, s.RuleFiles)
+	filled := *s
+	filled.Rules, filled.RuleFiles = slices.Clone(s.Rules), map[string]string{}
+	maps.Copy(filled.RuleFiles, s.RuleFiles)
 	kept, filesRead := map[string]bool{}, map[string]bool{}
 	for _, spec := range s.Rules {
 		kept[spec.Alert], filesRead[s.RuleFiles[spec.Alert]] = true, true
 	}
 	for _, renamed := range set.findRenames(s.Rules) {
-		kept[renamed.Old] = true
+		kept[renamed.Old.Name] = true
 	}
 	newlyMissing := slices.IndexFunc(s.MissingFiles, func(pattern string) bool { return !slices.Contains(set.Settings.MissingFiles, pattern) })
 
@@ -32,11 +32,11 @@ func (set *RuleSet) holdMissingRules(s *Settings, afterUpgrade bool) *Settings {
 			file = s.MissingFiles[newlyMissing]
 		}
 		if s.isMissing(file) && !kept[spec.Alert] {
-			held.Rules, held.RuleFiles[spec.Alert] = append(held.Rules, spec), file
-			set.warn("rule %q: %s", spec.Alert, heldWarning(file))
+			filled.Rules, filled.RuleFiles[spec.Alert] = append(filled.Rules, spec), file
+			set.warn("rule %q: %s", spec.Alert, missingFileWarning(file))
 		}
 	}
-	return &held
+	return &filled
 }
 
 func (s *Settings) isMissing(file string) bool {
@@ -46,12 +46,12 @@ func (s *Settings) isMissing(file string) bool {
 	})
 }
 
-// missingFileOf returns a rule's file, and whether the rule is only being held.
+// missingFileOf returns a rule's file, and whether that is missing.
 func (s *Settings) missingFileOf(rule string) (file string, missing bool) {
 	return s.RuleFiles[rule], s.isMissing(s.RuleFiles[rule])
 }
 
-func heldWarning(file string) string {
+func missingFileWarning(file string) string {
 	return "its file " + file + " is missing or blank, so it stays in force as it was; " +
 		"to remove it, write `rules: []` in that file or take the pattern out of `rule_files`, and reload"
 }

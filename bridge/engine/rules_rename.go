@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"github.com/qualm/qualm/bridge/refusal"
+	"github.com/qualm/qualm/internal/rename"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // findRenames pairs the rules that specs would remove with those that they would add.
-func (set *RuleSet) findRenames(specs []rulefmt.Spec) []rulefmt.Renamed {
+func (set *RuleSet) findRenames(specs []rulefmt.Spec) []rename.Pair[*rulefmt.Compiled] {
 	named := map[string]bool{}
 	for _, spec := range slices.Concat(specs, set.fromAPI) {
 		named[spec.Alert] = true
@@ -38,8 +39,8 @@ func (set *RuleSet) followRenames(specs []rulefmt.Spec) {
 		return
 	}
 	for _, renamed := range set.findRenames(specs) {
-		set.warn("the rule %q is taken for %q renamed, and keeps its state; alerts that are open keep the old name until they end", renamed.New, renamed.Old)
-		set.rename(set.byName[renamed.Old], renamed.New)
+		set.warn("the rule %q is taken for %q renamed, and keeps its state; alerts that are open keep the old name until they end", renamed.New.Name, renamed.Old.Name)
+		set.rename(set.byName[renamed.Old.Name], renamed.New.Name)
 	}
 }
 

@@ -20,10 +20,15 @@ type RuleStatus struct {
 	Problem string
 	// TooLate counts the results that came after their last window had been judged.
 	TooLate uint64
+	// HeldUntil is set if it has left the files, and stays only for its open incidents.
+	HeldUntil result.Time
 }
 
 func (r *ruleState) status() RuleStatus {
-	return RuleStatus{Compiled: &rulefmt.Compiled{Spec: r.spec, Rule: r.Rule}, Enabled: r.Enabled, FromAPI: r.fromAPI, Problem: r.Problem, TooLate: r.TooLate}
+	return RuleStatus{
+		Compiled: &rulefmt.Compiled{Spec: r.spec, Rule: r.Rule}, Enabled: r.Enabled, FromAPI: r.fromAPI,
+		Problem: r.Problem, TooLate: r.TooLate, HeldUntil: r.HeldUntil,
+	}
 }
 
 // All lists the rules.

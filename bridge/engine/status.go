@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/bridge/source"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
@@ -54,8 +55,11 @@ func (e *Engine) Warnings(status RuleStatus) (warnings []string) {
 	if status.Enabled {
 		warnings = append(warnings, e.Monitors.LostChecks(status.Rule)...)
 	}
-	if file, held := e.Settings.missingFileOf(status.Name); held {
-		warnings = append(warnings, heldWarning(file))
+	if file, missing := e.Settings.missingFileOf(status.Name); missing {
+		warnings = append(warnings, missingFileWarning(file))
+	}
+	if status.HeldUntil != 0 {
+		warnings = append(warnings, incident.HeldNote("rule", status.HeldUntil))
 	}
 	if status.Problem != "" {
 		warnings = append(warnings, "its query is blocked: "+status.Problem)

@@ -25,6 +25,10 @@ func (e *Engine) tick() {
 		return
 	}
 	e.env.Minute, e.env.NewHour = minute, minute.Truncate(time.Hour) > last
+	e.Rules.endHolds()
+	if e.Monitors.EndHolds(e.env.Now) {
+		e.out.Reconfigured = true
+	}
 	for _, r := range e.Rules.all {
 		if r.Enabled {
 			r.Evaluator.Tick()

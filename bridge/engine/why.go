@@ -149,7 +149,7 @@ func (x explainer) whyGroup(g *rules.Group, last *rules.Evaluation) string {
 	if !g.Instance.Enabled {
 		return "The rule is disabled, so it takes no step; enable it with `qualm rules enable`."
 	}
-	notes := []string{x.reportedNote(g), x.waitingNote(g), historyNote(g, last), tooLateNote(g)}
+	notes := []string{x.reportedNote(g), heldNote(g.Instance), x.waitingNote(g), historyNote(g, last), tooLateNote(g)}
 	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 	if last.At != 0 && last.State != rules.Disabled {
 		sentence := strings.TrimSuffix(g.Rule.Explain(last, g.Streak.FiredAt), ".")

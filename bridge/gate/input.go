@@ -22,7 +22,7 @@ func copyInput(live *engine.Engine, keys []runs.Key) input {
 	_, in.now = live.Position()
 	in.settings.Rules, in.settings.Public, in.settings.MissingFiles = nil, nil, nil
 	for _, rule := range live.Rules.All() {
-		if rule.Enabled && rule.Kind == when.KindRun {
+		if rule.Enabled && rule.HeldUntil == 0 && rule.Kind == when.KindRun {
 			rule.Spec.Enabled = nil // it may have been switched on since it was written
 			in.settings.Rules = append(in.settings.Rules, rule.Spec)
 		}

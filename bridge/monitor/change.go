@@ -40,6 +40,9 @@ func (s *Set) Apply(now result.Time, c *Change) *refusal.Error {
 	if err != nil && c.Verb != Create {
 		return err
 	}
+	if m != nil && m.HeldUntil != 0 {
+		return s.changeHeld(now, c, m)
+	}
 	switch c.Verb {
 	case RunNow:
 		if run := m.running(); run != nil {
@@ -52,6 +55,18 @@ func (s *Set) Apply(now result.Time, c *Change) *refusal.Error {
 		return nil
 	}
 	return s.write(now, c, m)
+}
+
+func (s *Set) changeHeld(now result.Time, c *Change, m *Monitor) *refusal.Error {
+	switch c.Verb {
+	case Create:
+		return s.write(now, c, nil)
+	case Delete:
+		m.HeldUntil = now
+		s.load(now)
+		return nil
+	}
+	return refusal.New(refusal.Conflict, "the monitor %q has left the configuration; put it back, create it here, or delete it", m.Spec.Name)
 }
 
 func (s *Set) write(now result.Time, c *Change, m *Monitor) *refusal.Error {

@@ -15,7 +15,7 @@ func minute(n int) result.Time { return result.At(time.Date(2027, 3, 1, 0, n, 0,
 // hourly returns a set with one hourly monitor, which was loaded at minute 0.
 func hourly(spec Spec) *Set {
 	spec.Name, spec.Suite, spec.Schedule = "m", "smoke", "hourly"
-	project := Project{Incidents: &incident.Store{}, Runs: &runs.Store{}}
+	project := Project{Incidents: &incident.Store{}, Runs: &runs.Store{}, Format: new(2)}
 	project.Incidents.Init()
 	project.Runs.Init()
 	s := &Set{}

@@ -35,6 +35,8 @@ type Project struct {
 	HasSeries    func(key string) bool
 	EnabledRules iter.Seq[*rules.Rule]
 	Warn         func(format string, args ...any)
+	// Format is the stored format in force. Renames and holds begin with format 2.
+	Format *int
 }
 
 // Config is what the configuration file says about monitors.
@@ -64,6 +66,8 @@ type Monitor struct {
 	Incident          incident.ID
 	// Reported has the series of the latest completed run. Lost has earlier runs' series of the checks that it lacked.
 	Reported, Lost []string
+	// HeldUntil is set if it has left the file, and stays only for its open incident.
+	HeldUntil result.Time
 }
 
 // Attach readies a set that is new or has been restored.
@@ -100,12 +104,16 @@ func (s *Set) find(name string) (*Monitor, *refusal.Error) {
 
 // load puts the file's monitors and the API's to work.
 func (s *Set) load(now result.Time) {
+	specs := slices.Concat(s.config.Monitors, s.FromAPI)
+	if *s.project.Format >= 2 {
+		s.followRenames(specs)
+	}
 	old, loaded := map[string]*Monitor{}, map[string]bool{}
 	for _, m := range s.All {
 		old[m.Spec.Name] = m
 	}
 	s.All = nil
-	for i, spec := range slices.Concat(s.config.Monitors, s.FromAPI) {
+	for i, spec := range specs {
 		if loaded[spec.Name] {
 			s.project.Warn("the monitor %q made through the API is hidden by one of that name in the file; delete one of them", spec.Name)
 			continue
@@ -118,19 +126,43 @@ func (s *Set) load(now result.Time) {
 		if spec.Paused != m.Spec.Paused {
 			paused = spec.Paused
 		}
-		m.Spec, m.FromAPI = spec, i >= len(s.config.Monitors)
+		m.Spec, m.FromAPI, m.HeldUntil = spec, i >= len(s.config.Monitors), 0
 		s.setPaused(m, now, paused)
 		s.All = append(s.All, m)
 		loaded[spec.Name] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(old)) {
-		if m := old[name]; !loaded[name] {
+		switch m := old[name]; {
+		case !loaded[name] && s.hold(m, now):
+			s.All = append(s.All, m)
+		case !loaded[name]:
 			s.dropUnfinished(m)
 			s.endIncident(m, incident.RuleRemoved, "the monitor was removed")
-		} else if s.config.Retired {
+		case s.config.Retired:
 			s.endIncident(m, incident.RuleDisabled, "the project was removed")
 		}
 	}
+}
+
+// hold reports whether a monitor that is no longer in the file stays for now.
+func (s *Set) hold(m *Monitor, now result.Time) bool {
+	if *s.project.Format < 2 || s.config.Retired || m.FromAPI {
+		return false
+	}
+	if m.HeldUntil == 0 && s.openIncident(m) != nil {
+		m.HeldUntil, m.Next = now.Add(incident.HoldTime), 0
+		s.project.Warn("monitor %q: %s", m.Spec.Name, incident.HeldNote("monitor", m.HeldUntil))
+	}
+	return now < m.HeldUntil
+}
+
+// EndHolds removes the held monitors that have not come back in time, and reports whether there were any.
+func (s *Set) EndHolds(now result.Time) bool {
+	over := slices.ContainsFunc(s.All, func(m *Monitor) bool { return m.HeldUntil != 0 && m.HeldUntil <= now })
+	if over {
+		s.load(now)
+	}
+	return over
 }
 
 func (s *Set) setPaused(m *Monitor, now result.Time, paused bool) {
@@ -144,7 +176,7 @@ func (s *Set) setPaused(m *Monitor, now result.Time, paused bool) {
 func (s *Set) schedule(m *Monitor) {
 	m.Next = 0
 	schedule, err := parseSchedule(m.Spec.Schedule)
-	if err != nil || m.Paused || s.config.Retired {
+	if err != nil || m.Paused || m.HeldUntil != 0 || s.config.Retired {
 		return
 	}
 	start, _ := parseBound(m.Spec.Start, s.config.Zone, 0) // Validate has checked both

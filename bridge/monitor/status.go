@@ -66,7 +66,9 @@ func (s *Set) status(m *Monitor, now result.Time) Status {
 	if in := s.openIncident(m); in != nil {
 		status.Incident = in.ID
 	}
-	if !slices.Contains(s.config.Suites, m.Spec.Suite) {
+	if m.HeldUntil != 0 {
+		status.Warnings = append(status.Warnings, incident.HeldNote("monitor", m.HeldUntil))
+	} else if !slices.Contains(s.config.Suites, m.Spec.Suite) {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("the suite %q has left the configuration, so every run fails; choose another", m.Spec.Suite))
 	}
 	for rule := range s.project.EnabledRules {

@@ -134,7 +134,7 @@ func TestAnOutageOfTheDatasourceRecoversNothing(t *testing.T) {
 }
 
 func TestOnlyAnEditedQueryIsAskedEarly(t *testing.T) {
-	withQueries(t, []string{"kept", "old", "removed"}, func(r *queryRig) {
+	withQueries(t, []string{"kept", "old", "down"}, func(r *queryRig) {
 		r.wait(10 * time.Second)
 		if err := r.Configure(r.t.Context(), querySettings("kept", "new")); err != nil {
 			r.t.Fatal(err)
@@ -143,7 +143,7 @@ func TestOnlyAnEditedQueryIsAskedEarly(t *testing.T) {
 		r.Close()
 		r.start("kept", "new")
 		r.wait(time.Minute)
-		for query, want := range map[string]string{"kept": "[0s 1m0s]", "old": "[0s]", "removed": "[0s]", "new": "[10s 1m10s]"} {
+		for query, want := range map[string]string{"kept": "[0s 1m0s]", "old": "[0s]", "down": "[0s 1s 3s 7s]", "new": "[10s 1m10s]"} {
 			r.wantAsked(query, want)
 		}
 	})

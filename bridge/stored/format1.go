@@ -187,9 +187,16 @@ func (p *project1) migrate() *Project {
 		Reviews: Reviews(p.Reviews),
 		Monitors: Monitors{
 			FromAPI: p.Monitoring.Own, RunNumbers: p.Monitoring.Numbers,
-			All: ConvertList(p.Monitoring.All, func(m *monitor1) monitorState { return monitorState(*m) }),
+			All: ConvertList(p.Monitoring.All, (*monitor1).migrate),
 		},
 		Sources: ConvertMap(p.Sources, func(s source1) sourceState { return sourceState(s) }),
+	}
+}
+
+func (m *monitor1) migrate() monitorState {
+	return monitorState{
+		Spec: m.Spec, FromAPI: m.FromAPI, Paused: m.Paused, Since: m.Since, Next: m.Next, End: m.End, Runs: m.Runs, Claimed: m.Claimed,
+		Completed: m.Completed, Failed: m.Failed, LastCompleted: m.LastCompleted, Incident: m.Incident, Reported: m.Reported, Lost: m.Lost,
 	}
 }
 

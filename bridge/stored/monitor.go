@@ -28,6 +28,7 @@ type monitorState struct {
 	Incident      incident.ID   `cbor:"12,keyasint,omitempty"`
 	Reported      []string      `cbor:"13,keyasint,omitempty"`
 	Lost          []string      `cbor:"14,keyasint,omitempty"`
+	HeldUntil     result.Time   `cbor:"15,keyasint,omitempty"`
 }
 
 // FromMonitors returns a set's stored form.

@@ -22,6 +22,7 @@ type Rule struct {
 	Rebuilding  bool        `cbor:"8,keyasint,omitempty"`
 	TooLate     uint64      `cbor:"9,keyasint,omitempty"`
 	Problem     string      `cbor:"10,keyasint,omitempty"`
+	HeldUntil   result.Time `cbor:"13,keyasint,omitempty"`
 	// StateVersion is that of Evaluator, and of each group's Detector. Only the rule's kind reads those.
 	StateVersion int    `cbor:"11,keyasint"`
 	Evaluator    []byte `cbor:"12,keyasint"`

@@ -38,7 +38,7 @@ func TestPairRenamed(t *testing.T) {
 	} {
 		var got []string
 		for _, pair := range PairRenamed(compileAll(c.removed), compileAll(c.added)) {
-			got = append(got, pair.Old+"="+pair.New)
+			got = append(got, pair.Old.Name+"="+pair.New.Name)
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)

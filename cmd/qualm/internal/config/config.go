@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
@@ -47,6 +48,7 @@ type Config struct {
 	Sources  []poller.Source         `yaml:"sources"`
 
 	root     strictyaml.Node
+	blank    bool
 	dir      string // where relative paths start
 	compiled []Rule
 	// missing lists the patterns of RuleFiles that matched no file, and the files that were blank.
@@ -92,7 +94,11 @@ func Parse(path string, data []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Decode(root)
+	c, err := Decode(root)
+	if err == nil {
+		c.blank = len(bytes.TrimSpace(data)) == 0
+	}
+	return c, err
 }
 
 // Decode reads and checks a configuration that may be part of a larger file.
@@ -109,6 +115,14 @@ func Decode(root strictyaml.Node) (*Config, error) {
 		}
 	}
 	return c, nil
+}
+
+// CheckReplaces refuses a blank file in place of one that was not, since it may be in the middle of being written.
+func (c *Config) CheckReplaces(old *Config) error {
+	if c.blank && !old.blank {
+		return fmt.Errorf("%s is blank; reload when it has been written, or write {} in it if it is to set nothing", c.root.File)
+	}
+	return nil
 }
 
 // path resolves a path that the file names.

@@ -59,18 +59,17 @@ func TestRulesOutliveAMomentWithoutTheirFile(t *testing.T) {
 			s.WriteFile("rules/a.yml", failingRule)
 			reload(t, s, config)
 			wantIncidents(t, s, "Failing open", "Failing open")
-			if rule := servertest.JSON[api.Rule](s.Get("/api/v1/rules/Failing")); len(rule.Warnings) > 0 {
-				t.Errorf("the file is back, but the rule warns: %q", rule.Warnings)
-			}
+			wantInForce(t, s)
 
 			s.WriteFile("rules/a.yml", "rules: []")
 			reload(t, s, config)
+			s.Do(http.MethodDelete, "/api/v1/rules/Failing", "").Want(http.StatusOK)
 			wantIncidents(t, s, "Failing resolved rule_removed", "Failing resolved rule_removed")
 		})
 	}
 }
 
-func TestTakingAPatternOutRemovesItsHeldRules(t *testing.T) {
+func TestTakingAPatternOutTakesItsRulesOut(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, "rule_files: [a.yml, none/*.yml]", servertest.File("a.yml", failingRule))
 	s.Push(verdict("bot", false))
@@ -78,7 +77,73 @@ func TestTakingAPatternOutRemovesItsHeldRules(t *testing.T) {
 	s.Restart()
 	wantIncidents(t, s, "Failing open")
 	reload(t, s, "rule_files: [none/*.yml]")
-	wantIncidents(t, s, "Failing resolved rule_removed")
+	wantHeld(t, s)
+}
+
+func wantInForce(t *testing.T, s *servertest.Server) {
+	t.Helper()
+	if rule := servertest.JSON[api.Rule](s.Get("/api/v1/rules/Failing").Want(http.StatusOK)); len(rule.Warnings) > 0 {
+		t.Errorf("the rule warns: %q", rule.Warnings)
+	}
+}
+
+func wantHeld(t *testing.T, s *servertest.Server) {
+	t.Helper()
+	wantIncidents(t, s, "Failing open")
+	s.Get("/api/v1/rules/Failing").Want(http.StatusOK, "has left the configuration")
+	s.Get("/api/v1/why?rule=Failing").Want(http.StatusOK, "has left the configuration")
+}
+
+func TestAnIncidentOutlivesAMomentWithoutItsRule(t *testing.T) {
+	t.Parallel()
+	const config, other = "rule_files: [r/*.yml]", "rules: [{alert: Slow, when: latency_p95 > 1s}]"
+	move := func(t *testing.T, s *servertest.Server) {
+		if err := os.Rename(filepath.Join(s.Dir, "r/a.yml"), filepath.Join(s.Dir, "a.yml")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, mishap := range map[string]func(*testing.T, *servertest.Server){
+		"moved at a reload": func(t *testing.T, s *servertest.Server) { move(t, s); reload(t, s, config) },
+		"moved at a start":  func(t *testing.T, s *servertest.Server) { move(t, s); s.Restart() },
+		"half-written":      func(t *testing.T, s *servertest.Server) { s.WriteFile("r/a.yml", "rules:\n"); reload(t, s, config) },
+		"blank at a start":  func(_ *testing.T, s *servertest.Server) { s.WriteFile("qualm.yml", ""); s.Restart() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := servertest.Start(t, config, servertest.File("r/a.yml", failingRule), servertest.File("r/b.yml", other))
+			s.Push(verdict("bot", false))
+			mishap(t, s)
+			s.Push(verdict("other", false))
+			s.Restart()
+			wantHeld(t, s)
+
+			s.WriteFile("r/a.yml", failingRule)
+			reload(t, s, config)
+			s.Push(verdict("other", false))
+			s.Push(verdict("bot", true))
+			wantIncidents(t, s, "Failing resolved recovered", "Failing open")
+		})
+	}
+}
+
+func TestAHeldRuleCanMoveToTheAPI(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, failingRule)
+	s.Push(verdict("bot", false))
+	reload(t, s, "rules: []")
+	s.Post("/api/v1/rules/Failing/enable", "").Want(http.StatusConflict, "has left the configuration")
+	s.Post("/api/v1/rules", "{alert: Failing, when: failures > 0}").Want(http.StatusCreated)
+	s.Push(verdict("other", false))
+	wantIncidents(t, s, "Failing open", "Failing open")
+}
+
+func TestAReloadRefusesAFileThatHasGoneBlank(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, failingRule)
+	if err := s.Reload("\n"); err == nil || !strings.Contains(err.Error(), "is blank") {
+		t.Errorf("the reload gave %v", err)
+	}
+	s.Push(verdict("bot", false))
+	wantIncidents(t, s, "Failing open")
 }
 
 func TestARenamedRuleKeepsItsIncidentAndItsAlert(t *testing.T) {
@@ -129,7 +194,7 @@ func TestAnOlderConfigurationDoesNotWinAFailover(t *testing.T) {
 	a.Push(verdict("bot", false))
 	a.Stop()
 	awaitLease(t, b)
-	wantIncidents(t, b, "Failing open")
+	wantInForce(t, b)
 	if !strings.Contains(b.Log(), "older than the one in force") {
 		t.Error("the replica does not say that its configuration is not in force")
 	}
@@ -140,13 +205,13 @@ func TestAnOlderConfigurationDoesNotWinAFailover(t *testing.T) {
 	}
 	b.Restart()
 	awaitLease(t, b)
-	wantIncidents(t, b, "Failing open")
+	wantInForce(t, b)
 
 	// Putting the old file back on purpose is a change like any other.
 	b.WriteFile("qualm.yml", older)
 	b.Restart()
 	awaitLease(t, b)
-	wantIncidents(t, b, "Failing resolved rule_removed")
+	wantHeld(t, b)
 }
 
 func TestAFollowersNewerConfigurationWinsAFailover(t *testing.T) {

@@ -17,6 +17,9 @@ import (
 func (s *Server) Reload(ctx context.Context) error {
 	c, err := s.loadConfig()
 	if err == nil {
+		err = c.CheckReplaces(s.currentConfig.Load())
+	}
+	if err == nil {
 		err = s.apply(ctx, c)
 	}
 	if err != nil {

@@ -228,6 +228,46 @@ func TestDeletingEndsTheRunAndKeepsTheIncident(t *testing.T) {
 	r.ended(3, monitor.RunCompleted, "")
 }
 
+func TestARenamedMonitorKeepsItsIncidentAndItsRun(t *testing.T) {
+	r := newRig(t, hourly)
+	r.runNow("exit 1")
+	r.ended(1, monitor.RunFailed, "")
+	r.runNow(hangs())
+	r.awaitChildren()
+	r.reload(strings.Replace(hourly, "name: m, suite: safety, schedule: hourly", "name: other, suite: safety, schedule: daily", 1))
+	renamed, err := r.Monitors.Get("other")
+	r.check(err)
+	equal(r, "the incident", renamed.Incident, 1)
+	equal(r, "the run", renamed.Runs[0].Run, "other-3")
+
+	r.write("next.sh", passes)
+	r.check(os.Rename(filepath.Join(r.dir, "next.sh"), filepath.Join(r.dir, "suite.sh")))
+	r.reload(hourly)
+	r.ended(4, monitor.RunCompleted, "")
+	ended, err := r.Incidents.Get(1)
+	r.check(err)
+	equal(r, "the resolution", ended.Resolution, incident.Recovered)
+}
+
+func TestAnIncidentOutlivesAMomentWithoutItsMonitor(t *testing.T) {
+	without := strings.Replace(hourly, "monitors:", "#", 1)
+	r := newRig(t, hourly)
+	for i, remove := range []func(){func() { r.check(r.change(monitor.Delete)) }, func() { r.pass(incident.HoldTime + time.Minute) }} {
+		r.reload(hourly)
+		r.runNow("exit 1")
+		r.ended(i+1, monitor.RunFailed, "")
+		r.reload(without)
+		r.reload(hourly)
+		equal(r, "the incident", r.status().Incident, incident.ID(i+1))
+
+		r.reload(without)
+		r.restartAfter(0)
+		equal(r, "the next run", r.status().NextRunAt, 0)
+		remove()
+		r.await("the end of the incident", func() bool { return len(r.open(monitor.FailedRule)) == 0 })
+	}
+}
+
 func TestALostCheckIsWarnedOf(t *testing.T) {
 	r := newRig(t, strings.Replace(hourly, "when: failures > 0}", `when: failures > 0},
   {alert: ByMatch, match: 'check=~"tone|style"', when: score < 1},
