@@ -19,6 +19,10 @@ type Evidence struct {
 	Slice      result.Labels
 	Coverage   Coverage
 	Worst      series.Worst
+	// Critical makes the incident critical, whatever the rule's severity. If it is open, it is announced again.
+	Critical bool
+	// Worsened announces an open incident again, whatever the rule's `repeat`, and even if it is acknowledged.
+	Worsened bool
 }
 
 // VersionChange is the subject's change of version around the time that it got worse.

@@ -17,6 +17,10 @@ type Sink interface {
 	Recover(g *Group, ev *Evaluation)
 	// End closes the group's incident, if it has one, since the rule no longer covers it.
 	End(g *Group, note string)
+	// Note tells of something that is worth knowing but not worth waking for. The text is one plain
+	// sentence, without the group's name or a full stop. It leaves the group's incident alone, and
+	// does nothing while a note of the same group and topic is open, which is for three days.
+	Note(g *Group, topic, text string)
 	// Archive takes encoded evaluations that have left the group's log.
 	Archive(g *Group, evaluations []byte)
 }

@@ -72,7 +72,7 @@ func (w *wantedAlert) ended() bool { return w.EndedAt != 0 && !w.Short }
 
 // isObsoleteRepeat reports whether it repeats an incident that has since been acknowledged or resolved.
 func (w *wantedAlert) isObsoleteRepeat() bool {
-	return w.repeatOf != nil && (w.repeatOf.Acknowledged || w.repeatOf.ended())
+	return w.repeatOf != nil && (w.repeatOf.Acknowledged && !w.Worse || w.repeatOf.ended())
 }
 
 // isResolved reports whether the embedded Alertmanager should hold the alert as resolved.

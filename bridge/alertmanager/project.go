@@ -61,7 +61,7 @@ func (n *Notifier) want(p *project, alerts []incident.Alert) {
 		if w == nil {
 			w = p.newAlert(a)
 			if a.Short {
-				w.repeatOf = p.alerts[a.Incident]
+				w.repeatOf = p.alerts[cmp.Or(a.RepeatOf, a.Incident)]
 			}
 			p.alerts[a.ID], n.alerts[w.id] = w, w
 			p.installation = cmp.Or(installationOf(w.labels), p.installation)

@@ -32,17 +32,37 @@ func (a alerter) Fire(g *rules.Group, evidence rules.Evidence, redo rules.Redo) 
 		return
 	}
 	a.completeEvidence(g, in, &evidence)
+	if a.Format < 2 {
+		evidence.Critical, evidence.Worsened = false, false
+	}
 	if in == nil {
 		a.open(g, &evidence)
 		return
 	}
+	toldOfThisRun := redo.Again && in.Evidence.Worsened
 	in.Breach(a.env.Now, evidence, !redo.Breached)
 	in.Annotations = g.Rule.Annotations
-	if !redo.Again && !held && in.State == incident.Open && g.Rule.RepeatDue(&evidence.Evaluation, a.env.Now.Sub(in.NoticedAt)) {
+	switch ev := &evidence.Evaluation; {
+	case held:
+	case evidence.Critical && in.Severity != incident.Critical, evidence.Worsened && !toldOfThisRun:
+		a.incidents.Worsen(in)
+		a.report(Repeated, in, ev).Summary = in.WorseSummary()
+	case !redo.Again && in.State == incident.Open && g.Rule.RepeatDue(ev, a.env.Now.Sub(in.NoticedAt)):
 		a.incidents.Repeat(in)
-		a.report(Repeated, in, &evidence.Evaluation)
+		a.report(Repeated, in, ev)
 	}
 	a.incidents.Touch(in)
+}
+
+func (a alerter) Note(g *rules.Group, topic, text string) {
+	if a.Format < 2 || g.Instance.HeldUntil != 0 {
+		return
+	}
+	in := &incident.Incident{Rule: g.Rule.Name, Group: g.Labels.Unpack(), Labels: g.Rule.Labels, Topic: topic}
+	if a.incidents.OpenNote(in, text, a.Settings.SendNotes) {
+		event := a.report(Fired, in, &in.Evidence.Evaluation)
+		event.Note, event.Summary = true, in.Summary()
+	}
 }
 
 // suspectAge is how recent a change of version must be to be named, for a group that has never been ok.
@@ -67,6 +87,9 @@ func (a alerter) open(g *rules.Group, evidence *rules.Evidence) {
 	in := &incident.Incident{
 		Rule: rule.Name, Kind: rule.Kind, Severity: rule.Severity, Group: g.Labels.Unpack(),
 		Labels: rule.Labels, Annotations: rule.Annotations, Evidence: *evidence,
+	}
+	if evidence.Critical {
+		in.Severity = incident.Critical
 	}
 	if rule.JudgesRuns && len(g.Members) > 0 {
 		a.openInScope(a.series.byScope[g.Members[0].Scope], in)
@@ -122,11 +145,13 @@ func (a alerter) end(g *rules.Group, why incident.Resolution, note string) {
 	}
 }
 
-func (a alerter) report(kind EventKind, in *incident.Incident, ev *rules.Evaluation) {
+// report adds an event to the output, and returns it.
+func (a alerter) report(kind EventKind, in *incident.Incident, ev *rules.Evaluation) *Event {
 	lead := ev.Leading()
 	a.out.Events = append(a.out.Events, Event{
 		Time: a.env.Now, Event: kind, Rule: in.Rule, Labels: in.Group,
 		Measure: lead.Measure, Value: lead.Value, Limit: lead.Limit, Z: lead.Z,
 		Severity: in.Severity, Incident: in.ID, Notice: in.Notice, Summary: in.Describe(lead.Headline()),
 	})
+	return &a.out.Events[len(a.out.Events)-1]
 }

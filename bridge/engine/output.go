@@ -76,4 +76,6 @@ type Event struct {
 	Incident incident.ID   `json:"incident"`
 	Notice   incident.ID   `json:"notice"`
 	Summary  string        `json:"summary"`
+	// Note says that the incident is a note, which pages nobody.
+	Note bool `json:"note,omitzero"`
 }

@@ -179,6 +179,9 @@ func (set *RuleSet) stop(r *ruleState, why incident.Resolution, note string) {
 		alerter{set}.end(g, why, note)
 		g.Disable()
 	}
+	for _, in := range set.incidents.NotesOf(r.Rule.Name) {
+		set.incidents.Resolve(in, why, incident.Automated, note)
+	}
 	r.Evaluator.Disable()
 	r.FillBefore, r.Rebuilding, r.Problem = 0, false, ""
 }

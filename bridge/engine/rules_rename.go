@@ -51,6 +51,9 @@ func (set *RuleSet) rename(r *ruleState, name string) {
 			set.incidents.RenameRule(in, name)
 		}
 	}
+	for _, in := range set.incidents.NotesOf(r.Rule.Name) {
+		set.incidents.RenameRule(in, name)
+	}
 	if switched, ok := set.switches[r.Rule.Name]; ok {
 		set.switches[name] = switched
 		delete(set.switches, r.Rule.Name)

@@ -43,11 +43,14 @@ type Settings struct {
 	MissingFiles []string `cbor:"3,keyasint,omitempty"`
 	// ZoneRules are those of Timezone; see WithZoneRules.
 	ZoneRules []byte `cbor:"4,keyasint,omitempty"`
+	// SendNotes says that notes go to Alertmanager.
+	SendNotes bool `cbor:"10,keyasint,omitempty"`
 }
 
 // Format1 returns the settings without what format 1 cannot hold.
 func (s Settings) Format1() Settings {
 	s.ExternalLabels, s.RuleFiles, s.MissingFiles, s.ZoneRules = nil, nil, nil, nil
+	s.SendNotes = false
 	return s
 }
 

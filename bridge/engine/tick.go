@@ -29,6 +29,7 @@ func (e *Engine) tick() {
 	if e.Monitors.EndHolds(e.env.Now) {
 		e.out.Reconfigured = true
 	}
+	e.Incidents.ExpireNotes()
 	for _, r := range e.Rules.all {
 		if r.Enabled {
 			r.Evaluator.Tick()

@@ -167,13 +167,17 @@ func (x explainer) reportedNote(g *rules.Group) string {
 		return ""
 	}
 	reported := fmt.Sprintf("it was already reported as incident %s at %s", in.ID, in.OpenedAt)
+	otherwise := ""
+	if in.WorsenedAt != 0 {
+		reported, otherwise = fmt.Sprintf("%s and again at %s, when it had got worse", reported, in.WorsenedAt), " otherwise"
+	}
 	switch {
 	case in.ClearedAt != 0:
 		return reported + ", which stays open until a person resolves it"
 	case in.State == incident.Acknowledged:
-		return reported + ", and " + in.AcknowledgedBy[0] + " has acknowledged it, which stops repeats"
+		return reported + ", and " + in.AcknowledgedBy[0] + " has acknowledged it, which stops repeats" + otherwise
 	case !g.Rule.Policy.Repeats:
-		return reported + ", and the rule does not repeat"
+		return reported + ", and the rule does not repeat" + otherwise
 	}
 	return reported + ", and last announced at " + in.NoticedAt.String()
 }

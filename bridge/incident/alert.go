@@ -10,6 +10,8 @@ type Alert struct {
 	ID string
 	// Incident is the id of the incident that the alert is about, if any.
 	Incident string
+	// RepeatOf is the ID of the alert that a repeat repeats. If it is empty, that is the incident's first.
+	RepeatOf string
 	// Labels never change. They hold alertname, project, severity, incident and
 	// notice, and for a short alert also kind.
 	Labels      result.Labels
@@ -23,6 +25,8 @@ type Alert struct {
 	Paged bool
 	// Acknowledged says that a person has taken the incident on, so nobody is reminded of it.
 	Acknowledged bool
+	// Worse marks a repeat that is sent even then, since the incident has got worse.
+	Worse bool
 }
 
 // Stage is how far the delivery of an alert has come.

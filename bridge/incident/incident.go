@@ -58,10 +58,16 @@ const (
 	ByOperator   Resolution = "operator"
 	RuleDisabled Resolution = "disabled"
 	RuleRemoved  Resolution = "rule_removed"
+	Expired      Resolution = "expired"
 )
 
-// ByHand is the kind of an incident that no rule opened.
-const ByHand rules.Kind = "manual"
+// The kinds of incident that are not a kind of rule.
+const (
+	// ByHand is one that no rule opened.
+	ByHand rules.Kind = "manual"
+	// Note is what a rule found worth knowing, but not worth waking for.
+	Note rules.Kind = "note"
+)
 
 // Incident is one episode of one group.
 type Incident struct {
@@ -88,6 +94,8 @@ type Incident struct {
 	Evidence                        rules.Evidence
 	// Title and Detail describe an incident that has no evidence.
 	Title, Detail string
+	// Topic tells a group's notes apart.
+	Topic string
 
 	Resolution Resolution
 	Note       string // why it was resolved
@@ -96,17 +104,23 @@ type Incident struct {
 	AcknowledgedBy, Subscribers []string
 	Timeline                    []Change
 
-	// Paged says that the receipt for the firing message is in. NoticedAt is when the
-	// incident opened or last repeated, and Repeats are still to be delivered.
+	// Paged says that the receipt for the firing message is in, or that a note needs none. NoticedAt
+	// is when the incident opened or last repeated, and Repeats are still to be delivered.
 	Paged     bool
 	NoticedAt result.Time
 	Repeats   []Repeat
+
+	// WorsenedAt is when it was last announced for having got worse.
+	WorsenedAt result.Time
+	Escalation Escalation
 }
 
 // Repeat is a further notification about an incident that has no receipt yet.
 type Repeat struct {
 	Entry uint64 // the journal entry that called for it
 	At    result.Time
+	// Worse says that it tells that the incident has got worse.
+	Worse bool
 }
 
 // Automated is the author of what no person did.
@@ -137,7 +151,7 @@ func (in *Incident) JoinNotice(other *Incident) {
 
 // Signature is equal for the incidents of one rule, group and measure.
 func (in *Incident) Signature() string {
-	key := in.Rule + result.Separator + in.Group.Key() + in.Evidence.Evaluation.Leading().Measure
+	key := in.Rule + result.Separator + in.Group.Key() + in.Evidence.Evaluation.Leading().Measure + in.Topic
 	return fmt.Sprintf("%016x", xxh3.HashString(key))
 }
 
@@ -166,13 +180,14 @@ func (in *Incident) Clear(now result.Time, finding string) {
 const maxRepeats = 5
 
 // repeat asks for a further notification. Several in one entry count as one.
-func (in *Incident) repeat(now result.Time, entry uint64) {
-	in.NoticedAt = now
+func (in *Incident) repeat(r Repeat, text string) {
+	in.NoticedAt = r.At
 	n := len(in.Repeats)
-	if n > 0 && in.Repeats[n-1].Entry == entry {
+	if n > 0 && in.Repeats[n-1].Entry == r.Entry {
+		in.Repeats[n-1].Worse = in.Repeats[n-1].Worse || r.Worse
 		return
 	}
 	dropped := max(0, n+1-maxRepeats)
-	in.Repeats = append(in.Repeats[dropped:], Repeat{entry, now})
-	in.log(now, Automated, "repeated", "")
+	in.Repeats = append(in.Repeats[dropped:], r)
+	in.log(r.At, Automated, "repeated", text)
 }

@@ -26,7 +26,11 @@ type Presenter struct {
 	Redact      []*regexp.Regexp
 }
 
-const repeatInfix = "-repeat-"
+// The ids of an incident's further alerts begin with its own.
+const (
+	repeatInfix      = "-repeat-"
+	escalationSuffix = "-critical"
+)
 
 // URL returns the address of an incident's page.
 func (p *Presenter) URL(id ID) string { return p.page("/incidents/" + id.String()) }
@@ -42,31 +46,71 @@ func (p *Presenter) page(path string) string {
 	return address
 }
 
-// Alerts returns the alert that stands for an incident, then those of its repeats.
-func (p *Presenter) Alerts(in *Incident) []Alert {
+// Alerts returns those of an incident's alerts that are still wanted: the one
+// that it opened with, the critical one if it has become so, and its repeats.
+func (p *Presenter) Alerts(in *Incident) (alerts []Alert) {
+	first := p.Alert(in)
+	if !in.Escalation.FirstClosed {
+		alerts = append(alerts, first)
+	}
+	latest := first
+	if in.Escalation.At != 0 && !in.Escalation.Closed {
+		latest = escalatedAlert(in, first)
+		alerts = append(alerts, latest)
+	}
+	for _, r := range in.Repeats {
+		alerts = append(alerts, repeatAlert(in, latest, r))
+	}
+	return alerts
+}
+
+// Alert returns the alert that an incident opened with.
+func (p *Presenter) Alert(in *Incident) Alert {
 	labels := WithOrigin(in.AllLabels(), in.Origin, in.ExternalLabels)
 	for _, l := range (result.Labels{
-		{Name: "alertname", Value: cmp.Or(in.AlertName, in.Rule)}, {Name: "project", Value: p.Project}, {Name: "severity", Value: in.Severity},
+		{Name: "alertname", Value: cmp.Or(in.AlertName, in.Rule)}, {Name: "project", Value: p.Project},
+		{Name: "severity", Value: cmp.Or(in.Escalation.From, in.Severity)},
 		{Name: "incident", Value: in.ID.String()}, {Name: "notice", Value: in.Notice.String()},
 	}) {
 		labels.Set(l.Name, l.Value)
 	}
-	alerts := []Alert{{
-		ID: in.ID.String(), Incident: in.ID.String(), Labels: labels, Annotations: p.annotations(in),
-		StartsAt: in.OpenedAt, EndedAt: in.ResolvedAt, Paged: in.Paged, Acknowledged: in.State == Acknowledged,
-	}}
-	for _, r := range in.Repeats {
-		suffix := repeatInfix + strconv.FormatUint(r.Entry, 10)
-		repeat := alerts[0]
-		repeat.ID += suffix
-		repeat.StartsAt = r.At
-		repeat.Short, repeat.Paged = true, false
-		repeat.Labels = slices.Clone(labels)
-		repeat.Labels.Set("kind", "repeat")
-		repeat.Labels.Set("notice", in.Notice.String()+suffix)
-		alerts = append(alerts, repeat)
+	if in.Kind == Note {
+		labels.Set("kind", string(Note))
 	}
-	return alerts
+	return Alert{
+		ID: in.ID.String(), Incident: in.ID.String(), Labels: labels, Annotations: p.annotations(in),
+		StartsAt: in.OpenedAt, EndedAt: in.ResolvedAt, Short: in.Kind == Note, Paged: in.Paged, Acknowledged: in.State == Acknowledged,
+	}
+}
+
+func escalatedAlert(in *Incident, first Alert) Alert {
+	a := sayWorse(first, in)
+	a.ID, a.StartsAt, a.Paged = a.ID+escalationSuffix, in.Escalation.At, in.Escalation.Paged
+	a.Labels = slices.Clone(a.Labels)
+	a.Labels.Set("severity", Critical)
+	return a
+}
+
+func repeatAlert(in *Incident, of Alert, r Repeat) Alert {
+	a, suffix := of, repeatInfix+strconv.FormatUint(r.Entry, 10)
+	if r.Worse {
+		a = sayWorse(a, in)
+	}
+	a.ID, a.RepeatOf, a.StartsAt = in.ID.String()+suffix, of.ID, r.At
+	a.Short, a.Paged, a.Worse = true, false, r.Worse
+	a.Labels = slices.Clone(a.Labels)
+	a.Labels.Set("kind", "repeat")
+	a.Labels.Set("notice", in.Notice.String()+suffix)
+	return a
+}
+
+// sayWorse returns the alert with a summary that says that its open incident has got worse.
+func sayWorse(a Alert, in *Incident) Alert {
+	if in.State != Resolved {
+		a.Annotations = slices.Clone(a.Annotations)
+		a.Annotations.Set("summary", worse+cmp.Or(in.Annotations.Get("summary"), in.Summary()))
+	}
+	return a
 }
 
 // MessageAlert returns the short alert of a test or a digest.
@@ -162,6 +206,7 @@ func (p *Presenter) description(in *Incident, worst []series.Example) string {
 
 var endings = map[Resolution]string{
 	Recovered: "Recovered", ByOperator: "Resolved by hand", RuleDisabled: "Ended without a recovery", RuleRemoved: "Ended without a recovery",
+	Expired: "Expired",
 }
 
 func exampleLine(e *series.Example, groupCheck string) string {

@@ -33,9 +33,12 @@ func (s *Store) Reference(id ID) Fingerprint {
 }
 
 // ReferenceOfAlert is Reference for a receipt.
-func (s *Store) ReferenceOfAlert(alert string) Fingerprint {
-	id, _, _ := strings.Cut(alert, repeatInfix)
-	return s.Reference(ParseID(id))
+func (s *Store) ReferenceOfAlert(alert string) Fingerprint { return s.Reference(OfAlert(alert)) }
+
+// OfAlert returns the incident that the alert with this id is about, or 0.
+func OfAlert(alert string) ID {
+	id, _, _ := strings.Cut(alert, "-")
+	return ParseID(id)
 }
 
 // find returns the incident that a reference was made to, under whichever number it has now, or nil.

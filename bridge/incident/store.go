@@ -35,8 +35,9 @@ type Store struct {
 	Changes Changes
 
 	alerting       bool
+	notes          map[noteKey]*Incident // those that are open
 	externalLabels result.Labels
-	open           map[ruleAndEnv]map[ID]*openNotice
+	open           map[noticeKey]map[ID]*openNotice
 	bySeverity     map[string]int // how many are open
 
 	// These are of the journal entry that is being applied.
@@ -55,7 +56,15 @@ type Changes struct {
 	Resolved []*Incident
 }
 
-type ruleAndEnv struct{ rule, env string }
+// noticeKey is equal for the incidents that may join one another's notice.
+type noticeKey struct {
+	rule, env string
+	note      bool
+}
+
+func (in *Incident) noticeKey() noticeKey {
+	return noticeKey{in.Rule, in.Group.Get("env"), in.Kind == Note}
+}
 
 // openNotice is a notice that has open incidents.
 type openNotice struct {
@@ -72,7 +81,8 @@ func (s *Store) Init() {
 	if s.Resolved == nil {
 		s.Resolved = map[string]uint64{}
 	}
-	s.open, s.bySeverity = map[ruleAndEnv]map[ID]*openNotice{}, map[string]int{}
+	s.open, s.bySeverity = map[noticeKey]map[ID]*openNotice{}, map[string]int{}
+	s.notes = map[noteKey]*Incident{}
 	for _, in := range s.ByID {
 		if in.State != Resolved {
 			s.updateOpenCounts(in, 1)
@@ -113,7 +123,10 @@ func (s *Store) CountOpen(severity string) int { return s.bySeverity[severity] }
 
 func (s *Store) updateOpenCounts(in *Incident, change int) {
 	s.bySeverity[in.Severity] += change
-	key := ruleAndEnv{in.Rule, in.Group.Get("env")}
+	if in.Kind == Note {
+		s.indexNote(in, change > 0)
+	}
+	key := in.noticeKey()
 	if s.open[key] == nil {
 		s.open[key] = map[ID]*openNotice{}
 	}
@@ -146,12 +159,15 @@ func (s *Store) Open(in *Incident, author string) {
 // latest notice of its rule and env that began within noticeJoinWindow. Failing that, it joins the
 // notice of an incident that the same entry opened for its subject, or else begins its own.
 func (s *Store) chooseNotice(in *Incident) {
-	for id, notice := range s.open[ruleAndEnv{in.Rule, in.Group.Get("env")}] {
+	for id, notice := range s.open[in.noticeKey()] {
 		if s.now.Sub(notice.began) <= noticeJoinWindow && id > in.Notice && in.Kind != ByHand {
 			in.Notice, in.NoticeBegan, in.Origin = id, notice.began, notice.origin
 		}
 	}
 	subject := in.Group.Get("subject")
+	if in.Kind == Note {
+		subject = "" // a note has no sibling, since that may be a page
+	}
 	switch sibling := s.bySubject[subject]; {
 	case in.Notice > s.ClosedNotices: // the loop found one that may be joined
 	case sibling != nil:
@@ -180,8 +196,10 @@ func (s *Store) Touch(in *Incident) {
 }
 
 // Repeat asks for a further notification about an incident.
-func (s *Store) Repeat(in *Incident) {
-	in.repeat(s.now, s.entry)
+func (s *Store) Repeat(in *Incident) { s.repeat(in, false, "") }
+
+func (s *Store) repeat(in *Incident, worse bool, text string) {
+	in.repeat(Repeat{Entry: s.entry, At: s.now, Worse: worse}, text)
 	if !s.alerting {
 		in.Repeats = nil
 	}
@@ -195,14 +213,14 @@ func (s *Store) RenameRule(in *Incident, name string) {
 	s.updateOpenCounts(in, 1)
 }
 
-// Resolve ends an incident. With alerting off, it leaves the store at once.
+// Resolve ends an incident. It leaves the store at once if nobody is to hear of that.
 func (s *Store) Resolve(in *Incident, why Resolution, author, note string) {
 	in.State, in.ResolvedAt = Resolved, s.now
 	in.Resolution, in.Note, in.Repeats = why, note, nil
 	in.log(s.now, author, "resolved", note)
 	s.updateOpenCounts(in, -1)
 	s.Resolved[in.Severity]++
-	if !s.alerting {
+	if !s.alerting || in.Kind == Note {
 		delete(s.ByID, in.ID)
 	}
 	s.Changes.Resolved = append(s.Changes.Resolved, in)
@@ -230,14 +248,19 @@ func (s *Store) Act(a *Action) (*Incident, *refusal.Error) {
 
 // Receive records that a delivery has reached a stage.
 func (s *Store) Receive(r Receipt) {
-	id, entry, isRepeat := strings.Cut(r.Alert, repeatInfix)
-	switch in := s.find(ParseID(id), r.Fingerprint); {
+	_, entry, isRepeat := strings.Cut(r.Alert, repeatInfix)
+	isEscalation := strings.HasSuffix(r.Alert, escalationSuffix)
+	switch in := s.find(OfAlert(r.Alert), r.Fingerprint); {
 	case in == nil:
 		s.Messages = slices.DeleteFunc(s.Messages, func(m Message) bool { return m.ID == r.Alert })
 	case isRepeat:
 		in.Repeats = slices.DeleteFunc(in.Repeats, func(r Repeat) bool { return strconv.FormatUint(r.Entry, 10) == entry })
 	case r.Stage == Closed && in.State == Resolved:
-		delete(s.ByID, in.ID)
+		if in.Escalation.close(isEscalation) {
+			delete(s.ByID, in.ID)
+		}
+	case isEscalation:
+		in.Escalation.Paged = true
 	default:
 		in.Paged = true
 	}

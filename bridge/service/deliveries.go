@@ -102,11 +102,8 @@ func (s Incidents) Describe(id string) (json.RawMessage, bool) {
 
 // Alert returns the alert of a stored incident, open or resolved.
 func (s Incidents) Alert(id string) (incident.Alert, bool) {
-	alerts, err := withIncident(s.project, incident.ParseID(id), s.project.Publisher.Presenter().Alerts)
-	if err != nil {
-		return incident.Alert{}, false
-	}
-	return alerts[0], true
+	alert, err := withIncident(s.project, incident.ParseID(id), s.project.Publisher.Presenter().Alert)
+	return alert, err == nil
 }
 
 // SendTest sends a message along the route that a rule's alerts take.

@@ -18,6 +18,8 @@ type evidence struct {
 	Slice      result.Labels  `cbor:"Slice"`
 	Coverage   coverage       `cbor:"Coverage"`
 	Worst      series.Worst   `cbor:"Worst"`
+	Critical   bool           `cbor:"Critical,omitempty"`
+	Worsened   bool           `cbor:"Worsened,omitempty"`
 }
 
 type versionChange struct {
@@ -77,7 +79,7 @@ func fromEvidence(e *rules.Evidence) evidence {
 			Run: ev.Run, From: ev.From, To: ev.To, Findings: ConvertList(ev.Findings, fromFinding), Lead: ev.Lead,
 		},
 		Need: e.Need, Of: e.Of, Runs: e.Runs, Day: e.Day, Version: e.Version, Change: (*versionChange)(e.Change),
-		Slice: e.Slice, Coverage: coverage(e.Coverage), Worst: e.Worst,
+		Slice: e.Slice, Coverage: coverage(e.Coverage), Worst: e.Worst, Critical: e.Critical, Worsened: e.Worsened,
 	}
 }
 
@@ -89,7 +91,7 @@ func (e *evidence) load() rules.Evidence {
 			Run: ev.Run, From: ev.From, To: ev.To, Findings: ConvertList(ev.Findings, (*finding).load), Lead: ev.Lead,
 		},
 		Need: e.Need, Of: e.Of, Runs: e.Runs, Day: e.Day, Version: e.Version, Change: (*rules.VersionChange)(e.Change),
-		Slice: e.Slice, Coverage: rules.Coverage(e.Coverage), Worst: e.Worst,
+		Slice: e.Slice, Coverage: rules.Coverage(e.Coverage), Worst: e.Worst, Critical: e.Critical, Worsened: e.Worsened,
 	}
 }
 

@@ -38,6 +38,17 @@ type Incident struct {
 	Paged          bool                `cbor:"Paged"`
 	NoticedAt      result.Time         `cbor:"NoticedAt"`
 	Repeats        []repeat            `cbor:"Repeats"`
+	Topic          string              `cbor:"Topic,omitempty"`
+	WorsenedAt     result.Time         `cbor:"WorsenedAt,omitempty"`
+	Escalation     escalation          `cbor:"Escalation,omitzero"`
+}
+
+type escalation struct {
+	At          result.Time `cbor:"At"`
+	From        string      `cbor:"From"`
+	Paged       bool        `cbor:"Paged"`
+	Closed      bool        `cbor:"Closed"`
+	FirstClosed bool        `cbor:"FirstClosed"`
 }
 
 type timelineEntry struct {
@@ -50,6 +61,7 @@ type timelineEntry struct {
 type repeat struct {
 	Entry uint64      `cbor:"Entry"`
 	At    result.Time `cbor:"At"`
+	Worse bool        `cbor:"Worse,omitempty"`
 }
 
 // FromIncident returns an incident's stored form.
@@ -64,6 +76,7 @@ func FromIncident(in *incident.Incident) *Incident {
 		Timeline: ConvertList(in.Timeline, func(c *incident.Change) timelineEntry { return timelineEntry(*c) }),
 		Paged:    in.Paged, NoticedAt: in.NoticedAt,
 		Repeats: ConvertList(in.Repeats, func(r *incident.Repeat) repeat { return repeat(*r) }),
+		Topic:   in.Topic, WorsenedAt: in.WorsenedAt, Escalation: escalation(in.Escalation),
 	}
 }
 
@@ -79,6 +92,7 @@ func (in *Incident) Load() *incident.Incident {
 		Timeline: ConvertList(in.Timeline, func(c *timelineEntry) incident.Change { return incident.Change(*c) }),
 		Paged:    in.Paged, NoticedAt: in.NoticedAt,
 		Repeats: ConvertList(in.Repeats, func(r *repeat) incident.Repeat { return incident.Repeat(*r) }),
+		Topic:   in.Topic, WorsenedAt: in.WorsenedAt, Escalation: incident.Escalation(in.Escalation),
 	}
 }
 

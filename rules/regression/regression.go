@@ -25,6 +25,7 @@ type Spec struct {
 	FalseAlarmsPerYear rules.Text `yaml:"false_alarms_per_year,omitempty" json:"false_alarms_per_year,omitempty"`
 	MinChange          rules.Text `yaml:"min_change,omitempty" json:"min_change,omitempty"`
 	Baseline           rules.Text `yaml:"baseline,omitempty" json:"baseline,omitempty"`
+	Collapse           rules.Text `yaml:"collapse,omitempty" json:"collapse,omitempty"`
 }
 
 // Traits implements rules.Spec.

@@ -11,7 +11,12 @@ import (
 )
 
 //go:embed starter.yml
-var starterText string
+var starterHead string
+
+//go:embed starter_rules.yml
+var starterRules string
+
+var starterText = starterHead + starterRules
 
 const starterAlerting = `
 alerting:
