@@ -10,6 +10,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 )
@@ -18,16 +21,28 @@ type evaluation struct {
 	seed     uint64
 	effort   float64
 	realData string
+	// rows picks the rows of the tables of the starter rules. events asks for the events of runs that went wrong.
+	rows   *regexp.Regexp
+	events bool
 }
 
 func main() {
-	var e evaluation
+	e := evaluation{rows: regexp.MustCompile("")}
 	flag.Uint64Var(&e.seed, "seed", 2, "seed of all streams")
 	flag.Float64Var(&e.effort, "effort", 1, "factor on the number of runs")
-	flag.StringVar(&e.realData, "real", "", "CSV file of real outcomes; without one that table is left out")
-	only := flag.String("only", "streams,stress,suites,slices,real,starter", "the tables to print")
+	flag.StringVar(&e.realData, "real", "", "directory of real data; without one the tables real, trials and histories are left out")
+	flag.Func("rows", "regular expression that picks rows of situations, trials, histories and starter by name", func(text string) (err error) {
+		e.rows, err = regexp.Compile(text)
+		return err
+	})
+	flag.BoolVar(&e.events, "events", false, "print the events of runs that went wrong to standard error, and the notes of histories")
+	only := flag.String("only", "streams,stress,suites,slices,real,starter,situations,trials,histories", "the tables to print")
 	flag.Parse()
-	tables := map[string]func(){"streams": e.streams, "stress": e.stress, "suites": e.suites, "slices": e.slices, "real": e.real, "starter": e.starter}
+	tables := map[string]func(){
+		"streams": e.streams, "stress": e.stress, "suites": e.suites, "slices": e.slices, "real": e.real,
+		"starter": e.starter, "situations": e.situations, "trials": e.trials, "histories": e.histories,
+	}
+	debug.SetGCPercent(400) // the heap is small, so memory can buy time
 	for name := range strings.SplitSeq(*only, ",") {
 		if tables[name] == nil {
 			fail(fmt.Errorf("there is no table %q; choose from %v", name, slices.Sorted(maps.Keys(tables))))
@@ -42,6 +57,13 @@ func fail(err error) {
 }
 
 func (e *evaluation) times(n int) int { return int(math.Ceil(float64(n) * e.effort)) }
+
+// explain prints the events of a run that went wrong, if they were asked for.
+func (e *evaluation) explain(name string, run int, fault string, o *outcome) {
+	if e.events {
+		fmt.Fprintf(os.Stderr, "  %s, run %d: %s\n%s", name, run, fault, o)
+	}
+}
 
 func heading(columns ...string) {
 	fmt.Printf("\n| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
@@ -129,7 +151,7 @@ func (e *evaluation) real() {
 	if e.realData == "" {
 		return
 	}
-	pairs, err := readRealPairs(e.realData)
+	pairs, err := readRealPairs(filepath.Join(e.realData, "llmdrift.csv"))
 	if err != nil {
 		fail(err)
 	}
@@ -174,7 +196,11 @@ func (e *evaluation) starter() {
 		{"trickle", e.times(8), 4 * quarter, sparseTraffic},
 		{"fleet", 1, e.times(quarter), fleet},
 	} {
+		if !e.rows.MatchString(healthy.name) {
+			continue
+		}
 		notices, quarters := falseNotices(e.seed, healthy.runs, healthy.days, healthy.play), float64(healthy.runs*healthy.days)/quarter
 		fmt.Printf("| %s | %.3g | %.2f | %s |\n", healthy.name, quarters, float64(len(notices))/quarters, counted(notices))
 	}
+	e.healthyApps()
 }

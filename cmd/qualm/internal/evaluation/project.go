@@ -95,7 +95,7 @@ func (p *project) send(minute int) {
 // pages returns the rule behind each notice that has been opened since it was last asked.
 func (p *project) pages() (rules []string) {
 	for _, event := range p.Events {
-		if event.Event == engine.Fired && event.Notice == event.Incident {
+		if event.Event == engine.Fired && wakes(event.Severity) && event.Notice == event.Incident {
 			rules = append(rules, event.Rule)
 		}
 	}
@@ -103,12 +103,17 @@ func (p *project) pages() (rules []string) {
 	return rules
 }
 
-// firing returns the oldest open incident, if there is one.
+// firing returns the oldest open incident that is more than a note, if there is one.
 func (p *project) firing() *incident.Incident {
 	if len(p.Incidents.ByID) == 0 {
 		return nil
 	}
-	return p.Incidents.All()[0]
+	for _, in := range p.Incidents.All() {
+		if wakes(in.Severity) {
+			return in
+		}
+	}
+	return nil
 }
 
 // pin pins the latest run of the nightly suite.

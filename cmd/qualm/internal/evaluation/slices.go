@@ -1,11 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"encoding/csv"
-	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 
 	"github.com/qualm/qualm/exporter/result"
@@ -76,22 +72,14 @@ type realPair struct {
 	before, after []result.Result
 }
 
-// readRealPairs reads outcomes with the columns task, slice, case, model, version and pass.
+// readRealPairs reads the outcomes of tasks under two versions of each model.
 func readRealPairs(path string) ([]*realPair, error) {
-	data, err := os.ReadFile(path)
+	rows, err := readTable(path, "task", "slice", "case", "model", "version", "pass")
 	if err != nil {
 		return nil, err
 	}
-	rows, err := csv.NewReader(bytes.NewReader(data)).ReadAll()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	columns := []string{"task", "slice", "case", "model", "version", "pass"}
-	if len(rows) == 0 || !slices.Equal(rows[0][:min(len(rows[0]), len(columns))], columns) {
-		return nil, fmt.Errorf("%s: the columns must begin with %v", path, columns)
-	}
 	var pairs []*realPair
-	for _, row := range rows[1:] {
+	for _, row := range rows {
 		name := row[0] + ", " + row[3]
 		i := slices.IndexFunc(pairs, func(p *realPair) bool { return p.name == name })
 		if i < 0 {

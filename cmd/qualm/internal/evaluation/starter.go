@@ -3,8 +3,10 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
+	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/incident"
 	"github.com/qualm/qualm/cmd/qualm/internal/config"
 	"github.com/qualm/qualm/exporter/result"
@@ -12,20 +14,23 @@ import (
 
 const quarter = 91 // days
 
+func starterSettings() engine.Settings {
+	return must(config.Starter()).Settings(incident.DefaultProject)
+}
+
 func starterProject(slices ...string) *project {
-	settings := must(config.Starter()).Settings(incident.DefaultProject)
+	settings := starterSettings()
 	settings.Slices = slices
 	return newProject(settings)
 }
 
 // falseNotices returns the rule behind each notice of the starter rules, where play sends a new project so many healthy days.
-func falseNotices(seed uint64, runs, days int, play func(*project, *rand.Rand, int)) (rules []string) {
-	for run := range runs {
+func falseNotices(seed uint64, runs, days int, play func(*project, *rand.Rand, int)) []string {
+	return slices.Concat(inParallel(runs, func(run int) []string {
 		p := starterProject("language")
 		play(p, random(seed, "starter", run), days)
-		rules = append(rules, p.pages()...)
-	}
-	return rules
+		return p.pages()
+	})...)
 }
 
 // nights plays a suite with two checks, and pins its run after a week.
