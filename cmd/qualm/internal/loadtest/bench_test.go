@@ -30,7 +30,11 @@ const (
 type traffic struct {
 	name string
 	live bool
+	// users is how many values a fourth label takes in turn. A million are all sent during the history.
+	users int
 }
+
+var shapes = []traffic{{name: "live", live: true}, {name: "runs"}, {name: "million-values", live: true, users: 1_000_000}}
 
 var languages = []string{"en", "de", "fr", "es", "ja"}
 
@@ -43,11 +47,15 @@ func (t traffic) appendResults(body []byte, n int, random *rand.Rand) []byte {
 		} else {
 			shared = fmt.Appendf(shared[:0], `{"subject":"agent-%d","suite":"nightly","run":"%d","case":"case-%d",`, n%subjects, n, i)
 		}
-		shared = fmt.Appendf(shared, `"env":"prod","version":"v4","labels":{"language":%q,"model":"model-%d","tenant":"tenant-%d"},"latency":%.3f,`,
-			languages[random.IntN(len(languages))], random.IntN(3), random.IntN(200), 3*random.Float64())
+		shared = fmt.Appendf(shared, `"env":"prod","version":"v4","labels":{"language":%q,"model":"model-%d","tenant":"tenant-%d"`,
+			languages[random.IntN(len(languages))], random.IntN(3), random.IntN(200))
+		latency := 3 * random.Float64()
 		for check := range checks {
 			body = append(body, shared...)
-			body = fmt.Appendf(body, `"check":"check-%d","id":"%016x",`, check, random.Uint64())
+			if t.users > 0 {
+				body = fmt.Appendf(body, `,"user":"user-%d"`, (n*resultsPerRequest+i*checks+check)%t.users)
+			}
+			body = fmt.Appendf(body, `},"latency":%.3f,"check":"check-%d","id":"%016x",`, latency, check, random.Uint64())
 			body = appendVerdict(body, random)
 		}
 	}
@@ -105,11 +113,11 @@ func programsToCompare(b *testing.B) []string {
 	return []string{program}
 }
 
-// BenchmarkStarterRules measures results per second of the server's CPU, over 10,000 series.
+// BenchmarkStarterRules measures the server's CPU for each result and its peak memory, over 10,000 series.
 // Several programs take short turns, so that other work on the machine slows them alike.
 func BenchmarkStarterRules(b *testing.B) {
 	paths := programsToCompare(b)
-	for _, t := range []traffic{{"live", true}, {"runs", false}} {
+	for _, t := range shapes {
 		b.Run(t.name, func(b *testing.B) {
 			servers := make([]*server, len(paths))
 			for i, path := range paths {
@@ -133,7 +141,9 @@ func BenchmarkStarterRules(b *testing.B) {
 			for i, s := range servers {
 				name := filepath.Base(paths[i])
 				_, peak := testenv.Memory(b, s.Pid())
-				b.ReportMetric(results/(testenv.CPU(b, s.Pid())-before[i]), name+"-results/cpu-s")
+				seconds := testenv.CPU(b, s.Pid()) - before[i]
+				b.ReportMetric(results/seconds, name+"-results/cpu-s")
+				b.ReportMetric(1e9*seconds/results, name+"-cpu-ns/result")
 				b.ReportMetric(peak, name+"-peak-MB")
 			}
 		})
