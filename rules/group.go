@@ -36,7 +36,8 @@ type Group struct {
 	HistoryAt result.Time
 	// TooLate counts the results that came after their time had been judged.
 	TooLate uint64
-	LeftOut *LeftOut
+	// LeftOutAt is the time of the latest of its results that passed the series limit.
+	LeftOutAt result.Time
 }
 
 // Env returns the project's clock and settings.
@@ -70,7 +71,7 @@ type Redo struct {
 // the incident. It calls evidence only for a breach while the group fires.
 func (g *Group) Apply(ev *Evaluation, redo Redo, evidence func() Evidence) {
 	in := g.Instance
-	if g.LeftOut != nil && !g.Rule.AnyResultRecovers {
+	if g.LeftOutAt != 0 && ev.Run == "" && !g.Rule.AnyResultRecovers {
 		g.allowForLeftOut(ev)
 	}
 	// While a detector's state is being rebuilt it has no baseline, so its ok must not end an incident.

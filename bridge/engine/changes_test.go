@@ -198,16 +198,10 @@ func TestAnOlderConfigurationDoesNotWin(t *testing.T) {
 
 func TestResultsThatAreLeftOutCauseNoRecovery(t *testing.T) {
 	for _, rule := range []string{"when: pass_rate < 0.8", "when: failures > 10", "over: 1d, when: pass_rate < 0.8"} {
-		settings := enginetest.Settings(t, "[{alert: Failing, "+rule+"}]")
-		settings.MaxSeries = 2
-		s := engine.NewSimulation(settings, enginetest.Epoch)
+		s := atTheLimit(t, "[{alert: Failing, "+rule+"}]")
 		sendNight(s, 90, 0)
 		s.AdvanceTo(s.Clock().Add(23 * time.Hour))
-		results := inLanguages("renamed", 90, 0)
-		for i := range 100 {
-			results[i].Labels[0].Value = "de-DE"
-		}
-		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, results...))
+		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, withoutRoom("renamed", 90, 0)...))
 		s.AdvanceTo(s.Clock().Add(12 * time.Hour))
 		why := enginetest.Must(s.Rules.Why(engine.Question{Limit: 1})).Groups[0].Explanation
 		if got := describeEvents(s.Events); got != "Failing firing" || !strings.Contains(why, "left out at the series limit") {
@@ -221,22 +215,103 @@ func TestResultsThatAreLeftOutCauseNoRecovery(t *testing.T) {
 	}
 }
 
-func TestResultsThatAreLeftOutOfRunsSideBySideCauseNoRecovery(t *testing.T) {
-	settings := enginetest.Settings(t, "[{alert: Failing, when: pass_rate < 0.8}]")
+// withoutRoom returns a run whose results in German pass the series limit.
+func withoutRoom(run string, failedDE, failedEN int) []result.Result {
+	results := inLanguages(run, failedDE, failedEN)
+	for i := range 100 {
+		results[i].Labels[0].Value = "de-DE"
+	}
+	return results
+}
+
+func atTheLimit(t *testing.T, rules string) *engine.Simulation {
+	settings := enginetest.Settings(t, rules)
 	settings.MaxSeries = 2
-	s := engine.NewSimulation(settings, enginetest.Epoch)
+	return engine.NewSimulation(settings, enginetest.Epoch)
+}
+
+func TestResultsThatAreLeftOutOfRunsSideBySideCauseNoRecovery(t *testing.T) {
+	s := atTheLimit(t, "[{alert: Failing, when: pass_rate < 0.8}]")
 	sendNight(s, 90, 0)
-	for _, run := range []string{"first", "second"} {
-		s.AdvanceTo(s.Clock().Add(time.Minute))
-		results := inLanguages(run, 90, 0)
-		for i := range 100 {
-			results[i].Labels[0].Value = "de-DE"
-		}
-		send(s, results...)
+	for run := range 40 {
+		s.AdvanceTo(s.Clock().Add(time.Second))
+		send(s, withoutRoom(fmt.Sprint(run), 90, 0)...)
 	}
 	s.AdvanceTo(s.Clock().Add(time.Hour))
 	if got := describeEvents(s.Events); got != "Failing firing" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestARunThatIsPartlyLeftOutPagesOnlyForWhatIsSure(t *testing.T) {
+	const fires = "Failing firing"
+	for rule, want := range map[string]string{
+		"when: pass_rate < 0.7":                                           "",
+		"when: pass_rate < previous - 0.1":                                "",
+		"when: count < 150":                                               "",
+		"when: count < 150, over: 1d":                                     "",
+		"when: [count < 150, failures > 45], require: all":                "",
+		"regression: {}":                                                  "",
+		"when: failures > 45":                                             fires,
+		"when: [count < 150, failures > 45]":                              fires,
+		"when: pass_rate < 0.7, by: [language], match: 'language=\"en\"'": fires,
+	} {
+		s := atTheLimit(t, "[{alert: Failing, "+rule+"}]")
+		for range 10 {
+			sendNight(s, 20, 20)
+		}
+		s.AdvanceTo(s.Clock().Add(24 * time.Hour))
+		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, withoutRoom("part", 0, 60)...))
+		s.AdvanceTo(s.Clock().Add(2 * time.Hour))
+		why := enginetest.Must(s.Rules.Why(engine.Question{Limit: 1})).Groups[0].Explanation
+		if got := describeEvents(s.Events); got != want || want == "" && !strings.Contains(why, "left out at the series limit") {
+			t.Errorf("%s: got %q, and why says: %s", rule, got, why)
+		}
+	}
+}
+
+func TestARunThatIsPartlyLeftOutIsNoBaseline(t *testing.T) {
+	const rules = "[{alert: Failing, when: pass_rate < previous - 0.1}]"
+	s := atTheLimit(t, rules)
+	sendNight(s, 60, 0)
+	s.AdvanceTo(s.Clock().Add(time.Hour))
+	s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, withoutRoom("part", 60, 0)...))
+	if out := s.Submit(&engine.Entry{Pin: &engine.PinChange{Run: runs.Key{Scope: series.Scope{Subject: "bot"}, Name: "part"}}}); out.Err == nil {
+		t.Error("it was pinned")
+	}
+	sendNight(s, 60, 0)
+	if got := describeEvents(s.Events); got != "" {
+		t.Errorf("a run like the last whole one gave %q", got)
+	}
+}
+
+func TestACheckThatIsLeftOutOfARunIsNotMissing(t *testing.T) {
+	s := atTheLimit(t, "[{alert: Failing, when: failures > 0, on_missing: breach}]")
+	for run, labels := range []result.Labels{nil, {{Name: "language", Value: "de"}}} {
+		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true},
+			result.Result{Subject: "bot", Run: fmt.Sprint(run), Check: "tone", Pass: result.Passed, Labels: labels},
+			result.Result{Subject: "bot", Run: fmt.Sprint(run), Check: "facts", Pass: result.Passed}))
+	}
+	if got := describeEvents(s.Events); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestANewRuleLearnsNothingFromRunsThatWerePartlyLeftOut(t *testing.T) {
+	learned := func(partRuns int) string {
+		s := atTheLimit(t, "[]")
+		for range 3 {
+			sendNight(s, 60, 0)
+		}
+		for run := range partRuns {
+			s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, withoutRoom(fmt.Sprint(run), 60, 0)...))
+		}
+		s.Submit(&engine.Entry{Settings: new(enginetest.Settings(t, "[{alert: Failing, regression: {}}]"))})
+		sendNight(s, 60, 0)
+		return enginetest.Must(s.Rules.Why(engine.Question{Limit: 1})).Groups[0].Last.Sentence()
+	}
+	if got, want := learned(20), learned(0); got != want {
+		t.Errorf("got %q, but the whole runs alone give %q", got, want)
 	}
 }
 

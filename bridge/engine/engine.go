@@ -165,7 +165,7 @@ func (e *Engine) advanceMonitor(p *monitor.Progress, results *ingest.Upload) *re
 			return monitor.Stored{}, nil
 		}
 		err := e.ingester.upload(results)
-		return monitor.Stored{Accepted: e.out.Accepted, Duplicates: e.out.Duplicates, History: e.out.History}, err
+		return monitor.Stored{Accepted: e.out.Accepted, Duplicates: e.out.Duplicates, History: e.out.History, LeftOut: len(e.out.LeftOut)}, err
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/qualm/qualm/bridge/ingest"
@@ -87,13 +88,19 @@ func (r FillRequest) Filler() *Filler {
 	return &Filler{r, e}
 }
 
-// Add counts an upload that arrived at the given time, but for the results that no rule saw.
-func (f *Filler) Add(arrival result.Time, u *ingest.Upload, unjudged []int) {
+// Add counts an upload that arrived at the given time, but for the duplicates and the results that were left out.
+func (f *Filler) Add(arrival result.Time, u *ingest.Upload, skipped, leftOut []int) {
 	f.advance(arrival)
 	in := f.engine.ingester
 	state := in.beginUpload(u)
-	for _, r := range u.Stored(unjudged) {
-		in.add(r, series.ID{}, in.findSeries(r), state)
+	for i, r := range u.Stored(skipped) {
+		s := in.findSeries(r)
+		if _, left := slices.BinarySearch(leftOut, i); left {
+			in.series.scope(series.ParseKey(string(in.key)).Scope) // the project may have had it from before the fill begins
+			in.leaveOut(i, r, state)
+		} else {
+			in.add(r, series.ID{}, s, state)
+		}
 	}
 	in.finishRuns(state)
 }

@@ -7,8 +7,10 @@ import (
 
 	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/refusal"
+	"github.com/qualm/qualm/bridge/runs"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/rules"
 )
 
 // maxNamedSeries is how many of the series that were left out an answer names.
@@ -25,15 +27,13 @@ func (in *ingester) seriesName(r *result.Result) string {
 // leaveOut notes a result that stays in the store, but that no metric or rule sees. Its series' key is in in.key.
 func (in *ingester) leaveOut(index int, r *result.Result, u *uploadState) {
 	if u.leftOutKey != string(in.key) {
-		u.leftOutKey, u.leftOutOf = string(in.key), nil
-		id := series.ParseKey(u.leftOutKey)
-		for _, rule := range in.rules.all {
-			u.leftOutOf = append(u.leftOutOf, rule.GroupsFor(&id)...)
-		}
+		u.leftOutKey = string(in.key)
+		u.leftOutOf = in.rules.groupsFor(u.leftOutKey)
 	}
 	for _, g := range u.leftOutOf {
-		g.NoteLeftOut(r, r.TimeOn(in.env.Now))
+		g.LeftOutAt = max(g.LeftOutAt, r.TimeOn(in.env.Now))
 	}
+	in.leaveOutOfRun(r, u.leftOutKey)
 	out := in.out
 	out.LeftOut = append(out.LeftOut, index)
 	if len(out.LeftOutSeries) < maxNamedSeries {
@@ -43,9 +43,34 @@ func (in *ingester) leaveOut(index int, r *result.Result, u *uploadState) {
 	}
 }
 
-// Unjudged lists, in order, the results of an upload that no rule saw.
-func Unjudged(skipped, leftOut []int) []int {
-	return slices.Sorted(slices.Values(slices.Concat(skipped, leftOut)))
+// leaveOutOfRun tells a result's run that it is incomplete. A scope with no series has no runs.
+func (in *ingester) leaveOutOfRun(r *result.Result, key string) {
+	scope := in.series.byScope[series.Scope{Subject: r.Subject, Suite: r.Suite, Env: r.Env}]
+	if r.Run != "" && scope != nil {
+		in.runs.NoteLeftOut(in.runOf(scope.health.Scope, r.Run), key)
+	}
+}
+
+// groupsFor returns the groups that a series would join if there were room for it.
+func (set *RuleSet) groupsFor(key string) (groups []*rules.Group) {
+	id := series.ParseKey(key)
+	for _, r := range set.all {
+		groups = append(groups, r.GroupsFor(&id)...)
+	}
+	return groups
+}
+
+// markIncomplete marks the shares of a run that lack some of their results.
+func (set *RuleSet) markIncomplete(shares []Share, leftOut *runs.LeftOut) {
+	lacking := map[*rules.Group]bool{}
+	for _, key := range leftOut.Keys {
+		for _, g := range set.groupsFor(set.series.currentKey(key)) {
+			lacking[g] = true
+		}
+	}
+	for i := range shares {
+		shares[i].incomplete = leftOut.More || lacking[shares[i].Group]
+	}
 }
 
 // LeftOutWarning says which results were left out and what to do, or "" if none were.

@@ -20,13 +20,18 @@ func (in *ingester) needRuns(keys []runs.Key) *refusal.Error {
 	return refusal.New(refusal.NeedsRuns, "earlier runs are needed from the archive")
 }
 
+// runOf returns a run, which it opens if need be.
+func (in *ingester) runOf(scope series.Scope, name string) *runs.Run {
+	if run := in.runs.Get(runs.Key{Scope: scope, Name: name}); run != nil {
+		return run
+	}
+	return in.runs.Open(runs.Key{Scope: scope, Name: strings.Clone(name)})
+}
+
 func (in *ingester) addToRun(s *seriesState, o *series.Observation, id series.ID, u *uploadState) {
 	run := u.run
 	if run == nil || run.Name != o.Run || run.Scope != s.Scope {
-		run = in.runs.Get(runs.Key{Scope: s.Scope, Name: o.Run})
-		if run == nil {
-			run = in.runs.Open(runs.Key{Scope: s.Scope, Name: strings.Clone(o.Run)})
-		}
+		run = in.runOf(s.Scope, o.Run)
 		u.run = run
 	}
 	onlyReviews := run.Reviewed || !run.Open
@@ -118,7 +123,7 @@ func (in *ingester) complete(ended []*runs.Run) {
 		completed, shares := in.rules.divide(run, again)
 		in.series.noteRun(completed)
 		for _, share := range shares {
-			share.Group.Detector.JudgeRun(completed, share.Parts)
+			share.judge(completed)
 		}
 		in.out.Completed = append(in.out.Completed, run.Summary())
 	}

@@ -37,6 +37,9 @@ func (e *Engine) changePin(change *PinChange) *refusal.Error {
 		if run == nil || len(run.Parts) == 0 {
 			return refusal.New(refusal.NotFound, "{%s} has no run %s within retention; its latest is %s", key.Labels(), usertext.Quote(key.Name), usertext.Quote(scope.lastRun))
 		}
+		if run.LeftOut != nil {
+			return refusal.New(refusal.Conflict, "some results of the run %s were left out at the series limit; make room for them, and pin a later run", usertext.Quote(key.Name))
+		}
 		run.Seal()
 		e.out.Run = key.Name
 		scope.pin, scope.pinnedAt = run.Copy(), e.env.Now

@@ -154,7 +154,7 @@ func (e *Engine) judgeLatestRuns(r *ruleState) *refusal.Error {
 			g := share.Group
 			missed := g.Log.Last.At < run.Ref.Began && (g.LastRun == nil || g.LastRun.Order < run.Ref.Order)
 			if g.Instance == &r.Instance && missed {
-				g.Detector.JudgeRun(completed, share.Parts)
+				share.judge(completed)
 			}
 		}
 	}

@@ -63,6 +63,16 @@ func (set *RuleSet) relinkRule(r *ruleState) {
 type Share struct {
 	Group *rules.Group
 	Parts series.Parts
+	// incomplete says that some of the group's results in the run passed the series limit.
+	incomplete bool
+}
+
+func (s Share) judge(run *rules.CompletedRun) {
+	if s.incomplete {
+		s.Group.JudgeIncompleteRun(run, s.Parts)
+	} else {
+		s.Group.Detector.JudgeRun(run, s.Parts)
+	}
 }
 
 // divide finds each group's share of a sealed run, in the order in which they are to judge it.
@@ -104,6 +114,9 @@ func (set *RuleSet) divide(run *runs.Run, again bool) (*rules.CompletedRun, []Sh
 				shareOf(g)
 			}
 		}
+	}
+	if run.LeftOut != nil {
+		set.markIncomplete(shares, run.LeftOut)
 	}
 	slices.SortStableFunc(shares, func(a, b Share) int { return a.Group.Rule.RunOrder - b.Group.Rule.RunOrder })
 	return completed, shares

@@ -25,9 +25,9 @@ type Simulation struct {
 
 type keptUpload struct {
 	*ingest.Upload
-	seq      uint64
-	arrival  result.Time
-	unjudged []int
+	seq              uint64
+	arrival          result.Time
+	skipped, leftOut []int
 }
 
 // NewSimulation loads the settings at the given time.
@@ -71,7 +71,7 @@ func (s *Simulation) Submit(entry *Entry) *Output {
 		s.archived[run.Ref] = stored.FromRun(run)
 	}
 	if entry.Upload != nil && out.Err == nil && s.KeepUploads {
-		s.uploads = append(s.uploads, keptUpload{entry.Upload.Clone(), s.seq, s.now, Unjudged(out.Skipped, out.LeftOut)})
+		s.uploads = append(s.uploads, keptUpload{entry.Upload.Clone(), s.seq, s.now, out.Skipped, out.LeftOut})
 	}
 	if out.Reconfigured {
 		s.fill()
@@ -84,7 +84,7 @@ func (s *Simulation) fill() {
 		filler := request.Filler()
 		for _, kept := range s.uploads {
 			if kept.arrival >= request.Since && kept.seq < request.Before {
-				filler.Add(kept.arrival, kept.Upload, kept.unjudged)
+				filler.Add(kept.arrival, kept.Upload, kept.skipped, kept.leftOut)
 			}
 		}
 		s.Submit(filler.Entry())

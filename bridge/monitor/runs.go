@@ -35,6 +35,7 @@ type Run struct {
 	Results    int         `json:"results"`
 	Duplicates int         `json:"duplicates,omitzero"`
 	History    int         `json:"history,omitzero"`
+	LeftOut    int         `json:"left_out,omitzero"`
 	RunReport
 }
 
@@ -61,7 +62,7 @@ type Progress struct {
 }
 
 // Stored counts what became of the results that came with a Progress.
-type Stored struct{ Accepted, Duplicates, History int }
+type Stored struct{ Accepted, Duplicates, History, LeftOut int }
 
 // FailedRule stands for the rule in the incident of a failed run.
 const FailedRule = "MonitorFailed"
@@ -124,6 +125,7 @@ func (s *Set) Advance(now result.Time, p *Progress, store func() (Stored, *refus
 	run.Results += stored.Accepted
 	run.Duplicates += stored.Duplicates
 	run.History += stored.History
+	run.LeftOut += stored.LeftOut
 	run.RunReport = p.RunReport
 
 	switch p.Status {
@@ -146,7 +148,7 @@ func (s *Set) completeRun(m *Monitor, run *Run, now result.Time) {
 	m.Completed++
 	m.LastCompleted = now
 	s.endIncident(m, incident.Recovered, fmt.Sprintf("run %d completed", run.Number))
-	if run.Duplicates > 0 { // they are in no run, so this one does not show all that was reported
+	if run.Duplicates > 0 || run.LeftOut > 0 { // they are in no run, so this one does not show all that was reported
 		return
 	}
 	earlier, checks := slices.Concat(m.Lost, m.Reported), map[string]bool{}

@@ -42,6 +42,8 @@ type Run struct {
 	Due      result.Time
 	Shards   int
 	ShardsIn []int
+	// LeftOut is nil unless some of its results passed the series limit.
+	LeftOut *LeftOut
 }
 
 // Key returns the run's name.

@@ -56,7 +56,7 @@ func (s Results) fill(ctx context.Context, request engine.FillRequest, overdue b
 		if upload.Seq >= request.Before {
 			break
 		}
-		filler.Add(upload.Arrival, upload.Upload, engine.Unjudged(upload.Skipped, upload.LeftOut))
+		filler.Add(upload.Arrival, upload.Upload, upload.Skipped, upload.LeftOut)
 	}
 	entry := filler.Entry()
 	if partial {

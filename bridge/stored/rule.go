@@ -38,17 +38,12 @@ type Group struct {
 	HistoryAt result.Time         `cbor:"6,keyasint,omitempty"`
 	TooLate   uint64              `cbor:"7,keyasint,omitempty"`
 	// Log has evaluations as rules.Evaluation.Append writes them.
-	Log       []byte   `cbor:"8,keyasint,omitempty"`
-	LastStart int32    `cbor:"9,keyasint,omitempty"`
-	Archived  bool     `cbor:"10,keyasint,omitempty"`
-	Last      summary  `cbor:"11,keyasint"`
-	Detector  []byte   `cbor:"12,keyasint"`
-	LeftOut   *leftOut `cbor:"13,keyasint,omitempty"`
-}
-
-type leftOut struct {
-	Time result.Time `cbor:"1,keyasint"`
-	Runs []string    `cbor:"3,keyasint,omitempty"`
+	Log       []byte      `cbor:"8,keyasint,omitempty"`
+	LastStart int32       `cbor:"9,keyasint,omitempty"`
+	Archived  bool        `cbor:"10,keyasint,omitempty"`
+	Last      summary     `cbor:"11,keyasint"`
+	Detector  []byte      `cbor:"12,keyasint"`
+	LeftOutAt result.Time `cbor:"13,keyasint,omitempty"`
 }
 
 type groupState struct {
@@ -92,7 +87,7 @@ func FromGroup(g *rules.Group, scratch *bytes.Buffer) Group {
 	last := &g.Log.Last
 	s := Group{
 		Labels: g.Labels, Due: g.Due, State: fromGroupState(&g.GroupState), Incident: g.Incident, HistoryAt: g.HistoryAt, TooLate: g.TooLate,
-		Log: g.Log.Encoded, LastStart: g.Log.LastStart, Archived: g.Log.Archived, Detector: scratch.Bytes(), LeftOut: (*leftOut)(g.LeftOut),
+		Log: g.Log.Encoded, LastStart: g.Log.LastStart, Archived: g.Log.Archived, Detector: scratch.Bytes(), LeftOutAt: g.LeftOutAt,
 		Last: summary{
 			Since: last.Since, At: last.At, Breaches: last.Breaches, Outcome: last.Outcome,
 			State: last.State, Cause: last.Cause, Marked: last.Marked, OfRun: last.OfRun,
@@ -107,7 +102,7 @@ func FromGroup(g *rules.Group, scratch *bytes.Buffer) Group {
 // LoadInto gives a new group all that was stored but the state of its detector.
 func (s *Group) LoadInto(g *rules.Group) {
 	g.Due, g.GroupState, g.Incident, g.HistoryAt, g.TooLate = s.Due, s.State.load(), s.Incident, s.HistoryAt, s.TooLate
-	g.LeftOut = (*rules.LeftOut)(s.LeftOut)
+	g.LeftOutAt = s.LeftOutAt
 	last := &s.Last
 	g.Log = rules.Log{Encoded: s.Log, LastStart: s.LastStart, Archived: s.Archived, Last: rules.Summary{
 		Since: last.Since, At: last.At, Breaches: last.Breaches, Outcome: last.Outcome,

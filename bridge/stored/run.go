@@ -23,6 +23,12 @@ type Run struct {
 	Request   uint64       `cbor:"Request"`
 	Shards    int          `cbor:"Shards"`
 	ShardsIn  []int        `cbor:"ShardsIn"`
+	LeftOut   *leftOut     `cbor:"1,keyasint,omitempty"`
+}
+
+type leftOut struct {
+	Keys []string `cbor:"1,keyasint"`
+	More bool     `cbor:"2,keyasint,omitempty"`
 }
 
 type part struct {
@@ -39,7 +45,7 @@ func FromRun(r *runs.Run) *Run {
 		Scope: r.Scope, Name: r.Name, Time: r.Time, Live: r.Live, Bytes: r.Bytes,
 		Parts: ConvertList(r.Parts, func(p **series.Part) part { return part(**p) }),
 		Ref:   r.Ref, Open: r.Open, Reviewed: r.Reviewed, FirstTime: r.FirstTime, Touched: r.Touched,
-		Due: r.Due, Request: r.Request, Shards: r.Shards, ShardsIn: r.ShardsIn,
+		Due: r.Due, Request: r.Request, Shards: r.Shards, ShardsIn: r.ShardsIn, LeftOut: (*leftOut)(r.LeftOut),
 	}
 }
 
@@ -49,7 +55,7 @@ func (r *Run) Load() *runs.Run {
 	return &runs.Run{
 		Run: series.Run{Scope: r.Scope, Name: r.Name, Time: r.Time, Live: r.Live, Bytes: r.Bytes, Parts: parts},
 		Ref: r.Ref, Open: r.Open, Reviewed: r.Reviewed, FirstTime: r.FirstTime, Touched: r.Touched,
-		Due: r.Due, Request: r.Request, Shards: r.Shards, ShardsIn: r.ShardsIn,
+		Due: r.Due, Request: r.Request, Shards: r.Shards, ShardsIn: r.ShardsIn, LeftOut: (*runs.LeftOut)(r.LeftOut),
 	}
 }
 

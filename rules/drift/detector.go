@@ -34,6 +34,9 @@ func (d *detector) JudgeRun(run *rules.CompletedRun, _ series.Parts) {
 	}
 }
 
+// JudgeIncompleteRun is JudgeRun, since it is the day that is judged.
+func (d *detector) JudgeIncompleteRun(run *rules.CompletedRun, _ series.Parts) { d.JudgeRun(run, nil) }
+
 // judge evaluates today, or yesterday while today has too few results.
 func (d *detector) judge() {
 	g, env := d.Group, d.Group.Env()

@@ -120,13 +120,21 @@ func (d *runDetector) isLate(run *rules.CompletedRun) bool {
 }
 
 func (d *runDetector) JudgeRun(run *rules.CompletedRun, parts series.Parts) {
+	d.judgeRun(run, parts, false)
+}
+
+func (d *runDetector) JudgeIncompleteRun(run *rules.CompletedRun, parts series.Parts) {
+	d.judgeRun(run, parts, true)
+}
+
+func (d *runDetector) judgeRun(run *rules.CompletedRun, parts series.Parts, incomplete bool) {
 	g := d.Group
 	parts, concerned := d.judgedParts(run, parts)
 	if !concerned || run.Reviewed && !g.Rule.ComparesReviews() {
 		return
 	}
 	if !d.isLate(run) {
-		d.judgeInTime(run, parts)
+		d.judgeInTime(run, parts, incomplete)
 	} else if run.Live && len(parts) > 0 {
 		ev := g.Env().NewEvaluation()
 		run.DecideLate(ev, g)
@@ -134,7 +142,7 @@ func (d *runDetector) JudgeRun(run *rules.CompletedRun, parts series.Parts) {
 	}
 }
 
-func (d *runDetector) judgeInTime(run *rules.CompletedRun, parts series.Parts) {
+func (d *runDetector) judgeInTime(run *rules.CompletedRun, parts series.Parts, incomplete bool) {
 	g, t := d.Group, triggerOf(d.Group.Rule)
 	redo, before, previous := rules.Redo{Again: run.Again}, &g.GroupState, d.State.Previous
 	// A run that completes again is judged as if its first evaluation had never been.
@@ -146,6 +154,10 @@ func (d *runDetector) judgeInTime(run *rules.CompletedRun, parts series.Parts) {
 
 	ev, pin := g.Env().NewEvaluation(), readPin(&d.pin, g, run.Scope)
 	sample := t.evaluateRun(ev, run, parts, previous, pin)
+	if incomplete {
+		t.keepSureFindings(ev)
+		sample = nil // it is no baseline
+	}
 	if !run.Live {
 		ev.Outcome = rules.NotEvaluated
 	}

@@ -36,6 +36,16 @@ func (t *Trigger) evaluateRun(ev *rules.Evaluation, run *rules.CompletedRun, par
 	return sample
 }
 
+// keepSureFindings decides an evaluation again, by only the findings that more results could not change.
+func (t *Trigger) keepSureFindings(ev *rules.Evaluation) {
+	for i := range ev.Findings {
+		if f := &ev.Findings[i]; !f.IsSure() {
+			f.Conclude(rules.InsufficientData, rules.Incomplete)
+		}
+	}
+	t.combine(ev)
+}
+
 // evaluateResult is evaluateRun for a lone result. It appends to sample only if some condition uses `previous`.
 func (t *Trigger) evaluateResult(ev *rules.Evaluation, o *series.Observation, previous baselines, pin pinned, sample []reference) []reference {
 	usesPrevious := false

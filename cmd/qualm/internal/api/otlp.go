@@ -104,6 +104,9 @@ func (c *call) storeOTLP(in *ingestBuffers, rejected *formats.Rejected) error {
 	out, err := c.project.Results.Store(c.Context(), upload)
 	if err == nil {
 		rejected.Reason = cmp.Or(rejected.Reason, out.LeftOutWarning()) // with no count, OTLP takes it for a warning
+	} else if refused := classify(err); refused.status == http.StatusTooManyRequests {
+		// These limits pass, but many versions of Python's SDK drop an export that gets 429.
+		return &statusError{http.StatusServiceUnavailable, refused.message, refused.retryAfter}
 	}
 	return err
 }

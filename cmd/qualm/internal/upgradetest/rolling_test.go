@@ -33,6 +33,7 @@ const (
 	moduleRoot       = "../../../.."
 	// journalTail is after how many bytes the journal needs trimming, in a Redis with 32 times that.
 	journalTail = 1 << 20
+	maxSeries   = 10_000
 )
 
 const rollingConfig = `
@@ -93,6 +94,7 @@ func (in *installation) serveArgs(r *replica) []string {
 	return []string{
 		"serve", "--config.file", in.config, "--storage.path", r.storage, "--web.listen-address", r.address,
 		"--web.external-url", "http://localhost", "--redis.url", in.redis.URL, "--redis.lease", lease.String(),
+		"--storage.max-series", fmt.Sprint(maxSeries),
 	}
 }
 
@@ -274,6 +276,7 @@ func TestARollingUpgradeLosesNothingAndPagesNobodyTwice(t *testing.T) {
 	time.Sleep(oldReplicaCounts + 2*lease)
 	in.awaitPages()
 	in.wantOldFormat("while an old replica follows a new one")
+	in.wantExportPastTheLimitRetried(first)
 
 	// Only the old version can write a snapshot that both read, so the new one hands it the lease.
 	in.fillJournalUntilTrimmed()
@@ -295,6 +298,23 @@ func TestARollingUpgradeLosesNothingAndPagesNobodyTwice(t *testing.T) {
 	wantRefusal(t, released, in.serveArgs(first))
 	wantRefusal(t, released, in.serveArgs(&replica{address: first.address, storage: filepath.Join(dir, "empty")}))
 	in.get(second, "/api/v1/incidents")
+}
+
+// wantExportPastTheLimitRetried checks the answer to an OTLP export that format 1 cannot store whole.
+func (in *installation) wantExportPastTheLimitRetried(r *replica) {
+	records := make([]string, maxSeries+1)
+	for i := range records {
+		records[i] = fmt.Sprintf(`{"eventName":"gen_ai.evaluation.result","attributes":[{"key":"gen_ai.evaluation.name","value":{"stringValue":"c%d"}},`+
+			`{"key":"gen_ai.evaluation.score.value","value":{"doubleValue":1}}]}`, i)
+	}
+	export := `{"resourceLogs":[{"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"app"}}]},"scopeLogs":[{"logRecords":[` +
+		strings.Join(records, ",") + `]}]}]}`
+	response, err := http.Post("http://"+r.address+"/v1/logs", "application/json", strings.NewReader(export))
+	check(in.t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusServiceUnavailable || response.Header.Get("Retry-After") == "" {
+		in.t.Errorf("an export past the series limit got %s, with Retry-After %q", response.Status, response.Header.Get("Retry-After"))
+	}
 }
 
 func (in *installation) wantAllAcknowledged() {

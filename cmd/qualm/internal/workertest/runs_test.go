@@ -207,6 +207,7 @@ func TestALargeRunIsOneStep(t *testing.T) {
 	r.runNow(`(cat big.jsonl; echo '{"subject":"x","check":"new"}') > "$1/big.jsonl"`)
 	equal(r, "results", r.ended(2, monitor.RunCompleted, "").Results, 3001)
 	equal(r, "left out", r.stats().LeftOut, 1)
+	equal(r, "left out of the run", r.status().Runs[0].LeftOut, 1)
 	equal(r, "open runs", r.stats().OpenRuns, 0)
 }
 
