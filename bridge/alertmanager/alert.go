@@ -15,6 +15,7 @@ const (
 	labelProject  = "project"
 	labelIncident = "incident"
 	labelNotice   = "notice"
+	labelSeverity = "severity"
 	labelKind     = "kind"
 	labelOrigin   = incident.OriginLabel
 	labelReceiver = "receiver"

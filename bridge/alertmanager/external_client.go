@@ -22,7 +22,9 @@ import (
 // client calls the API v2 of an external Alertmanager.
 type client struct {
 	base *url.URL
-	http *http.Client
+	// address is its URL with no password or query.
+	address string
+	http    *http.Client
 	// clockLag is an upper bound on how far its clock is behind ours, from its Date header. It is
 	// negative if its clock is ahead.
 	clockLag *atomic.Int64
@@ -38,7 +40,8 @@ func newClient(external External, o Options) (client, error) {
 		return client{}, err
 	}
 	httpClient.Timeout = notify.MinTimeout
-	return client{base: base.JoinPath("api", "v2"), http: httpClient, clockLag: &atomic.Int64{}}, nil
+	address := url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}
+	return client{base: base.JoinPath("api", "v2"), address: address.String(), http: httpClient, clockLag: &atomic.Int64{}}, nil
 }
 
 // clock allows for clock skew. By Alertmanager's clock, past has already passed, and fresh has not.

@@ -55,9 +55,28 @@ func (c client) incidentAlerts(ctx context.Context, project string) (alerts []re
 
 // abandoned reports whether nobody has posted an alert for abandonedAfter. Time in which this
 // process could not list alerts does not count, because another may have been unable to post too.
-func (s *sender) abandoned(a remoteAlert, listingSince time.Time) bool {
-	past, _ := s.clock()
-	return min(past.Sub(a.UpdatedAt), time.Since(listingSince)) >= cmp.Or(s.backend.n.options.abandonedAfter, abandonedAfter)
+func (n *Notifier) abandoned(a remoteAlert, past, listingSince time.Time) bool {
+	return min(past.Sub(a.UpdatedAt), time.Since(listingSince)) >= cmp.Or(n.options.abandonedAfter, abandonedAfter)
+}
+
+// storedAs returns the store's version of a listed alert, or nil if the store does not have its incident.
+func (p *project) storedAs(a remoteAlert) *wantedAlert {
+	alert, ok := p.owner.Alert(string(a.Labels[labelIncident]))
+	if !ok {
+		return nil
+	}
+	stored := p.newAlert(alert)
+	stored.labels[labelSeverity] = a.Labels[labelSeverity] // An incident that has become critical has a second alert.
+	if !stored.labels.Equal(a.Labels) {
+		return nil
+	}
+	return stored
+}
+
+func (n *Notifier) allProjects() []*project {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Collect(maps.Values(n.projects))
 }
 
 // inherited reports whether the alert was opened under an earlier origin. If so, a copy of the
@@ -74,11 +93,10 @@ func (s *sender) sweepLoop(ctx context.Context) {
 	swept := map[*project]sweeps{}
 	for {
 		n.mu.Lock()
-		projects := slices.Collect(maps.Values(n.projects))
 		// Without jitter, two qualms that post in step might never see each other's posts.
 		s.jitter = rand.N(resendInterval / 2)
 		n.mu.Unlock()
-		for _, p := range projects {
+		for _, p := range n.allProjects() {
 			origin := p.owner.Origin()
 			isLeader, inherits := s.setOrigin(p, origin)
 			if !isLeader || origin.Installation == "" || (!inherits && time.Since(swept[p].last) < resendInterval) {
@@ -116,25 +134,20 @@ func (s *sender) sweep(ctx context.Context, p *project, origin incident.Origin, 
 	if err != nil {
 		return err
 	}
+	past, _ := s.clock()
 	for i := range listed {
-		listed[i].abandoned = s.abandoned(listed[i], listingSince)
+		listed[i].abandoned = p.n.abandoned(listed[i], past, listingSince)
 	}
 	var ends []model.Alert
 	for _, a := range s.markShared(p, listed, asked) {
-		// Ask the store, because a project is attached before it wants any alert.
-		var stored *wantedAlert
-		if alert, ok := p.owner.Alert(string(a.Labels[labelIncident])); ok {
-			stored = p.newAlert(alert)
-		}
-		known := stored != nil && stored.id == a.Fingerprint()
-		if !known {
+		stored := p.storedAs(a) // A project is attached before it wants any alert.
+		if stored == nil {
 			s.checkNumberClash(p, a)
 		}
-		past, _ := s.clock()
 		switch {
 		case installationOf(a.Labels) != origin.Installation:
 		case !a.abandoned:
-		case !known:
+		case stored == nil:
 			ends = append(ends, endOfOrphan(a.Alert, past))
 		case stored.ended(): // This Alertmanager was down for too long to get the recovery.
 			ends = append(ends, stored.render(true, past).Alert)
@@ -195,7 +208,7 @@ func (s *sender) checkNumberClash(p *project, a remoteAlert) {
 	}
 }
 
-func (s *sender) endOrphans(ctx context.Context, p *project, ends []model.Alert) error {
+func (c client) endOrphans(ctx context.Context, p *project, ends []model.Alert) error {
 	for batch := range slices.Chunk(ends, batchSize) {
 		p.n.mu.Lock()
 		isLeader := p.isLeader()
@@ -203,13 +216,13 @@ func (s *sender) endOrphans(ctx context.Context, p *project, ends []model.Alert)
 		if !isLeader {
 			return nil
 		}
-		if err := s.postAlerts(ctx, batch); err != nil {
+		if err := c.postAlerts(ctx, batch); err != nil {
 			p.n.options.Logger.Warn("Cannot end alerts that no open incident stands behind",
-				"alertmanager", s.base.Host, "project", p.name, "err", describeFailure(err))
+				"alertmanager", c.base.Host, "project", p.name, "err", describeFailure(err))
 			return err
 		}
 		p.n.options.Logger.Info("Ended alerts that no open incident stands behind",
-			"alertmanager", s.base.Host, "project", p.name, "alerts", len(batch))
+			"alertmanager", c.base.Host, "project", p.name, "alerts", len(batch))
 	}
 	return nil
 }

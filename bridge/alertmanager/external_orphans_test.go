@@ -118,30 +118,32 @@ func (r *rig) bothKeepFiring(d time.Duration) {
 	}
 }
 
-func TestACopyThatStartsFirstWaitsForItsOriginal(t *testing.T) {
-	withBackup(t, func(original, r *rig, _ *testenv.Receiver) {
-		r.must(original.Close())
-		r.pass(time.Hour)
-		r.postTo("http://am")
-		r.bothKeepFiring(time.Minute)
-		original.boot()
-		r.bothKeepFiring(10 * time.Minute)
-	})
-}
-
-func TestACopyEndsNothingAfterAnOutageOfTheNetwork(t *testing.T) {
-	withBackup(t, func(original, r *rig, _ *testenv.Receiver) {
-		r.postTo("http://am")
-		r.pass(10 * time.Minute)
-		r.end("old")
-		am, _ := r.hosts.hosts.LoadAndDelete("am")
-		r.must(original.Close())
-		r.pass(time.Hour)
-		r.hosts.hosts.Store("am", am)
-		r.bothKeepFiring(time.Minute)
-		original.boot()
-		r.bothKeepFiring(10 * time.Minute)
-	})
+func TestACopyWaitsForAnOriginalThatHasBeenAway(t *testing.T) {
+	for name, absence := range map[string]func(original, r *rig){
+		"the copy starts first": func(original, r *rig) {
+			r.must(original.Close())
+			r.pass(time.Hour)
+			r.postTo("http://am")
+		},
+		"the network was down": func(original, r *rig) {
+			r.postTo("http://am")
+			r.pass(10 * time.Minute)
+			r.end("old")
+			am, _ := r.hosts.hosts.LoadAndDelete("am")
+			r.must(original.Close())
+			r.pass(time.Hour)
+			r.hosts.hosts.Store("am", am)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withBackup(t, func(original, r *rig, _ *testenv.Receiver) {
+				absence(original, r)
+				r.bothKeepFiring(time.Minute)
+				original.boot()
+				r.bothKeepFiring(10 * time.Minute)
+			})
+		})
+	}
 }
 
 func TestACopyEndsASharedAlertOnceItsOriginalIsGone(t *testing.T) {

@@ -2,88 +2,111 @@ package alertmanager
 
 import (
 	"context"
-	"slices"
+	"maps"
 	"time"
 
+	commoncfg "github.com/prometheus/common/config"
 	"github.com/prometheus/common/model"
 )
 
-// removedAlertmanager was removed from the configuration while alerts were firing in it. Resolving
-// them at once would announce false recoveries, so it is sent each recovery when the incident
-// ends, and nothing else. This stops at a restart, because its address and credentials are not
-// stored.
-type removedAlertmanager struct {
-	client
-	firing []removedAlert
-	cancel context.CancelFunc
-}
+// Alerts may still fire in an Alertmanager that has left the configuration. Resolving them at once
+// would announce false recoveries, so it is sent each end when the incident ends, and nothing else.
+// The store keeps its address until then, but not its credentials.
 
-type removedAlert struct {
-	project *project
-	id      string
-}
-
-// trackRemoved starts sending recoveries to the Alertmanagers that the new configuration lacks,
-// and stops for those that are back. It runs under Notifier.mu.
+// trackRemoved starts draining the Alertmanagers that the new configuration lacks, and stops for
+// those that are back. It runs under Notifier.mu.
 func (n *Notifier) trackRemoved(previous backend) {
-	kept := map[string]bool{}
-	for _, c := range n.loaded.clients {
-		address := c.base.String()
-		kept[address] = true
-		if r := n.removed[address]; r != nil {
-			r.cancel()
-			delete(n.removed, address)
-		}
-	}
-	old, ok := previous.(*external)
-	if !ok {
-		return
-	}
-	for _, s := range old.senders {
-		if kept[s.base.String()] {
-			continue
-		}
-		r := &removedAlertmanager{client: s.client}
-		for w, p := range s.posted {
-			// Another replica, or an earlier process, may have posted it.
-			if !w.Short && !p.done && (w.Paged || !p.fired.IsZero()) {
-				r.firing = append(r.firing, removedAlert{w.project, w.ID})
+	removed := map[string]client{}
+	if n.loaded.file != nil || len(n.loaded.clients) > 0 { // A copy of a store that has no alerting must reach nobody.
+		for address := range n.store.knownAlertmanagers() {
+			if c, err := newClient(External{URL: commoncfg.Secret(address)}, n.options); err == nil {
+				removed[address] = c
 			}
 		}
-		if len(r.firing) == 0 {
-			continue
+	}
+	if old, ok := previous.(*external); ok {
+		for _, s := range old.senders {
+			removed[s.address] = s.client // This one has the credentials.
 		}
-		n.options.Logger.Warn("Alerts still fire in an Alertmanager that has left the configuration; each is ended there when its incident ends, unless qualm restarts first",
-			"alertmanager", s.base.Host, "alerts", len(r.firing))
-		var ctx context.Context
-		ctx, r.cancel = context.WithCancel(n.ctx)
-		n.removed[s.base.String()] = r
-		n.loops.Go(func() { r.run(ctx) })
+	}
+	for _, c := range n.loaded.clients {
+		delete(removed, c.address)
+		n.store.setAlertmanager(c.address, true)
+		if cancel := n.removed[c.address]; cancel != nil {
+			cancel()
+			delete(n.removed, c.address)
+		}
+	}
+	for address, c := range removed {
+		if n.removed[address] == nil {
+			var ctx context.Context
+			ctx, n.removed[address] = context.WithCancel(n.ctx)
+			n.loops.Go(func() { n.drain(ctx, c) })
+		}
 	}
 }
 
-func (r *removedAlertmanager) run(ctx context.Context) {
-	for len(r.firing) > 0 && await(ctx, time.After(resendInterval)) {
-		var open, ended []removedAlert
+// drain ends alerts until none is left, or the Alertmanager has been unreachable for giveUpAfter.
+func (n *Notifier) drain(ctx context.Context, c client) {
+	n.options.Logger.Info("An Alertmanager has left the configuration; each alert that still fires there is ended when its incident ends",
+		"alertmanager", c.base.Host)
+	reached, listingSince := time.Now(), time.Now()
+	for time.Since(reached) < giveUpAfter {
+		if !await(ctx, time.After(resendInterval)) {
+			return
+		}
+		left, err := n.endResolved(ctx, c, listingSince)
+		if err != nil { // It may have been shut down, so this is not logged.
+			listingSince = time.Now()
+			continue
+		}
+		if left == 0 {
+			break
+		}
+		reached = time.Now()
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if ctx.Err() == nil {
+		n.store.setAlertmanager(c.address, false)
+	}
+}
+
+// endResolved ends the listed alerts whose incidents have ended, and returns how many of the store's it found.
+func (n *Notifier) endResolved(ctx context.Context, c client, listingSince time.Time) (found int, err error) {
+	for _, p := range n.allProjects() {
+		listed, err := c.incidentAlerts(ctx, p.name)
+		if err != nil {
+			return 0, err
+		}
 		var ends []model.Alert
-		past, _ := r.clock()
-		for _, a := range r.firing {
-			stored, ok := a.project.owner.Alert(a.id)
-			switch {
-			case !ok:
-			case stored.EndedAt == 0:
-				open = append(open, a)
-			case time.Since(stored.EndedAt.Std()) < giveUpAfter:
-				ended = append(ended, a)
-				ends = append(ends, a.project.newAlert(stored).render(true, past).Alert)
+		past, _ := c.clock()
+		for _, a := range listed {
+			stored := p.storedAs(a)
+			if stored == nil {
+				continue
+			}
+			found++
+			if stored.ended() && n.abandoned(a, past, listingSince) {
+				ends = append(ends, stored.render(true, past).Alert)
 			}
 		}
-		for batch := range slices.Chunk(ends, batchSize) {
-			if r.postAlerts(ctx, batch) != nil { // It may have been shut down, so this is not logged.
-				break
-			}
-			ended = ended[len(batch):]
+		if err := c.endOrphans(ctx, p, ends); err != nil {
+			return 0, err
 		}
-		r.firing = append(open, ended...)
+	}
+	return found, nil
+}
+
+func (s *store) knownAlertmanagers() map[string]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.alertmanagers)
+}
+
+// setAlertmanager records whether alerts may be firing at an address.
+func (s *store) setAlertmanager(address string, known bool) {
+	if s.knownAlertmanagers()[address] != known {
+		s.add(storeRecord{Alertmanagers: map[string]bool{address: known}})
 	}
 }

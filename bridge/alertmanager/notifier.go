@@ -63,8 +63,8 @@ type Notifier struct {
 	started, closed bool
 	projects        map[string]*project
 	alerts          map[model.Fingerprint]*wantedAlert
-	inFlight        map[inFlightKey]chan struct{}   // closed when the attempt is over
-	removed         map[string]*removedAlertmanager // by address
+	inFlight        map[inFlightKey]chan struct{} // closed when the attempt is over
+	removed         map[string]context.CancelFunc // stops draining the Alertmanager at an address
 }
 
 // New reads the journal. Nothing is sent before Start.
@@ -79,7 +79,7 @@ func New(ctx context.Context, options Options) (*Notifier, error) {
 	n := &Notifier{
 		options: options, store: store, loaded: &loadedConfig{}, backend: idle{},
 		projects: map[string]*project{}, alerts: map[model.Fingerprint]*wantedAlert{}, inFlight: map[inFlightKey]chan struct{}{},
-		removed: map[string]*removedAlertmanager{},
+		removed: map[string]context.CancelFunc{},
 	}
 	n.metrics = newMetrics(options.Registerer, n.countPending)
 	n.ctx, n.cancel = context.WithCancel(context.WithoutCancel(ctx))

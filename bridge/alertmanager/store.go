@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -38,6 +39,8 @@ type store struct {
 	mu      sync.Mutex
 	log     map[model.Fingerprint]map[string]logEntry // by alert and integration
 	pending []storeRecord
+	// alertmanagers has the addresses of the external ones where alerts may be firing.
+	alertmanagers map[string]bool
 
 	commitMu               sync.Mutex // guards the rest
 	seq                    uint64
@@ -70,6 +73,7 @@ func (s *store) replay(ctx context.Context, load func(context.Context) (journal.
 	}
 	s.mu.Lock()
 	s.writer, s.log = rand.Uint64()|1, map[model.Fingerprint]map[string]logEntry{}
+	s.alertmanagers = map[string]bool{}
 	for _, change := range s.pending {
 		s.apply(change)
 	}
@@ -125,6 +129,8 @@ func (s *store) apply(change storeRecord) {
 	for _, id := range change.Forget {
 		delete(s.log, id)
 	}
+	maps.Copy(s.alertmanagers, change.Alertmanagers)
+	maps.DeleteFunc(s.alertmanagers, func(_ string, known bool) bool { return !known })
 }
 
 func (s *store) add(change storeRecord) {
@@ -203,7 +209,7 @@ func (s *store) snapshotIfDue(ctx context.Context, wanted func(model.Fingerprint
 	if err != nil {
 		return err
 	}
-	data, err := cbor.Marshal(storeRecord{Version: formatVersion, Silences: silences, Updates: s.allEntries()})
+	data, err := cbor.Marshal(storeRecord{Version: formatVersion, Silences: silences, Updates: s.allEntries(), Alertmanagers: s.knownAlertmanagers()})
 	if err != nil {
 		return err
 	}

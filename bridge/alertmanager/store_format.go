@@ -42,6 +42,8 @@ type storeRecord struct {
 	Silences []byte              `cbor:"3,keyasint,omitempty"` // in Alertmanager's gossip encoding
 	Updates  []logUpdate         `cbor:"4,keyasint,omitempty"`
 	Forget   []model.Fingerprint `cbor:"5,keyasint,omitempty"`
+	// Alertmanagers has true for an address to remember, and false for one to forget. The first release ignores it.
+	Alertmanagers map[string]bool `cbor:"6,keyasint,omitempty"`
 }
 
 // A message may list more alerts than the default limit allows.

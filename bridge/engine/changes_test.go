@@ -300,6 +300,7 @@ func TestACheckThatIsLeftOutOfARunIsNotMissing(t *testing.T) {
 func TestANewRuleLearnsNothingFromRunsThatWerePartlyLeftOut(t *testing.T) {
 	learned := func(partRuns int) string {
 		s := atTheLimit(t, "[]")
+		s.KeepUploads = true
 		for range 3 {
 			sendNight(s, 60, 0)
 		}

@@ -177,9 +177,9 @@ func describeReminders(s *alertmanager.Status) string {
 	byRoute := s.RemindsEvery > 0 && (!external || s.RemindsEvery <= alertmanagerRetention)
 	switch {
 	case external && s.Acknowledged && byRoute:
-		return fmt.Sprintf(unaware+"still sends a reminder every %s; to stop that, silence it there or raise the route's `repeat_interval`.", s.RemindsEvery)
+		return fmt.Sprintf(unaware+"still sends a reminder every %s; to stop that, raise the route's `repeat_interval`, and remind with the rule's `repeat`.", s.RemindsEvery)
 	case external && s.Acknowledged:
-		return unaware + "still sends a reminder after its `repeat_interval` or its `--data.retention`, whichever is shorter; to stop that, silence it there."
+		return unaware + "still sends a reminder after its `repeat_interval` or its `--data.retention`, whichever is shorter; to stop that, raise both."
 	case external && byRoute:
 		return fmt.Sprintf("Your own Alertmanager sends a reminder every %s, by the route's `repeat_interval`.", s.RemindsEvery)
 	case byRoute:
