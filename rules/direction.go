@@ -1,6 +1,9 @@
 package rules
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 )
@@ -20,7 +23,37 @@ func DirectionOf(m series.Measure, members []*series.Series, checks series.Check
 	case series.Score:
 		return checks.Direction(members)
 	case series.PassRate:
+		if checks.Undecided(members) != nil {
+			return ""
+		}
 		return result.Higher
 	}
 	return result.Lower
+}
+
+// grewNote follows the answer that has grown, in the Note of a finding about a pass rate that is only the share of yes.
+const grewNote = " has grown, and pass_rate is only the share of "
+
+// nameAnswer says in a breach of such a pass rate which answer has grown.
+func (g *Group) nameAnswer(f *Finding) {
+	if f.Note != NoDirection || f.Measure != series.PassRate.String() {
+		return
+	}
+	s := g.Env().Checks.Undecided(g.Members)
+	if s == nil {
+		return
+	}
+	grown := s.Yes
+	if f.Value.Value < f.Baseline.Value {
+		grown = map[string]string{"yes": "no", "true": "false"}[s.Yes]
+	}
+	f.Note = strconv.Quote(grown) + grewNote + strconv.Quote(s.Yes) + ": " + NoDirection
+}
+
+// grownAnswer returns the start of a headline that names the answer that has grown, or "".
+func (f *Finding) grownAnswer() string {
+	if word, _, named := strings.Cut(f.Note, grewNote); named {
+		return "more answers are " + word + ": "
+	}
+	return ""
 }

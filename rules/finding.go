@@ -104,7 +104,7 @@ func (f *Finding) statement() string {
 }
 
 // Headline says how the value stands to its limit, in few words.
-func (f *Finding) Headline() string { return f.headline("is") }
+func (f *Finding) Headline() string { return f.grownAnswer() + f.headline("is") }
 
 // PastHeadline is Headline for what is over.
 func (f *Finding) PastHeadline() string { return f.headline("was") }

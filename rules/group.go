@@ -74,6 +74,9 @@ func (g *Group) Apply(ev *Evaluation, redo Redo, evidence func() Evidence) {
 	if g.LeftOutAt != 0 && ev.Run == "" && !g.Rule.AnyResultRecovers {
 		g.allowForLeftOut(ev)
 	}
+	if ev.Outcome == Breach {
+		g.nameAnswer(ev.Leading())
+	}
 	// While a detector's state is being rebuilt it has no baseline, so its ok must not end an incident.
 	untrusted := in.Rebuilding && ev.Outcome == OK && g.Incident != 0
 	if !ev.Outcome.Inconclusive() && !untrusted {

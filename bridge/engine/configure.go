@@ -42,6 +42,7 @@ func (e *Engine) configure(s *Settings, age *ConfigAge) {
 		e.Series.mergeRemovedSlices()
 		e.Rules.slicesChanged()
 	}
+	e.Rules.followDirections()
 	e.Monitors.Configure(e.env.Now, e.monitorConfig())
 	if s.Retired {
 		e.Incidents.EndOpenedByHand()

@@ -33,12 +33,16 @@ func (set *RuleSet) requestFill(r *ruleState) {
 func (set *RuleSet) startRebuilds() {
 	for _, r := range set.all {
 		if r.Rebuilding {
-			r.Evaluator.Load(nil) // the fill covers what it has counted since the snapshot too
-			set.relinkRule(r)
-			set.requestFill(r)
-			set.out.Reconfigured = true
+			set.startRebuild(r)
 		}
 	}
+}
+
+func (set *RuleSet) startRebuild(r *ruleState) {
+	r.Evaluator.Load(nil) // the fill covers what it has counted since the snapshot too
+	set.relinkRule(r)
+	set.requestFill(r)
+	set.out.Reconfigured = true
 }
 
 // FillRequest says which stored results a rule lacks: those that arrived from Since on, in the entries before Before.
@@ -47,9 +51,10 @@ type FillRequest struct {
 	Since  result.Time
 	Before uint64
 
-	settings Settings
-	now      result.Time
-	downtime time.Duration
+	settings     Settings
+	now          result.Time
+	downtime     time.Duration
+	failingOnYes map[subjectCheck]bool
 }
 
 // FillRequests lists the rules that are waiting to be filled. It is empty while the
@@ -61,7 +66,7 @@ func (set *RuleSet) FillRequests() (requests []FillRequest) {
 		}
 		request := FillRequest{
 			Rule: r.Rule.Name, Since: set.retainedSince(), Before: r.FillBefore,
-			settings: set.Settings, now: set.env.Now, downtime: set.env.Downtime.Total,
+			settings: set.Settings, now: set.env.Now, downtime: set.env.Downtime.Total, failingOnYes: set.series.failingOnYes(),
 		}
 		if from := r.Rule.Needs.FillFrom; from != nil && !r.Rebuilding {
 			request.Since = from(set.env.Now)
@@ -94,6 +99,9 @@ func (f *Filler) Add(arrival result.Time, u *ingest.Upload, skipped, leftOut []i
 	in := f.engine.ingester
 	state := in.beginUpload(u)
 	for i, r := range u.Stored(skipped) {
+		if f.request.failingOnYes[subjectCheck{r.Subject, r.Check}] {
+			r.RestoreBoolean()
+		}
 		s := in.findSeries(r)
 		if _, left := slices.BinarySearch(leftOut, i); left {
 			in.series.scope(series.ParseKey(string(in.key)).Scope) // the project may have had it from before the fill begins

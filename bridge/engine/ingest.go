@@ -186,7 +186,7 @@ func (in *ingester) addSeries(key string) *seriesState {
 func (in *ingester) add(r *result.Result, id series.ID, s *seriesState, u *uploadState) {
 	now, o := in.env.Now, &u.observation
 	r.Time = r.TimeOn(now)
-	o.Observe(r, in.Settings.Checks.Get(r.Check), now)
+	in.observe(o, r)
 	if o.History {
 		in.out.History++
 	} else if u.Imported {
@@ -204,6 +204,9 @@ func (in *ingester) add(r *result.Result, id series.ID, s *seriesState, u *uploa
 	if !r.Human {
 		in.series.markJudged(s)
 	}
+	if o.Yes != "" && s.Yes == "" {
+		in.noteFirstAnswer(s, o.Yes)
+	}
 	s.Touched = now
 	s.Add(o, in.env.Calendar.Day(r.Time))
 	if !o.History {
@@ -215,6 +218,7 @@ func (in *ingester) add(r *result.Result, id series.ID, s *seriesState, u *uploa
 	if fresh := o.Counts.Sampled() &^ s.Sampled; fresh != 0 {
 		s.Sampled |= fresh
 		in.rules.linkMeasures(s, fresh)
+		in.tellAssumption(s)
 	}
 	s.links.Observe(&s.Series, o)
 	in.pairReview(r, s.Key, u)

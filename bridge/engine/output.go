@@ -18,6 +18,8 @@ type Output struct {
 	Accepted, Duplicates, History, OpenRuns int
 	Events                                  []Event
 	Warnings                                []string
+	// Assumptions say what is taken to be good in new checks that declare no direction.
+	Assumptions []string
 	// LeftOut lists, by index, the results that were stored but not judged, since
 	// their series would pass the limit. LeftOutSeries names the first few of those.
 	LeftOut       []int

@@ -68,6 +68,9 @@ func (set *SeriesSet) reindex() {
 func (set *SeriesSet) index(s *seriesState) {
 	s.Position = len(set.byKey)
 	set.byKey[s.Key] = s
+	if set.Format >= 2 {
+		s.Named = result.DirectionOfName(s.Check)
+	}
 	scope := set.scope(s.Scope)
 	scope.series = append(scope.series, s)
 	if s.Check == result.Overall {

@@ -149,7 +149,7 @@ func (x explainer) whyGroup(g *rules.Group, last *rules.Evaluation) string {
 	if !g.Instance.Enabled {
 		return "The rule is disabled, so it takes no step; enable it with `qualm rules enable`."
 	}
-	notes := []string{x.reportedNote(g), heldNote(g.Instance), x.waitingNote(g), historyNote(g, last), tooLateNote(g)}
+	notes := []string{x.reportedNote(g), heldNote(g.Instance), x.waitingNote(g), historyNote(g, last), tooLateNote(g), x.assumptionNote(g, last)}
 	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 	if last.At != 0 && last.State != rules.Disabled {
 		sentence := strings.TrimSuffix(g.Rule.Explain(last, g.Streak.FiredAt), ".")
@@ -203,6 +203,22 @@ func (x explainer) waitingNote(g *rules.Group) string {
 			usertext.Quote(run.Name), how, run.Due.Add(x.env.Downtime.Total))
 	}
 	return ""
+}
+
+// assumptionNote says what is taken to be good in the group's check, where that decides the evaluation.
+func (x explainer) assumptionNote(g *rules.Group, last *rules.Evaluation) string {
+	f := last.Leading()
+	name, _ := f.MeasureParts()
+	measure, known := series.ParseMeasure(name)
+	if !known || !measure.IsQuality() || len(g.Members) == 0 || strings.HasSuffix(f.Note, rules.NoDirection) {
+		return ""
+	}
+	s := g.Members[0]
+	ruleGivesDirection := g.Rule.Key == "when"
+	if measure == series.Score && ruleGivesDirection || measure != series.Score && s.Yes == "" {
+		return ""
+	}
+	return x.Settings.Checks.Assumption(s)
 }
 
 func historyNote(g *rules.Group, last *rules.Evaluation) string {

@@ -29,6 +29,8 @@ type Series struct {
 	Days          []series.DayTally        `cbor:"19,keyasint,omitempty"`
 	Notable       []series.DayExamples     `cbor:"20,keyasint,omitempty"`
 	LastRun       RunScores                `cbor:"21,keyasint"`
+	Yes           string                   `cbor:"30,keyasint,omitempty"`
+	YesFails      bool                     `cbor:"31,keyasint,omitempty"`
 }
 
 // RunScores is a series.RunScores.
@@ -46,6 +48,7 @@ func FromSeries(s *series.Series) Series {
 		Outcomes: s.Outcomes, Scores: s.Scores, Latencies: s.Latencies, Cost: s.Cost, ReportedCost: s.ReportedCost, Tokens: s.Tokens,
 		First: s.First, Last: s.Last, LastScore: s.LastScore, LastScoreTime: s.LastScoreTime,
 		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: RunScores(s.LastRun),
+		Yes: s.Yes, YesFails: s.YesFails,
 	}
 }
 
@@ -56,6 +59,7 @@ func (s *Series) Load() series.Series {
 		Outcomes: s.Outcomes, Scores: s.Scores, Latencies: s.Latencies, Cost: s.Cost, ReportedCost: s.ReportedCost, Tokens: s.Tokens,
 		First: s.First, Last: s.Last, LastScore: s.LastScore, LastScoreTime: s.LastScoreTime,
 		Judges: s.Judges, Versions: s.Versions, Traits: s.Traits, Days: s.Days, Notable: s.Notable, LastRun: series.RunScores(s.LastRun),
+		Yes: s.Yes, YesFails: s.YesFails,
 	}
 }
 

@@ -118,6 +118,7 @@ func printPushed(w io.Writer, reply api.Stored) error {
 	for _, warning := range reply.Warnings {
 		fmt.Fprintln(w, "Warning:", printable(warning))
 	}
+	printAssumptions(w, reply.Assumptions)
 	if len(reply.Events) == 0 {
 		_, err := fmt.Fprintln(w, "No alert changed.")
 		return err
@@ -135,6 +136,12 @@ func printPushed(w io.Writer, reply api.Stored) error {
 		fmt.Fprintf(w, "And %d more; see `qualm incidents`.\n", reply.MoreEvents)
 	}
 	return err
+}
+
+func printAssumptions(w io.Writer, assumptions []string) {
+	for _, assumption := range assumptions {
+		fmt.Fprintf(w, "Direction: %s.\n", printable(assumption))
+	}
 }
 
 func printHistory(w io.Writer, results int) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/exporter/series"
 )
 
 // preview is the dry run.
@@ -29,10 +30,23 @@ func (p *push) preview(ctx context.Context, status *progress) error {
 	return cmp.Or(err, out.Flush())
 }
 
+const maxAssumptions = 10
+
 // previewRow sums up the results of one subject, suite, env and check.
 type previewRow struct {
-	outcomes      [result.Outcomes]float64
-	total, scores float64
+	outcomes [result.Outcomes]float64
+	total    float64
+	// series has only what its direction is told from.
+	series series.Series
+}
+
+func (row *previewRow) add(r *result.Result) {
+	var o series.Observation
+	o.Observe(r, new(result.Check), r.Time)
+	row.outcomes[o.Facts.Outcome] += r.Weight()
+	row.total += o.Counts.ScoreSum
+	row.series.Traits.Add(&o.Facts)
+	row.series.Yes = cmp.Or(row.series.Yes, o.Yes)
 }
 
 func (p *push) summarize(ctx context.Context, status *progress) error {
@@ -42,12 +56,10 @@ func (p *push) summarize(ctx context.Context, status *progress) error {
 		if row == nil {
 			kept := r.Clone()
 			row = &previewRow{}
+			row.series.Check, row.series.Named = kept.Check, result.DirectionOfName(kept.Check)
 			groups[[...]string{kept.Subject, kept.Suite, kept.Env, kept.Check}] = row
 		}
-		row.outcomes[new(result.Check).Resolve(r)] += r.Weight()
-		if r.Score.Valid {
-			row.total, row.scores = row.total+r.Score.Value*r.Weight(), row.scores+r.Weight()
-		}
+		row.add(r)
 		if r.Time != 0 && p.files.Now.Sub(r.Time) > result.HistoryAge {
 			history++
 		}
@@ -57,13 +69,19 @@ func (p *push) summarize(ctx context.Context, status *progress) error {
 		return err
 	}
 	rows := [][]string{strings.Fields("SUBJECT SUITE ENV CHECK PASS FAIL ERROR SKIP OTHER MEAN")}
+	var assumptions []string
 	for _, key := range slices.SortedFunc(maps.Keys(groups), func(a, b [4]string) int { return slices.Compare(a[:], b[:]) }) {
 		rows = append(rows, append(key[:], groups[key].cells()...))
+		assumption := series.Checks(nil).Assumption(&groups[key].series)
+		if assumption != "" && len(assumptions) < maxAssumptions && !slices.Contains(assumptions, assumption) {
+			assumptions = append(assumptions, assumption)
+		}
 	}
 	status.stop()
 	err = printTable(p.stdout, rows)
 	fmt.Fprintf(p.stdout, "\nDry run: read %s and sent nothing. Add --output=json to see each one.\n", plural(int(status.read.Load()), "result"))
 	printHistory(p.stdout, history)
+	printAssumptions(p.stdout, assumptions)
 	return err
 }
 
@@ -72,8 +90,9 @@ func (row *previewRow) cells() (cells []string) {
 	for _, count := range []float64{o[result.Pass], o[result.Fail], o[result.Error], o[result.Skip], o[result.Scored] + o[result.None]} {
 		cells = append(cells, strconv.FormatFloat(count, 'f', 0, 64))
 	}
-	if row.scores == 0 {
+	scores := row.series.Traits.Scores
+	if scores == 0 {
 		return append(cells, "-")
 	}
-	return append(cells, strconv.FormatFloat(row.total/row.scores, 'g', 6, 64))
+	return append(cells, strconv.FormatFloat(row.total/scores, 'g', 6, 64))
 }

@@ -159,6 +159,9 @@ func (s *inspectSample) add(in *input, r result.Result) error {
 	if len(s.Scores) == 1 { // a single scorer also gives the overall verdict
 		only := result.Result{}
 		applyInspectValue(&only, s.Scores[0].value.Value)
+		if only.Score.Valid { // other words have no verdict in Inspect
+			only.Pass = cmp.Or(only.Pass, result.GradeVerdict(only.Grade))
+		}
 		if only.Pass != result.NoVerdict {
 			r.Pass, r.Reason = only.Pass, string(s.Scores[0].value.Explanation)
 		}
@@ -183,10 +186,10 @@ func (s *inspectSample) add(in *input, r result.Result) error {
 // applyInspectValue reads a value as Inspect's own metrics do.
 func applyInspectValue(r *result.Result, v value) {
 	switch word := strings.ToLower(usertext.Cut(v.text, 8)); {
-	case v.text == "C" || word == "yes" || word == "true":
-		setVerdict(r, true)
-	case v.text == "I" || v.text == "N" || word == "no" || word == "false":
-		setVerdict(r, false)
+	case v.text == "C" || v.text == "I" || v.text == "N":
+		setVerdict(r, v.text == "C")
+	case word == "yes" || word == "true" || word == "no" || word == "false":
+		r.SetBoolean(result.GradeVerdict(word) == result.Passed)
 	case v.text == "P":
 		r.Score = result.Some(0.5)
 	default:

@@ -130,7 +130,7 @@ func (s *langfuseScore) add(in *input, trace *result.Result) error {
 	case s.DataType == "CATEGORICAL":
 		r.Grade = word
 	case s.DataType == "BOOLEAN" && flag != result.NoVerdict:
-		setVerdict(&r, flag == result.Passed)
+		r.SetBoolean(flag == result.Passed)
 	default:
 		s.Value.applyTo(&r)
 	}

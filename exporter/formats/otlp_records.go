@@ -133,6 +133,9 @@ func attribute(attributes pcommon.Map, key string) string {
 }
 
 func (o *otlpReader) evaluation(r *result.Result, attributes pcommon.Map, at origin) (err error) {
+	if label, found := attributes.Get("gen_ai.evaluation.score.label"); found { // first, since it decides what a boolean is
+		r.Grade = label.AsString()
+	}
 	var response string
 	for key, v := range attributes.All() {
 		switch key {
@@ -140,8 +143,6 @@ func (o *otlpReader) evaluation(r *result.Result, attributes pcommon.Map, at ori
 			r.Check = v.AsString()
 		case "gen_ai.evaluation.score.value":
 			err = setScore(r, key, v)
-		case "gen_ai.evaluation.score.label":
-			r.Grade = v.AsString()
 		case "gen_ai.evaluation.explanation":
 			r.Reason = v.AsString()
 		case "gen_ai.evaluation.evaluator.version":
@@ -172,7 +173,7 @@ func setScore(r *result.Result, key string, v pcommon.Value) (err error) {
 	case pcommon.ValueTypeInt:
 		r.Score = result.Some(float64(v.Int()))
 	case pcommon.ValueTypeBool:
-		setVerdict(r, v.Bool())
+		r.SetBoolean(v.Bool())
 	default:
 		if r.Score, err = parseNumber(v.AsString()); err != nil {
 			return &result.FieldError{Field: key, Problem: fmt.Sprintf("%v; a word goes in the label", err)}

@@ -80,7 +80,7 @@ func TestLangfuse(t *testing.T) {
 	check(t, []example{
 		{name: "v2", content: `{"data":[{"id":"1","name":"ok","dataType":"BOOLEAN","value":0,"stringValue":"False","traceId":"t","datasetRunId":"r"},
 			{"id":"2","name":"kind","dataType":"CATEGORICAL","value":0,"stringValue":"rude","sessionId":"s","source":"ANNOTATION"}],"meta":{}}`, want: `
-			subject:f check:ok run:r case:t id:1 score:0 pass:false
+			subject:f check:ok run:r case:t id:1 grade:false score:0
 			subject:f check:kind case:s id:2 grade:rude human:true`},
 		{name: "blob export", content: `{"id":"1","timestamp":"2026-01-02 03:04:05.678000","trace_id":"t","name":"n","value":NaN,"data_type":"NUMERIC"}`,
 			want: "subject:f check:n case:t id:1 time:2026-01-02T03:04:05.678Z"},
@@ -101,7 +101,7 @@ func TestReadLangfuseScore(t *testing.T) {
 	} {
 		equal(t, ReadLangfuseScore([]byte(score), func(id string) string { return "of-" + id }, Options{}, rs.emit), nil)
 	}
-	equal(t, rs.brief(), "subject:of-t check:ok case:t id:1 score:1 pass:true\nsubject:of- check:n run:e id:2 score:2")
+	equal(t, rs.brief(), "subject:of-t check:ok case:t id:1 grade:true score:1\nsubject:of- check:n run:e id:2 score:2")
 }
 
 func TestLangSmith(t *testing.T) {

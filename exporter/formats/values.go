@@ -43,13 +43,13 @@ func (v *value) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 
 func (v value) composite() bool { return v.kind == '{' || v.kind == '[' }
 
-// applyTo sets r's outcome from the value. A number is a score, a boolean is a verdict
+// applyTo sets r's outcome from the value. A number is a score, a boolean is an answer
 // with a score of 1 or 0, and a word is a grade.
 func (v value) applyTo(r *result.Result) {
 	score, err := parseNumber(v.text)
 	switch {
 	case v.kind == 't' || v.kind == 'f':
-		setVerdict(r, v.kind == 't')
+		r.SetBoolean(v.kind == 't')
 	case err == nil:
 		r.Score = score
 	case !v.composite():

@@ -29,10 +29,13 @@ func (d *Identifier) Derive(r *Result) []byte {
 	if r.ID != "" || r.Run == "" || r.Case == "" && !d.Whole {
 		return nil
 	}
-	at := r.Time
+	at, grade, pass := r.Time, r.Grade, r.Pass
 	r.Time = 0
+	if r.isBoolean() { // ids never change, and a tool's boolean was first read as a verdict
+		r.Grade, r.Pass = "", GradeVerdict(grade)
+	}
 	d.buf = r.Append(d.buf[:0])
-	r.Time = at
+	r.Time, r.Grade, r.Pass = at, grade, pass
 	if r.Case == "" {
 		d.buf = binary.AppendUvarint(d.buf, uint64(d.Shard))
 	}

@@ -106,13 +106,21 @@ func (c *Check) Resolve(r *Result) Outcome {
 	return None
 }
 
-func (c *Check) resolveGrade(r *Result) {
-	var score Number
-	for grade, value := range c.Grades {
-		if strings.EqualFold(grade, r.Grade) {
+// scoreOf returns the declared score of a grade.
+func (c *Check) scoreOf(grade string) (score Number) {
+	for declared, value := range c.Grades {
+		if strings.EqualFold(declared, grade) {
 			score = Some(value)
 		}
 	}
+	return score
+}
+
+func (c *Check) resolveGrade(r *Result) {
+	if c.IsAnswer(r) && c.YesFails(r.Check) {
+		r.Pass = VerdictOf(GradeVerdict(r.Grade) == Failed)
+	}
+	score := c.scoreOf(r.Grade)
 	if !r.Score.Valid {
 		r.Score = score
 	}
@@ -134,7 +142,7 @@ func (c *Check) verdict(score Number) Verdict {
 	return VerdictOf(score.Value >= *c.Threshold-Epsilon)
 }
 
-// GradeVerdict returns the verdict that a common word gives, in any letter case.
+// GradeVerdict returns the verdict that a common word gives, in any letter case, where yes is good.
 func GradeVerdict(grade string) Verdict {
 	switch strings.ToLower(strings.TrimSpace(grade)) {
 	case "pass", "correct", "true", "yes":

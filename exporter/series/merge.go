@@ -16,6 +16,7 @@ func (s *Series) Merge(other *Series) {
 	}
 	s.Last = max(s.Last, other.Last)
 	s.Judged = s.Judged || other.Judged
+	s.Yes, s.YesFails = cmp.Or(s.Yes, other.Yes), s.YesFails || other.YesFails
 	s.Sampled |= other.Sampled
 	s.Touched, s.Arrived = max(s.Touched, other.Touched), max(s.Arrived, other.Arrived)
 	if other.LastScoreTime > s.LastScoreTime {

@@ -124,6 +124,11 @@ type Series struct {
 	Key string
 	Identity
 	LastRun RunScores
+	// Yes is "yes" or "true" once verdicts have come from such answers. YesFails says that it has been counted as the failure.
+	Yes      string
+	YesFails bool
+	// Named is the direction that the check's name gives. It is not stored.
+	Named result.Direction
 	// Position orders a project's series as they appeared. It is not stored.
 	Position int
 }
@@ -148,7 +153,7 @@ func (s *Series) Add(o *Observation, day Day) {
 	o.Version = s.Versions.Record(o.Version, o.Time)
 	f := &o.Facts
 	if f.Score.Valid {
-		s.Traits.add(f)
+		s.Traits.Add(f)
 		if o.Time >= s.LastScoreTime {
 			s.LastScore, s.LastScoreTime = f.Score, o.Time
 		}

@@ -39,6 +39,8 @@ type Observation struct {
 	// Recent marks a result that is history because it was imported, not because it is old.
 	// The counters include it.
 	Recent bool
+	// Yes is "yes" or "true" if the verdict comes from such an answer, or from its opposite.
+	Yes string
 
 	day     Day
 	offered bool         // KeepExample has seen it
@@ -47,6 +49,10 @@ type Observation struct {
 
 // Observe resolves r's outcome, using the declaration of its check. r.Time must be set.
 func (o *Observation) Observe(r *result.Result, check *result.Check, arrival result.Time) {
+	o.Yes = ""
+	if check.IsAnswer(r) {
+		o.Yes = result.YesWord(r.Grade)
+	}
 	outcome := check.Resolve(r)
 	o.Result, o.Recent, o.shown = r, false, ""
 	o.History = arrival.Sub(r.Time) > result.HistoryAge

@@ -15,7 +15,8 @@ type Traits struct {
 // CommonScales are the highest scores of the scales that can be inferred.
 var CommonScales = [...]float64{1, 5, 10, 100}
 
-func (t *Traits) add(f *Facts) {
+// Add counts a result's score, if it has one.
+func (t *Traits) Add(f *Facts) {
 	count, sum := weigh(f.Score, f.Weight)
 	t.Scores += count
 	for i, top := range CommonScales {
@@ -74,41 +75,4 @@ func (c Checks) Scale(members []*Series) (low, high float64, known bool) {
 		}
 	}
 	return 0, 0, false
-}
-
-// Direction returns which way the series' scores are better, or "" if that is
-// not known or they disagree.
-func (c Checks) Direction(members []*Series) result.Direction {
-	var agreed result.Direction
-	for _, s := range members {
-		// A series whose direction is still unknown follows the other series of its check.
-		direction := c.direction(s)
-		if direction == "" && s.Check == members[0].Check || s.Traits.Scores == 0 {
-			continue
-		}
-		if direction == "" || agreed != "" && direction != agreed {
-			return ""
-		}
-		agreed = direction
-	}
-	return agreed
-}
-
-func (c Checks) direction(s *Series) result.Direction {
-	check, t := c.Get(s.Check), &s.Traits
-	switch {
-	case check.Better != "":
-		return check.Better
-	case s.Check == result.Overall || check.Threshold != nil:
-		return result.Higher
-	case t.Passes == 0 || t.Fails == 0:
-		return ""
-	}
-	switch lead := t.PassSum/t.Passes - t.FailedSum/t.Fails; {
-	case lead > result.Epsilon:
-		return result.Higher
-	case lead < -result.Epsilon:
-		return result.Lower
-	}
-	return ""
 }

@@ -722,6 +722,7 @@ components:
         left_out: {type: integer, description: 'Of those accepted, how many are not judged because their series would pass the limit'}
         open_runs: {type: integer}
         more_events: {type: integer}
+        assumptions: {type: array, items: {type: string}, description: What is taken to be good in new checks that declare no direction.}
         events: {type: array, items: {$ref: '#/components/schemas/Event'}}
         warnings: {$ref: '#/components/schemas/Names'}
     Event:

@@ -22,14 +22,15 @@ const maxEvents = 100
 
 // Stored is the answer to results: what was stored, and what that changed.
 type Stored struct {
-	Accepted   int            `json:"accepted"`
-	Duplicates int            `json:"duplicates"`
-	History    int            `json:"history"`            // of those accepted
-	LeftOut    int            `json:"left_out,omitempty"` // likewise
-	OpenRuns   int            `json:"open_runs"`
-	Events     []engine.Event `json:"events,omitempty"`
-	MoreEvents int            `json:"more_events,omitempty"`
-	Warnings   []string       `json:"warnings,omitempty"`
+	Accepted    int            `json:"accepted"`
+	Duplicates  int            `json:"duplicates"`
+	History     int            `json:"history"`            // of those accepted
+	LeftOut     int            `json:"left_out,omitempty"` // likewise
+	OpenRuns    int            `json:"open_runs"`
+	Events      []engine.Event `json:"events,omitempty"`
+	MoreEvents  int            `json:"more_events,omitempty"`
+	Warnings    []string       `json:"warnings,omitempty"`
+	Assumptions []string       `json:"assumptions,omitempty"`
 }
 
 // Add merges the response to a later request, and keeps only the first events.
@@ -42,11 +43,16 @@ func (s *Stored) Add(part Stored) {
 	kept := min(len(part.Events), maxEvents-len(s.Events))
 	s.Events = append(s.Events, part.Events[:kept]...)
 	s.MoreEvents += part.MoreEvents + len(part.Events) - kept
-	for _, warning := range part.Warnings {
-		if !slices.Contains(s.Warnings, warning) {
-			s.Warnings = append(s.Warnings, warning)
+	s.Warnings, s.Assumptions = appendNew(s.Warnings, part.Warnings), appendNew(s.Assumptions, part.Assumptions)
+}
+
+func appendNew(texts, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(texts, text) {
+			texts = append(texts, text)
 		}
 	}
+	return texts
 }
 
 func (c *call) now() result.Time { return c.project.Time() }
@@ -88,7 +94,7 @@ func (c *call) postResults() error {
 	if err != nil {
 		return err
 	}
-	if len(out.Events) == 0 && len(out.Warnings) == 0 && len(out.LeftOut) == 0 { // the usual answer, without reflection
+	if len(out.Events)+len(out.Warnings)+len(out.Assumptions)+len(out.LeftOut) == 0 { // the usual answer, without reflection
 		c.start(http.StatusOK)
 		in.body.Reset()
 		_, _ = c.w.Write(fmt.Appendf(in.body.AvailableBuffer(), // a caller who has left needs no answer
@@ -98,7 +104,7 @@ func (c *call) postResults() error {
 	shown := min(len(out.Events), maxEvents)
 	stored := Stored{
 		Accepted: out.Accepted, Duplicates: out.Duplicates, History: out.History, LeftOut: len(out.LeftOut), OpenRuns: out.OpenRuns,
-		Events: out.Events[:shown], MoreEvents: len(out.Events) - shown, Warnings: out.Warnings,
+		Events: out.Events[:shown], MoreEvents: len(out.Events) - shown, Warnings: out.Warnings, Assumptions: out.Assumptions,
 	}
 	if stored.LeftOut > 0 {
 		stored.Warnings = append(stored.Warnings, out.LeftOutWarning())
