@@ -25,6 +25,7 @@ const (
 
 	kindTest   = "test"
 	kindDigest = "digest"
+	kindNote   = "note"
 )
 
 // alertLifetime is how long Alertmanager keeps an alert firing after it was last posted. It is

@@ -61,7 +61,7 @@ func (n *Notifier) abandoned(a remoteAlert, past, listingSince time.Time) bool {
 
 // storedAs returns the store's version of a listed alert, or nil if the store does not have its incident.
 func (p *project) storedAs(a remoteAlert) *wantedAlert {
-	alert, ok := p.owner.Alert(string(a.Labels[labelIncident]))
+	alert, ok := p.owner.Alert(incident.AlertID(string(a.Labels[labelIncident]), string(a.Labels[labelNotice])))
 	if !ok {
 		return nil
 	}

@@ -63,6 +63,9 @@ func (s *sender) firing(w *wantedAlert, now time.Time) messageAlert {
 	}
 	if w.repeatOf != nil && a.Labels[labelKind] == "" { // Its end will be listed, and must not look like the incident's recovery.
 		a.Annotations["summary"] = model.LabelValue("Reminder that incident " + w.Incident + " is still open")
+		if w.Worse {
+			a.Annotations["summary"] += ", and has got worse"
+		}
 		delete(a.Annotations, "description")
 	}
 	if w.inherited() {

@@ -25,7 +25,7 @@ func (n *Notifier) Retry(ctx context.Context, project string, d incident.Deliver
 	}
 	var wanted []*wantedAlert
 	for _, id := range d.Incidents {
-		if w, _ := p.lookUp(id); w != nil && d.Event != incident.DeliveryOfTest {
+		if w, _ := p.lookUp(p.alertIn(d, id)); w != nil && d.Event != incident.DeliveryOfTest {
 			wanted = append(wanted, w)
 		}
 	}
@@ -50,6 +50,15 @@ func (n *Notifier) Retry(ctx context.Context, project string, d incident.Deliver
 		n.logSent(in, o.thread, retry.alerts)
 	}
 	return p.deliveries[len(p.deliveries)-1], nil
+}
+
+// alertIn returns the id of an incident's alert in a delivery: the critical one if that failed there, else the first.
+func (p *project) alertIn(d incident.Delivery, id string) string {
+	critical, wanted := p.lookUp(incident.CriticalAlertID(id))
+	if wanted && critical.lastFailure != nil && critical.lastFailure.ID == d.ID {
+		return critical.ID
+	}
+	return id
 }
 
 func (n *Notifier) prepareRetry(d incident.Delivery, wanted []*wantedAlert) (*integration, *draft, error) {

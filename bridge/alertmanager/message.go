@@ -51,6 +51,8 @@ func eventOf(items []messageAlert) incident.DeliveryEvent {
 			event = incident.DeliveryOfTest
 		case it.wanted != nil && it.wanted.Short && kind == kindDigest:
 			event = incident.DeliveryOfDigest
+		case it.wanted != nil && it.wanted.Short && kind == kindNote:
+			event = incident.DeliveryOfNote
 		default:
 			return incident.DeliveryOfFiring
 		}

@@ -69,7 +69,7 @@ func (n *Notifier) verifyRelayed(relayed []relayedAlert, allowed func(string) bo
 	seen := map[model.Fingerprint]bool{}
 	for _, posted := range relayed {
 		p := n.project(posted.Labels[labelProject])
-		id := posted.Labels[labelIncident]
+		id := incident.AlertID(posted.Labels[labelIncident], posted.Labels[labelNotice])
 		resolved := posted.Status == model.AlertResolved
 		if p == nil || !allowed(p.name) {
 			continue
@@ -82,7 +82,7 @@ func (n *Notifier) verifyRelayed(relayed []relayedAlert, allowed func(string) bo
 			}
 		}
 		w, wanted := p.lookUp(id)
-		if about := posted.Labels[labelIncident]; w == nil && about != "" && about != id {
+		if about := posted.Labels[labelIncident]; w == nil && about != "" && posted.Labels[labelOccurrence] != "" {
 			w, wanted = p.lookUp(about) // A repeat that Alertmanager was slow to send.
 		}
 		if w == nil || string(w.labels[labelOrigin]) != posted.Labels[labelOrigin] {

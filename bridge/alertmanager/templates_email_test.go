@@ -138,7 +138,7 @@ func TestTheStartersExamples(t *testing.T) {
 	team.Wait(t, 1)
 	r.heard(team, "+a +b")
 
-	for label, want := range map[string]string{"owner=search": "search", "measure=cost": "platform", "alertname=RunErrored": "platform", "kind=test": "team-once", "a=b": "team"} {
+	for label, want := range map[string]string{"owner=search": "search", "measure=cost": "platform", "alertname=NoResults": "platform", "kind=test": "team-once", "a=b": "team"} {
 		r.equal(label, []string{amtool(t, "config", "routes", "test", "--config.file", r.config.ConfigFile, label)}, want)
 	}
 }

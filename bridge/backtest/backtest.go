@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/qualm/qualm/bridge/engine"
@@ -49,7 +50,7 @@ func Run(ctx context.Context, o Options, sources ...Source) (*Report, error) {
 	if o.OnProgress == nil {
 		o.OnProgress = func(int, result.Time) {}
 	}
-	t := newBuffer(o.Settings.Rules)
+	t := newBuffer(slices.Concat(o.Settings.StarterRules, o.Settings.Rules))
 	for _, source := range sources {
 		if err := t.load(source, func() error { o.OnProgress(len(t.entries), 0); return context.Cause(ctx) }); err != nil {
 			return nil, err

@@ -116,6 +116,16 @@ func TestIncidentsThatOpenTogetherAreOnePage(t *testing.T) {
 	}
 }
 
+func TestANoteIsNoPage(t *testing.T) {
+	var c Counts
+	c.count(&engine.Event{Event: engine.Fired, Incident: 1, Notice: 1, Note: true})
+	c.count(&engine.Event{Event: engine.Fired, Incident: 2, Notice: 2})
+	c.finish(0)
+	if c.Notes != 1 || c.Pages != 1 || c.Incidents != 1 || c.StillFiring != 1 {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestARuleThatJudgedNothingSaysSo(t *testing.T) {
 	for rule, want := range map[string]string{
 		"when: failures > 0": "",

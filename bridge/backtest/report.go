@@ -43,6 +43,8 @@ type RuleReport struct {
 type Counts struct {
 	// Pages counts notices: incidents that open together are one message.
 	Pages, Incidents, Repeats int
+	// Notes page nobody, and are in no other count.
+	Notes int
 	// StillFiring counts the incidents that had not recovered by the end.
 	StillFiring int
 	// PagesPerWeek is unset if the results span less than a day.
@@ -56,11 +58,13 @@ func (c *Counts) count(e *engine.Event) {
 	if c.notices == nil {
 		c.notices, c.firing = map[incident.ID]struct{}{}, map[incident.ID]struct{}{}
 	}
-	switch e.Event {
-	case engine.Fired:
+	switch {
+	case e.Note:
+		c.Notes++
+	case e.Event == engine.Fired:
 		c.Incidents++
 		c.notices[e.Notice], c.firing[e.Incident] = struct{}{}, struct{}{}
-	case engine.Repeated:
+	case e.Event == engine.Repeated:
 		c.Repeats++
 	default:
 		delete(c.firing, e.Incident)

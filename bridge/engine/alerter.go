@@ -28,7 +28,7 @@ func (a alerter) Breached(g *rules.Group, ev *rules.Evaluation) {
 
 func (a alerter) Fire(g *rules.Group, evidence rules.Evidence, redo rules.Redo) {
 	in, held := a.incidentOf(g), g.Instance.HeldUntil != 0
-	if in == nil && held {
+	if in == nil && (held || a.isGateOnly(g.Rule.Name)) {
 		return
 	}
 	a.completeEvidence(g, in, &evidence)

@@ -12,7 +12,6 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
-	"github.com/qualm/qualm/rules/rulefmt"
 )
 
 // Some kinds of rule look back: a new one is filled from the results that were stored
@@ -66,14 +65,12 @@ func (set *RuleSet) FillRequests() (requests []FillRequest) {
 		}
 		request := FillRequest{
 			Rule: r.Rule.Name, Since: set.retainedSince(), Before: r.FillBefore,
-			settings: set.Settings, now: set.env.Now, downtime: set.env.Downtime.Total, failingOnYes: set.series.failingOnYes(),
+			settings: set.Settings.WithOnly(r.spec), now: set.env.Now, downtime: set.env.Downtime.Total, failingOnYes: set.series.failingOnYes(),
 		}
 		if from := r.Rule.Needs.FillFrom; from != nil && !r.Rebuilding {
 			request.Since = from(set.env.Now)
 		}
-		spec, s := r.spec, &request.settings
-		spec.Enabled = nil
-		s.Rules, s.Slices, s.MissingFiles = []rulefmt.Spec{spec}, r.slices, nil
+		request.settings.Rules[0].Enabled, request.settings.Slices = nil, r.slices
 		requests = append(requests, request)
 	}
 	return requests

@@ -11,7 +11,7 @@ import (
 	"github.com/qualm/qualm/rules/rulefmt"
 )
 
-// RuleSet is a project's rules: the files' in their order, then the API's.
+// RuleSet is a project's rules: those that are built in, the files' in their order, then the API's.
 type RuleSet struct {
 	*common
 	series    *SeriesSet
@@ -36,6 +36,8 @@ type ruleState struct {
 	// slices are those that it was compiled with.
 	slices  []string
 	fromAPI bool
+	// builtIn and gateOnly follow from the settings.
+	builtIn, gateOnly bool
 	// evaluatedAt is when it was last evaluated on demand.
 	evaluatedAt result.Time
 }
@@ -59,18 +61,19 @@ func (set *RuleSet) reindex() {
 		set.byName[r.Rule.Name], r.Position = r, i
 		set.comparesReviews = set.comparesReviews || r.Enabled && r.Rule.ComparesReviews()
 	}
+	set.markBuiltIn()
 }
 
-// loadAll puts the files' rules and the API's to work. An edit applies from the next evaluation.
+// loadAll puts all rules to work. An edit applies from the next evaluation.
 func (set *RuleSet) loadAll() {
-	specs := slices.Concat(set.Settings.Rules, set.fromAPI)
+	specs := slices.Concat(set.builtIn(), set.Settings.Rules, set.fromAPI)
 	set.followRenames(specs)
 	old, loaded := set.all, map[string]bool{}
 	set.all = nil
 	for i, spec := range specs {
 		if loaded[spec.Alert] {
 			set.warn("the rule %q made through the API is hidden by one of that name in a file; delete one of them", spec.Alert)
-		} else if r := set.load(spec, i >= len(set.Settings.Rules)); r != nil {
+		} else if r := set.load(spec, i >= len(specs)-len(set.fromAPI)); r != nil {
 			set.all = append(set.all, r)
 			loaded[spec.Alert] = true
 		}
@@ -91,11 +94,12 @@ func (set *RuleSet) loadAll() {
 
 // reload is loadAll for a change to one rule, and does not compile or link the others.
 func (set *RuleSet) reload(name string) {
-	named := func(spec rulefmt.Spec) bool { return spec.Alert == name }
+	named := rulefmt.Named(name)
 	old := set.byName[name]
 	var r *ruleState
-	if i := slices.IndexFunc(set.Settings.Rules, named); i >= 0 {
-		r = set.load(set.Settings.Rules[i], false)
+	configured := append(set.builtIn(), set.Settings.Rules...)
+	if i := slices.IndexFunc(configured, named); i >= 0 {
+		r = set.load(configured[i], false)
 	} else if i := slices.IndexFunc(set.fromAPI, named); i >= 0 {
 		r = set.load(set.fromAPI[i], true)
 	}
@@ -226,6 +230,7 @@ func (set *RuleSet) resolvedByHand(in *incident.Incident, rearm bool) {
 	if r := set.byName[in.Rule]; r != nil {
 		if g := r.Find(in.Group.Pack()); g != nil && g.Incident == uint64(in.ID) {
 			g.Resolve(rearm)
+			set.acceptForGate(in)
 		}
 	}
 }

@@ -53,7 +53,7 @@ const (
 func (e *Engine) changeRule(c *RuleChange) *refusal.Error {
 	set := e.Rules
 	r := set.byName[c.Name]
-	named := func(spec rulefmt.Spec) bool { return spec.Alert == c.Name }
+	named := rulefmt.Named(c.Name)
 	index := slices.IndexFunc(set.fromAPI, named)
 	if err := set.checkChange(c, r, index); err != nil {
 		return err
@@ -83,7 +83,7 @@ func (set *RuleSet) checkChange(c *RuleChange, r *ruleState, index int) *refusal
 	isQuery := c.Spec != nil && c.Spec.Query != nil || r != nil && r.spec.Query != nil
 	held := r != nil && r.isHeld()
 	switch {
-	case creates && r != nil && !held:
+	case creates && r != nil && !held && !r.builtIn:
 		return refusal.New(refusal.Conflict, "there is already a rule %s; edit it, or choose another name", name)
 	case creates && len(set.fromAPI) >= maxRulesFromAPI:
 		return refusal.New(refusal.TooMany, "the project is at its limit of %d rules made through the API; delete some", maxRulesFromAPI)
@@ -91,6 +91,8 @@ func (set *RuleSet) checkChange(c *RuleChange, r *ruleState, index int) *refusal
 		return set.unknown(c.Name)
 	case held && !creates && c.Verb != DeleteRule:
 		return refusal.New(refusal.Conflict, "the rule %s has left the configuration; put it back, create it here, or delete it", name)
+	case !creates && c.Verb.writes() && r.builtIn:
+		return refusal.New(refusal.Conflict, "the rule %s is built in; disable it, or create a rule of that name to replace it", name)
 	case !held && !creates && c.Verb.writes() && (index < 0 || c.Verb != DeleteRule && !r.fromAPI): // one that a file hides can still be deleted
 		return refusal.New(refusal.Conflict, "the rule %s comes from a file; change it there and reload, or disable it here", name)
 	case c.Verb.writes() && isQuery && !c.Admin:

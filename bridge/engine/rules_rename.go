@@ -73,6 +73,8 @@ func (set *RuleSet) renameFromAPI(r *ruleState, index int, name string) *refusal
 	}
 	set.fromAPI[index], set.out.Reconfigured = spec, true
 	set.rename(r, name)
+	old := r.Rule.Name
 	set.reload(name)
+	set.reload(old) // a built-in rule that it had replaced
 	return nil
 }

@@ -15,7 +15,9 @@ import (
 // RuleStatus is a rule at work.
 type RuleStatus struct {
 	*rulefmt.Compiled
-	Enabled, FromAPI bool
+	Enabled, FromAPI, BuiltIn bool
+	// GateOnly says that it opens no incident.
+	GateOnly bool
 	// Problem is why it could not be evaluated the last time.
 	Problem string
 	// TooLate counts the results that came after their last window had been judged.
@@ -27,14 +29,19 @@ type RuleStatus struct {
 func (r *ruleState) status() RuleStatus {
 	return RuleStatus{
 		Compiled: &rulefmt.Compiled{Spec: r.spec, Rule: r.Rule}, Enabled: r.Enabled, FromAPI: r.fromAPI,
-		Problem: r.Problem, TooLate: r.TooLate, HeldUntil: r.HeldUntil,
+		BuiltIn: r.builtIn, GateOnly: r.gateOnly, Problem: r.Problem, TooLate: r.TooLate, HeldUntil: r.HeldUntil,
 	}
 }
 
-// All lists the rules.
-func (set *RuleSet) All() []RuleStatus {
-	statuses := make([]RuleStatus, len(set.all))
-	for i, r := range set.all {
+// All lists the rules, but for those that only the gate uses.
+func (set *RuleSet) All() []RuleStatus { return statusesOf(set.listed()) }
+
+// ForGate lists those too.
+func (set *RuleSet) ForGate() []RuleStatus { return statusesOf(set.all) }
+
+func statusesOf(all []*ruleState) []RuleStatus {
+	statuses := make([]RuleStatus, len(all))
+	for i, r := range all {
 		statuses[i] = r.status()
 	}
 	return statuses
@@ -57,7 +64,7 @@ func (set *RuleSet) Instance(name string) *rules.Instance {
 }
 
 func (set *RuleSet) enabled(yield func(*rules.Rule) bool) {
-	for _, r := range set.all {
+	for _, r := range set.listed() {
 		if r.Enabled && !yield(r.Rule) {
 			return
 		}
@@ -106,9 +113,9 @@ func (set *RuleSet) Groups(rule string) iter.Seq[GroupStatus] {
 	}
 }
 
-// AllGroups lists the groups of every rule. They may be kept, to be read a few at a time between later entries.
+// AllGroups lists the groups of the rules that All lists. They may be kept, to be read a few at a time between later entries.
 func (set *RuleSet) AllGroups() (groups []*rules.Group) {
-	for _, r := range set.all {
+	for _, r := range set.listed() {
 		groups = set.appendShown(groups, r)
 	}
 	return groups

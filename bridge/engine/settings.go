@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -45,12 +46,26 @@ type Settings struct {
 	ZoneRules []byte `cbor:"4,keyasint,omitempty"`
 	// SendNotes says that notes go to Alertmanager.
 	SendNotes bool `cbor:"10,keyasint,omitempty"`
+	// StarterRules are built into qualm. A rule of the same name, from a file or the API, replaces one.
+	StarterRules []rulefmt.Spec `cbor:"11,keyasint,omitempty"`
+	// GateRules are built in likewise, but open no incident and are not listed. They keep their baselines for the gate.
+	GateRules []rulefmt.Spec `cbor:"12,keyasint,omitempty"`
 }
 
-// Format1 returns the settings without what format 1 cannot hold.
-func (s Settings) Format1() Settings {
+// Format1 returns the settings without what format 1 cannot hold. If that includes
+// some of the rules, those in force stay, so that none is lost before the upgrade.
+func (s Settings) Format1(inForce []rulefmt.Spec) Settings {
+	if s.StarterRules != nil || slices.ContainsFunc(s.Rules, rulefmt.Spec.NeedsFormat2) {
+		s.Rules, s.StarterRules, s.GateRules = inForce, nil, nil
+	}
 	s.ExternalLabels, s.RuleFiles, s.MissingFiles, s.ZoneRules = nil, nil, nil, nil
 	s.SendNotes = false
+	return s
+}
+
+// WithOnly returns the settings with these rules and no others.
+func (s Settings) WithOnly(specs ...rulefmt.Spec) Settings {
+	s.Rules, s.StarterRules, s.GateRules, s.MissingFiles = specs, nil, nil, nil
 	return s
 }
 

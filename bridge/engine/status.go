@@ -61,6 +61,9 @@ func (e *Engine) Warnings(status RuleStatus) (warnings []string) {
 	if status.HeldUntil != 0 {
 		warnings = append(warnings, incident.HeldNote("rule", status.HeldUntil))
 	}
+	if status.GateOnly {
+		warnings = append(warnings, gateOnlyNote)
+	}
 	if status.Problem != "" {
 		warnings = append(warnings, "its query is blocked: "+status.Problem)
 	}

@@ -49,7 +49,7 @@ type explainer struct {
 
 // Why explains the groups that a question selects.
 func (set *RuleSet) Why(q Question) (Answers, error) {
-	asked := set.all
+	asked := set.listed()
 	if q.Rule != "" {
 		r := set.byName[q.Rule]
 		if r == nil {
@@ -149,7 +149,10 @@ func (x explainer) whyGroup(g *rules.Group, last *rules.Evaluation) string {
 	if !g.Instance.Enabled {
 		return "The rule is disabled, so it takes no step; enable it with `qualm rules enable`."
 	}
-	notes := []string{x.reportedNote(g), heldNote(g.Instance), x.waitingNote(g), historyNote(g, last), tooLateNote(g), x.assumptionNote(g, last)}
+	notes := []string{
+		x.gateNote(g.Instance.Rule.Name), x.reportedNote(g), heldNote(g.Instance), x.waitingNote(g),
+		historyNote(g, last), tooLateNote(g), x.assumptionNote(g, last),
+	}
 	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 	if last.At != 0 && last.State != rules.Disabled {
 		sentence := strings.TrimSuffix(g.Rule.Explain(last, g.Streak.FiredAt), ".")

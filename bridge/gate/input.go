@@ -18,10 +18,10 @@ type input struct {
 }
 
 func copyInput(live *engine.Engine, keys []runs.Key) input {
-	in := input{settings: live.Settings}
+	in := input{settings: live.Settings.WithOnly()}
 	_, in.now = live.Position()
-	in.settings.Rules, in.settings.Public, in.settings.MissingFiles = nil, nil, nil
-	for _, rule := range live.Rules.All() {
+	in.settings.Public = nil
+	for _, rule := range live.Rules.ForGate() {
 		if rule.Enabled && rule.HeldUntil == 0 && rule.Kind == when.KindRun {
 			rule.Spec.Enabled = nil // it may have been switched on since it was written
 			in.settings.Rules = append(in.settings.Rules, rule.Spec)

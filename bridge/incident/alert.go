@@ -3,10 +3,10 @@ package incident
 import "github.com/qualm/qualm/exporter/result"
 
 // Alert is what Alertmanager should hold for an incident, or for a short
-// notice such as a repeat. It is wanted until its last receipt is in: Paged for
+// notice such as a repeat or a note. It is wanted until its last receipt is in: Paged for
 // a short one, Closed for an incident's.
 type Alert struct {
-	// ID is unique in the project. An incident's alert has the incident's id.
+	// ID is unique in the project. An incident's first alert has the incident's id.
 	ID string
 	// Incident is the id of the incident that the alert is about, if any.
 	Incident string

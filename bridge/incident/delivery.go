@@ -51,4 +51,5 @@ const (
 	DeliveryOfResolved DeliveryEvent = "alert.resolved"
 	DeliveryOfTest     DeliveryEvent = "alert.test"
 	DeliveryOfDigest   DeliveryEvent = "alert.digest"
+	DeliveryOfNote     DeliveryEvent = "alert.note"
 )

@@ -49,7 +49,7 @@ func (p *Presenter) page(path string) string {
 // Alerts returns those of an incident's alerts that are still wanted: the one
 // that it opened with, the critical one if it has become so, and its repeats.
 func (p *Presenter) Alerts(in *Incident) (alerts []Alert) {
-	first := p.Alert(in)
+	first := p.firstAlert(in)
 	if !in.Escalation.FirstClosed {
 		alerts = append(alerts, first)
 	}
@@ -64,8 +64,27 @@ func (p *Presenter) Alerts(in *Incident) (alerts []Alert) {
 	return alerts
 }
 
-// Alert returns the alert that an incident opened with.
-func (p *Presenter) Alert(in *Incident) Alert {
+// Alert returns the incident's first or critical alert by its id, whether or not it is still wanted.
+func (p *Presenter) Alert(in *Incident, id string) (alert Alert, found bool) {
+	alert = p.firstAlert(in)
+	if alert.ID != id && in.Escalation.At != 0 {
+		alert = escalatedAlert(in, alert)
+	}
+	return alert, alert.ID == id
+}
+
+// AlertID returns the id of the first or critical alert that has these `incident` and `notice` labels.
+func AlertID(incident, notice string) string {
+	if strings.HasSuffix(notice, escalationSuffix) {
+		return CriticalAlertID(incident)
+	}
+	return incident
+}
+
+// CriticalAlertID returns the id of the alert that an open incident gets by becoming critical.
+func CriticalAlertID(incident string) string { return incident + escalationSuffix }
+
+func (p *Presenter) firstAlert(in *Incident) Alert {
 	labels := WithOrigin(in.AllLabels(), in.Origin, in.ExternalLabels)
 	for _, l := range (result.Labels{
 		{Name: "alertname", Value: cmp.Or(in.AlertName, in.Rule)}, {Name: "project", Value: p.Project},
@@ -83,11 +102,14 @@ func (p *Presenter) Alert(in *Incident) Alert {
 	}
 }
 
+// escalatedAlert has a notice of its own. In the first alert's it would wait for the next
+// group_interval, and only update a ticket that may have been acknowledged.
 func escalatedAlert(in *Incident, first Alert) Alert {
 	a := sayWorse(first, in)
-	a.ID, a.StartsAt, a.Paged = a.ID+escalationSuffix, in.Escalation.At, in.Escalation.Paged
+	a.ID, a.StartsAt, a.Paged = CriticalAlertID(a.ID), in.Escalation.At, in.Escalation.Paged
 	a.Labels = slices.Clone(a.Labels)
 	a.Labels.Set("severity", Critical)
+	a.Labels.Set("notice", in.Notice.String()+escalationSuffix)
 	return a
 }
 
@@ -205,8 +227,7 @@ func (p *Presenter) description(in *Incident, worst []series.Example) string {
 }
 
 var endings = map[Resolution]string{
-	Recovered: "Recovered", ByOperator: "Resolved by hand", RuleDisabled: "Ended without a recovery", RuleRemoved: "Ended without a recovery",
-	Expired: "Expired",
+	Recovered: "Recovered", ByOperator: "Resolved by hand", RuleDisabled: "Ended without a recovery", RuleRemoved: "Ended without a recovery", Expired: "Expired",
 }
 
 func exampleLine(e *series.Example, groupCheck string) string {

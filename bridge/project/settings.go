@@ -55,9 +55,10 @@ func (l *leader) setStartSettings(settings engine.Settings) {
 // the format that the journal has, or that the term turns on.
 func (l *leader) settingsEntry(term *engine.Term) *engine.Entry {
 	upgraded := term != nil || l.upgraded
-	l.project.Read(func(e *engine.Engine) { upgraded = upgraded || e.Format >= engine.Format })
+	var inForce engine.Settings
+	l.project.Read(func(e *engine.Engine) { upgraded, inForce = upgraded || e.Format >= engine.Format, e.Settings })
 	if !upgraded {
-		return &engine.Entry{Settings: new(l.settings.Format1())}
+		return &engine.Entry{Settings: new(l.settings.Format1(inForce.Rules))}
 	}
 	entry := &engine.Entry{Term: term, Settings: new(l.settings.WithZoneRules())}
 	if l.project.shared != nil {

@@ -100,10 +100,13 @@ func (s Incidents) Describe(id string) (json.RawMessage, bool) {
 	return document, err == nil
 }
 
-// Alert returns the alert of a stored incident, open or resolved.
-func (s Incidents) Alert(id string) (incident.Alert, bool) {
-	alert, err := withIncident(s.project, incident.ParseID(id), s.project.Publisher.Presenter().Alert)
-	return alert, err == nil
+// Alert returns an alert of a stored incident, open or resolved.
+func (s Incidents) Alert(id string) (alert incident.Alert, found bool) {
+	found, _ = withIncident(s.project, incident.OfAlert(id), func(in *incident.Incident) (ok bool) { // false after any error
+		alert, ok = s.project.Publisher.Presenter().Alert(in, id)
+		return ok
+	})
+	return alert, found
 }
 
 // SendTest sends a message along the route that a rule's alerts take.

@@ -45,16 +45,20 @@ func (s Incidents) SendDigest(ctx context.Context, receiver string, hour, minute
 	for _, section := range []struct {
 		name   string
 		filter IncidentFilter
+		notes  bool
 	}{
-		{"opened", IncidentFilter{Since: since, Until: due}},
-		{"still open", IncidentFilter{States: []incident.State{incident.Open, incident.Acknowledged}}},
-		{"recovered or resolved", IncidentFilter{ResolvedSince: since, ResolvedUntil: due}},
+		{name: "opened", filter: IncidentFilter{Since: since, Until: due}},
+		{name: "still open", filter: IncidentFilter{States: []incident.State{incident.Open, incident.Acknowledged}}},
+		{name: "recovered or resolved", filter: IncidentFilter{ResolvedSince: since, ResolvedUntil: due}},
+		{name: "noted", filter: IncidentFilter{Since: since, Until: due}, notes: true},
 	} {
-		count, listed, err := s.digestSection(section.filter)
+		count, listed, err := s.digestSection(section.filter, section.notes)
 		if err != nil {
 			return err
 		}
-		counts = append(counts, fmt.Sprintf("%d %s", count, section.name))
+		if count > 0 || !section.notes {
+			counts = append(counts, fmt.Sprintf("%d %s", count, section.name))
+		}
 		if count > 0 {
 			lines = slices.Concat(lines, []string{strings.ToUpper(section.name[:1]) + section.name[1:] + ":"}, listed)
 		}
@@ -69,20 +73,27 @@ func (s Incidents) SendDigest(ctx context.Context, receiver string, hour, minute
 	return err
 }
 
-func (s Incidents) digestSection(filter IncidentFilter) (count int, lines []string, err error) {
+// digestSection counts and lists either the notes that a filter accepts, or the other incidents.
+func (s Incidents) digestSection(filter IncidentFilter, notes bool) (count int, lines []string, err error) {
 	filter.Limit = 1 << 30
 	ids, err := s.incidentIDs(&filter)
-	for _, id := range ids[:min(len(ids), digestLines)] {
+	for _, id := range ids {
 		line, err := withIncident(s.project, id, func(in *incident.Incident) string {
+			if (in.Kind == incident.Note) != notes {
+				return ""
+			}
 			return fmt.Sprintf("• %s (%s, incident %s): %s", in.Rule, in.Severity, in.ID, in.Summary())
 		})
 		if err != nil {
 			return 0, nil, err
 		}
-		lines = append(lines, line)
+		if line != "" {
+			lines = append(lines, line)
+		}
 	}
-	if more := len(ids) - digestLines; more > 0 {
-		lines = append(lines, fmt.Sprintf("• and %d more", more))
+	count = len(lines)
+	if count > digestLines {
+		lines = append(lines[:digestLines], fmt.Sprintf("• and %d more", count-digestLines))
 	}
-	return len(ids), lines, err
+	return count, lines, err
 }

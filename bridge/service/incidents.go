@@ -225,11 +225,11 @@ type ScopeIncident struct {
 	Severity string
 }
 
-// UnresolvedScopes returns an item for each incident that is not resolved.
+// UnresolvedScopes returns an item for each incident that is not resolved, but for notes.
 func (s Incidents) UnresolvedScopes() (list []ScopeIncident) {
 	s.project.Read(func(e *engine.Engine) {
 		for _, in := range e.Incidents.ByID {
-			if in.State != incident.Resolved {
+			if in.State != incident.Resolved && in.Kind != incident.Note {
 				list = append(list, ScopeIncident{series.ScopeOf(in.Group), in.Severity})
 			}
 		}

@@ -34,7 +34,7 @@ func describeRule(e *engine.Engine, status engine.RuleStatus) Rule {
 	return Rule{RuleStatus: status, Warnings: e.Warnings(status), States: e.Rules.States(status.Name)}
 }
 
-// List returns the files' rules in their order, then those made through the API.
+// List returns the built-in rules, the files' in their order, then those made through the API.
 func (s Rules) List() (list []Rule) {
 	s.project.Read(func(e *engine.Engine) {
 		for _, status := range e.Rules.All() {
@@ -63,8 +63,9 @@ func (s Rules) Groups(q engine.Question) (answers engine.Answers, err error) {
 
 // Change creates, edits, renames, enables, disables or deletes a rule.
 func (s Rules) Change(ctx context.Context, change engine.RuleChange) error {
-	if change.Verb == engine.RenameRule && origin(s.project) == (incident.Origin{}) { // format 1: an older replica would misread the entry
-		return refuse(refusal.Conflict, "a replica of an older version is running; rename the rule once all are upgraded")
+	isNew := change.Verb == engine.RenameRule || change.Spec != nil && change.Spec.NeedsFormat2()
+	if isNew && origin(s.project) == (incident.Origin{}) { // format 1: an older replica would misread the entry
+		return refuse(refusal.Conflict, "a replica of an older version is running; %s the rule once all are upgraded", change.Verb)
 	}
 	return submit(ctx, s.project, &engine.Entry{Rule: &change})
 }

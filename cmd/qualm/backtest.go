@@ -95,8 +95,8 @@ func (b *backtestRun) run(ctx context.Context) (err error) {
 	if b.Settings, err = loadSettings(b.configFile, b.server.Project, b.files); err != nil {
 		return err
 	}
-	if len(b.Settings.Rules) == 0 {
-		return fmt.Errorf("%s has no rules to try; add some under `rules`", b.configFile)
+	if len(b.Settings.Rules)+len(b.Settings.StarterRules) == 0 {
+		return fmt.Errorf("%s has no rules to try; add some under `rules`, or write `starter_rules: true`", b.configFile)
 	}
 	if os.Getenv("GOGC") == "" { // the heap is mostly results that hold no pointers, so collecting often is cheap
 		defer debug.SetGCPercent(debug.SetGCPercent(30))

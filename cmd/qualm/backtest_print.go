@@ -13,16 +13,21 @@ func printBacktest(w io.Writer, r *backtest.Report) error {
 	if err := printTimeline(w, r); err != nil {
 		return err
 	}
-	rows := [][]string{{"RULE", "PAGES", "PER WEEK", "INCIDENTS", "REPEATS", "STILL FIRING"}}
+	rows := [][]string{{"RULE", "PAGES", "PER WEEK", "INCIDENTS", "REPEATS", "STILL FIRING", "NOTES"}}
 	for _, rule := range r.Rules {
-		if rule.Untried == "" || rule.Incidents > 0 {
+		if rule.Untried == "" || rule.Incidents+rule.Notes > 0 {
 			rows = append(rows, countsRow(rule.Name, rule.Counts))
 		} else {
-			rows = append(rows, []string{rule.Name, "-", "-", "-", "-", "-"})
+			rows = append(rows, []string{rule.Name, "-", "-", "-", "-", "-", "-"})
 		}
 	}
 	if len(r.Rules) > 1 {
 		rows = append(rows, countsRow("all rules", r.Total))
+	}
+	if r.Total.Notes == 0 {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
 	}
 	fmt.Fprintln(w)
 	err := printTable(w, rows)
@@ -37,7 +42,11 @@ func printTimeline(w io.Writer, r *backtest.Report) error {
 	}
 	rows := [][]string{{"TIME", "EVENT", "RULE", "SUMMARY"}}
 	for _, e := range r.Events {
-		rows = append(rows, []string{e.Time.String(), string(e.Event), e.Rule, e.Summary})
+		event := string(e.Event)
+		if e.Note {
+			event = "note"
+		}
+		rows = append(rows, []string{e.Time.String(), event, e.Rule, e.Summary})
 	}
 	err := printTable(w, rows)
 	if r.MoreEvents > 0 {
@@ -51,7 +60,7 @@ func countsRow(name string, c backtest.Counts) []string {
 	if c.PagesPerWeek.Valid {
 		perWeek = strconv.FormatFloat(c.PagesPerWeek.Value, 'f', 1, 64)
 	}
-	return []string{name, strconv.Itoa(c.Pages), perWeek, strconv.Itoa(c.Incidents), strconv.Itoa(c.Repeats), strconv.Itoa(c.StillFiring)}
+	return []string{name, strconv.Itoa(c.Pages), perWeek, strconv.Itoa(c.Incidents), strconv.Itoa(c.Repeats), strconv.Itoa(c.StillFiring), strconv.Itoa(c.Notes)}
 }
 
 // printCaveats lists the rules that were not fully tried, and the report's notes.

@@ -35,6 +35,9 @@ func (c *cli) checkConfig(path string, strict bool) bool {
 	for _, file := range loaded.MissingRuleFiles() {
 		fmt.Fprintf(c.stdout, "  NOTE: %s is missing or blank; a server that has rules from there keeps them\n", file)
 	}
+	if advice := loaded.UpgradeAdvice(); advice != "" {
+		fmt.Fprintln(c.stdout, "  NOTE:", advice)
+	}
 	warnings := loaded.Warnings()
 	for _, warning := range warnings {
 		fmt.Fprintln(c.stdout, "  WARNING:", warning)

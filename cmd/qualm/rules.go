@@ -44,6 +44,10 @@ func rulesCommand(c *cli) {
 	onRule(r, "evaluate", "Judge a rule now, at most once a minute.", http.MethodPost, "evaluate", c.printWhy)
 	onRule(r, "test", "Send a test notification along a rule's route.", http.MethodPost, "test", done)
 	r.export()
+	c.on(r.command.Command("starter", "Print the starter rules that are built in. Needs no server."), func(context.Context) error {
+		_, err := io.WriteString(c.stdout, config.StarterRulesText)
+		return err
+	})
 }
 
 func rulePath(name, action string) string {
@@ -100,7 +104,7 @@ func (r *rulesCLI) read(path string) ([]rulefmt.Spec, error) {
 
 func (r *rulesCLI) export() {
 	command := r.command.Command("export", "Print the rules that were created here, as a file for `rule_files`.")
-	all := command.Flag("all", "Those from files too.").Bool()
+	all := command.Flag("all", "Those from files and the starter rules too.").Bool()
 	r.on(command, func(ctx context.Context) error {
 		query := url.Values{"format": {"yaml"}}
 		if !*all {

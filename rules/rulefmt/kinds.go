@@ -42,6 +42,9 @@ func (s *Spec) kinds() (named []rules.Spec) {
 	return named
 }
 
+// HasKind reports whether the rule says what to alert on.
+func (s *Spec) HasKind() bool { return len(s.kinds()) > 0 }
+
 // BlockKinds returns the traits of each kind that is written as a block of its own, such as `drift: {}`.
 func BlockKinds() (kinds []rules.Traits) {
 	for block := range new(Spec).blocks() {

@@ -28,14 +28,16 @@ func sameButForName(a, b *Compiled) bool {
 	return codec.Equal(spec, b.Spec)
 }
 
-// judgesAlike reports whether two rules differ only in how they alert on a breach.
-func judgesAlike(a, b *Compiled) bool {
+func judgesAlike(a, b *Compiled) bool { return a.Spec.JudgesLike(b.Spec) }
+
+// JudgesLike reports whether two rules differ only in their names, and in how they alert on a breach.
+func (s Spec) JudgesLike(other Spec) bool {
 	judging := func(spec Spec) Spec {
 		spec.Alert, spec.Project, spec.Enabled, spec.Overrides = "", "", nil, nil
 		spec.Tuning = Tuning{When: spec.When, Require: spec.Require}
 		return spec
 	}
-	return codec.Equal(judging(a.Spec), judging(b.Spec))
+	return codec.Equal(judging(s), judging(other))
 }
 
 // measuresAlike reports whether two rules watch the same measures of the same groups.

@@ -66,6 +66,9 @@ type Tuning struct {
 // IsEnabled reports whether the rule is on, as written.
 func (s *Spec) IsEnabled() bool { return s.Enabled == nil || *s.Enabled }
 
+// Named returns a test for the rule of a name.
+func Named(name string) func(Spec) bool { return func(s Spec) bool { return s.Alert == name } }
+
 // NamedSlices returns the labels that the rule needs to be slices.
 func (s *Spec) NamedSlices() []string {
 	names := slices.Clone(s.By)

@@ -219,7 +219,7 @@ paths:
       security: [{token: ['alerts:read']}]
       parameters:
         - $ref: '#/components/parameters/project'
-        - {name: source, in: query, description: Where they were made, schema: {enum: [file, api]}}
+        - {name: source, in: query, description: Where they were made, schema: {enum: [file, api, starter]}}
         - {name: format, in: query, description: yaml gives a file for rule_files, schema: {enum: [json, yaml]}}
       responses:
         '200': {description: The rules, content: {application/json: {schema: {$ref: '#/components/schemas/Rules'}}, application/yaml: {}}}
@@ -741,6 +741,7 @@ components:
         limit: {$ref: '#/components/schemas/Number'}
         z: {$ref: '#/components/schemas/Number'}
         severity: {$ref: '#/components/schemas/Severity'}
+        note: {type: boolean, description: 'The incident is a note, which pages nobody'}
     GateReport:
       type: object
       description: 'Also each breach, and the newly failing cases'
@@ -899,7 +900,7 @@ components:
         name: {type: string, readOnly: true}
         kind: {type: string, readOnly: true}
         sentence: {type: string, readOnly: true}
-        source: {enum: [file, api], readOnly: true}
+        source: {enum: [file, api, starter], readOnly: true}
         states: {type: object, readOnly: true, description: How many groups are in each state, additionalProperties: {type: integer}}
         warnings: {type: array, readOnly: true, items: {type: string}}
     Monitors:
@@ -953,7 +954,7 @@ components:
         evidence: {$ref: '#/components/schemas/Evidence'}
         timeline: {type: array, items: {$ref: '#/components/schemas/Change'}}
         earlier: {type: array, items: {$ref: '#/components/schemas/EarlierIncident'}}
-    Resolution: {enum: [recovered, operator, disabled, rule_removed]}
+    Resolution: {enum: [recovered, operator, disabled, rule_removed, expired]}
     Change:
       type: object
       required: [time, author, action]
@@ -1021,7 +1022,7 @@ components:
         error: {type: string}
         detail: {type: string}
         attempt: {type: integer}
-        event: {enum: [alert.firing, alert.resolved, alert.test, alert.digest]}
+        event: {enum: [alert.firing, alert.resolved, alert.test, alert.digest, alert.note]}
         status: {enum: [sent, failed, outcome_unknown, skipped_disabled, accepted]}
         time: {$ref: '#/components/schemas/Time'}
         incidents: {type: [array, 'null'], items: {type: string}}

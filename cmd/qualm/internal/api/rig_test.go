@@ -117,7 +117,7 @@ func waitForQuiet(t testing.TB, s *servertest.Server, project string) {
 		s.Project(project).Read(func(e *engine.Engine) {
 			book := e.Incidents
 			quiet = len(book.Messages) == 0 && !slices.ContainsFunc(book.All(), func(in *incident.Incident) bool {
-				return !in.Paged || in.State == incident.Resolved || len(in.Repeats) > 0
+				return !in.Paged || in.State == incident.Resolved || len(in.Repeats) > 0 || in.Escalation.At != 0 && !in.Escalation.Paged
 			})
 		})
 		return quiet

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,7 +25,7 @@ type Rule struct {
 	rulefmt.Spec `yaml:",inline"`
 	Name         string         `json:"name" yaml:"name"`
 	Kind         rules.Kind     `json:"kind" yaml:"kind"`
-	Source       string         `json:"source" yaml:"source"` // file or api
+	Source       string         `json:"source" yaml:"source"` // file, api or starter
 	Sentence     string         `json:"sentence" yaml:"sentence"`
 	States       map[string]int `json:"states" yaml:"states"` // how many groups are in each
 	Warnings     []string       `json:"warnings,omitempty" yaml:"warnings"`
@@ -40,6 +41,8 @@ func ruleOf(status service.Rule) Rule {
 	r.Enabled = &status.Enabled
 	if status.FromAPI {
 		r.Source = "api"
+	} else if status.BuiltIn {
+		r.Source = "starter"
 	}
 	for state, count := range status.States {
 		r.States[state.String()] = count
@@ -49,13 +52,13 @@ func ruleOf(status service.Rule) Rule {
 }
 
 func (c *call) listRules() error {
-	source, format := choices(&c.query, "source", "file", "api"), choices(&c.query, "format", "json", "yaml")
+	source, format := choices(&c.query, "source", "file", "api", "starter"), choices(&c.query, "format", "json", "yaml")
 	if err := c.query.done(); err != nil {
 		return err
 	}
 	list := Rules{[]Rule{}}
 	for _, rule := range c.project.Rules.List() {
-		if r := ruleOf(rule); len(source) != 1 || source[0] == r.Source {
+		if r := ruleOf(rule); len(source) == 0 || slices.Contains(source, r.Source) {
 			list.Rules = append(list.Rules, r)
 		}
 	}

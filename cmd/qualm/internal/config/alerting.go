@@ -25,6 +25,7 @@ type Alerting struct {
 	Redact              []string          `yaml:"redact"`
 	HeartbeatURL        commoncfg.Secret  `yaml:"heartbeat_url"`
 	Digest              *Digest           `yaml:"digest"`
+	SendNotes           bool              `yaml:"send_notes"`
 
 	redact []*regexp.Regexp
 }

@@ -30,18 +30,19 @@ import (
 
 // Config is the configuration file. Every key is optional.
 type Config struct {
-	Timezone    string             `yaml:"timezone"`
-	Slices      []string           `yaml:"slices"`
-	OTLP        OTLP               `yaml:"otlp"`
-	Checks      series.Checks      `yaml:"checks"`
-	RunSettle   model.Duration     `yaml:"run_settle"`
-	Rules       []rulefmt.Spec     `yaml:"rules"`
-	RuleFiles   []string           `yaml:"rule_files"`
-	Alerting    Alerting           `yaml:"alerting"`
-	Datasources datasource.Configs `yaml:"datasources"`
-	Projects    []string           `yaml:"projects"`
-	Tokens      []access.Token     `yaml:"tokens"`
-	Public      []string           `yaml:"public"`
+	Timezone     string             `yaml:"timezone"`
+	Slices       []string           `yaml:"slices"`
+	OTLP         OTLP               `yaml:"otlp"`
+	Checks       series.Checks      `yaml:"checks"`
+	RunSettle    model.Duration     `yaml:"run_settle"`
+	StarterRules bool               `yaml:"starter_rules"`
+	Rules        []rulefmt.Spec     `yaml:"rules"`
+	RuleFiles    []string           `yaml:"rule_files"`
+	Alerting     Alerting           `yaml:"alerting"`
+	Datasources  datasource.Configs `yaml:"datasources"`
+	Projects     []string           `yaml:"projects"`
+	Tokens       []access.Token     `yaml:"tokens"`
+	Public       []string           `yaml:"public"`
 
 	Suites   map[string]runner.Suite `yaml:"suites"`
 	Monitors []Monitor               `yaml:"monitors"`
@@ -51,6 +52,8 @@ type Config struct {
 	blank    bool
 	dir      string // where relative paths start
 	compiled []Rule
+	// starters are the starter rules, if they are on.
+	starters []Rule
 	// missing lists the patterns of RuleFiles that matched no file, and the files that were blank.
 	missing []string
 	files   []string // those that were read for the rules
@@ -212,6 +215,10 @@ func (c *Config) checkTokens() error {
 func (c *Config) Settings(project string) engine.Settings {
 	s := engine.Settings{Timezone: c.Timezone, Slices: c.Slices, Checks: c.Checks, RunSettle: time.Duration(c.RunSettle), Public: c.Public}
 	s.ExternalLabels, s.MissingFiles = result.LabelsOf(c.Alerting.ExternalLabels), c.missing
+	s.SendNotes = c.Alerting.SendNotes
+	if c.StarterRules {
+		s.StarterRules, s.GateRules = starterSpecs(), gateSpecs()
+	}
 	for _, r := range c.compiled {
 		if r.Spec.Project != "" && r.Spec.Project != project {
 			continue

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -25,14 +26,17 @@ type RuleFile struct {
 	Rules []rulefmt.Spec `yaml:"rules"`
 }
 
-// AllRules returns the file's own rules, then those of its rule files.
-func (c *Config) AllRules() []Rule { return c.compiled }
+// AllRules returns the starter rules that some project gets, then the file's own rules, then those of its rule files.
+func (c *Config) AllRules() []Rule {
+	starters := slices.DeleteFunc(slices.Clone(c.starters), func(r Rule) bool { return c.replacesEverywhere(r.Name) })
+	return append(starters, c.compiled...)
+}
 
 // MissingRuleFiles returns the patterns that matched no file, and the files that were blank.
 func (c *Config) MissingRuleFiles() []string { return c.missing }
 
 func (c *Config) loadRules() error {
-	if err := c.compile(c.root, c.Rules); err != nil {
+	if err := cmp.Or(c.compileStarters(), c.compile(c.root, c.Rules)); err != nil {
 		return err
 	}
 	for i, pattern := range c.RuleFiles {
@@ -80,6 +84,9 @@ func (c *Config) loadRuleFile(named strictyaml.Node, path string) error {
 func (c *Config) compile(root strictyaml.Node, specs []rulefmt.Spec) error {
 	for i, spec := range specs {
 		at := root.Item("rules", i)
+		if err := c.fillFromStarter(at, &spec); err != nil {
+			return err
+		}
 		rule, err := c.CompileRule(at, spec)
 		if err != nil {
 			return err

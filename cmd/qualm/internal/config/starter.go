@@ -11,12 +11,7 @@ import (
 )
 
 //go:embed starter.yml
-var starterHead string
-
-//go:embed starter_rules.yml
-var starterRules string
-
-var starterText = starterHead + starterRules
+var starterText string
 
 const starterAlerting = `
 alerting:

@@ -8,3 +8,11 @@
 #   tone: {scale: [1, 5], threshold: 3.5}
 #   toxicity: {better: lower, threshold: 0.2}
 
+# The rules that are built in. They need no tuning, and `qualm rules starter` prints them.
+starter_rules: true
+
+# Your own rules. One with a starter rule's name changes or replaces that rule.
+# rules:
+#   - {alert: ToneFailing, match: 'check="tone"', when: failures > 0, streak: 3}
+#   - {alert: PassRateFell, severity: critical}
+#   - {alert: NoResults, enabled: false}

@@ -43,7 +43,7 @@ func checkEvents(kind engine.EventKind, expected []expectation, events []engine.
 	for _, e := range events {
 		if e.Event == kind {
 			actuals = append(actuals, actual{
-				rule: e.Rule, severity: e.Severity, labels: e.Labels, value: e.Value, limit: e.Limit, z: e.Z, latency: isLatency(e.Measure),
+				rule: e.Rule, severity: e.Severity, why: e.Summary, labels: e.Labels, value: e.Value, limit: e.Limit, z: e.Z, latency: isLatency(e.Measure),
 			})
 		}
 	}

@@ -84,7 +84,7 @@ type expectation struct {
 	Value    *float64 `yaml:"value"`
 	Limit    *float64 `yaml:"limit"`
 	Z        *float64 `yaml:"z"`
-	// Why is part of the sentence that explains a group.
+	// Why is part of the sentence that explains a group, or of an event's summary.
 	Why    string            `yaml:"why"`
 	Labels map[string]string `yaml:",inline"`
 }

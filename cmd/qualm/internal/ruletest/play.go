@@ -168,7 +168,7 @@ func (p *player) triage(s *step, _ strictyaml.Node) error {
 			continue
 		}
 		open := slices.DeleteFunc(p.sim.Incidents.All(), func(in *incident.Incident) bool {
-			return in.Rule != target.Rule || !hasLabels(in.Group, target.Labels)
+			return in.Kind == incident.Note || in.Rule != target.Rule || !hasLabels(in.Group, target.Labels)
 		})
 		if len(open) != 1 {
 			return fmt.Errorf("%d open incidents of %s have {%s}; name exactly one", len(open), usertext.Quote(target.Rule), result.LabelsOf(target.Labels))

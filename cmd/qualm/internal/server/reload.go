@@ -129,6 +129,9 @@ func (s *Server) configureProjects(ctx context.Context, c *config.Config) error 
 func (s *Server) settings(c *config.Config, project *service.Project) engine.Settings {
 	settings := c.Settings(project.Name)
 	if stored, configured := project.Settings(); configured && s.ConfigFile == "" {
+		if stored.StarterRules != nil { // so that an upgrade improves them
+			stored.StarterRules, stored.GateRules = settings.StarterRules, settings.GateRules
+		}
 		settings = stored
 		settings.Public, settings.ExternalLabels = nil, nil
 	}
@@ -146,9 +149,13 @@ func (s *Server) updateAPI() {
 	for _, name := range s.served(c) {
 		state.Projects[name] = s.projects[name]
 	}
+	advice := c.UpgradeAdvice()
 	if s.ConfigFile == "" { // rules made through the API are checked against the slices in force
 		settings, _ := s.projects[s.served(c)[0]].Settings()
-		c.Slices = settings.Slices
+		c.Slices, advice = settings.Slices, config.UpgradeAdvice(settings.Rules, settings.StarterRules != nil)
+	}
+	if advice != "" {
+		s.Logger.Warn("Some rules are from an older version", "advice", advice)
 	}
 	s.api.Set(state)
 	s.reloaded.Set(1)

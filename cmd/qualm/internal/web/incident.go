@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/qualm/qualm/bridge/alertmanager"
 	"github.com/qualm/qualm/bridge/engine"
@@ -43,6 +44,9 @@ const (
 
 // headline says what is wrong, without the group, and with the measure's name in plain words.
 func headline(in incident.View) string {
+	if in.Kind == incident.Note {
+		return capitalize(strings.TrimPrefix(in.Summary, incident.Place(in.Group)+": "))
+	}
 	finding := in.Finding
 	if finding.Outcome != rules.Breach {
 		return in.Summary

@@ -177,7 +177,7 @@ func (v *Visit) preview(rule *rulefmt.Compiled) *preview {
 		p.Pins = coverage.Pins[:min(len(coverage.Pins), shownPins)]
 	}
 	settings, _ := v.Project.Settings()
-	settings.Rules = []rulefmt.Spec{rule.Spec}
+	settings = settings.WithOnly(rule.Spec)
 	settings.Rules[0].Enabled = nil
 	v.backtest(p, settings)
 	return p
