@@ -23,6 +23,7 @@ const maxBuffer = 4 << 20
 func (a *Archive) addRun(run *runs.Run) {
 	day, key := journal.DayOf(run.Ref.Began), number(run.Ref.Order)
 	a.run.Reset()
+	a.run.Grow(run.Bytes / 2) // or the encoder would make a copy of its own, and grow that
 	codec.Append(&a.run, stored.FromRun(run))
 	a.block = s2.Encode(a.block[:cap(a.block)], a.run.Bytes())
 	a.pending = append(a.pending, journal.Item{Table: runsTable, Day: day, Key: key, Value: bytes.Clone(a.block)})

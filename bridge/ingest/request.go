@@ -2,7 +2,6 @@
 package ingest
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -68,6 +67,9 @@ func asBatch(b []byte) result.Batch { return result.Batch(unsafe.String(unsafe.S
 // Whole reports whether the upload brings all that its sender has of its runs.
 func (u *Upload) Whole() bool { return u.Complete || u.Shard.Of > 0 }
 
+// StoredSize returns about how many bytes an upload from a Request takes in the journal.
+func (u *Upload) StoredSize() int { return len(u.Results.block) + (1+len(u.Runs))*runKeyMemory }
+
 // Clone returns a copy that outlives its Request.
 func (u *Upload) Clone() *Upload {
 	c := *u
@@ -97,39 +99,29 @@ var ErrTooLarge = fmt.Errorf("the results take up over %d MiB once stored; send 
 
 // Request gathers normalized results into an Upload. Reset makes it ready.
 type Request struct {
-	now        result.Time
-	buf, block []byte
-	records    []record
-	runs       map[runs.Key]struct{}
-	upload     Upload
+	now, last result.Time // last is the time of the result that was added last
+	results   buffer
+	runs      map[runs.Key]struct{}
+	upload    Upload
 	// Lone results are evaluated in order of time.
 	lone, disordered bool
 }
 
-type record struct {
-	start, end int32
-	time       result.Time
-}
-
 // Reset empties the request, keeping its memory. now is about when it arrived.
 func (q *Request) Reset(now result.Time) {
-	*q = Request{now: now, buf: q.buf[:0], block: q.block, records: q.records[:0]}
+	*q = Request{now: now, results: buffer{open: q.results.open[:0], block: q.results.block}}
 }
-
-// Size returns how many bytes the results take up.
-func (q *Request) Size() int { return len(q.buf) }
 
 // Add copies a result into the request. It has the shape of a reader's emit function.
 func (q *Request) Add(r *result.Result) error {
-	if len(q.buf) > maxStored {
+	if q.Size() > maxStored {
 		return ErrTooLarge
 	}
-	q.makeRoom()
-	at := record{start: int32(len(q.buf)), time: r.TimeOn(q.now)}
-	q.buf = r.Append(q.buf)
-	at.end = int32(len(q.buf))
-	q.disordered = q.disordered || len(q.records) > 0 && at.time < q.records[len(q.records)-1].time
-	q.records = append(q.records, at)
+	q.results.add(r)
+	at := r.TimeOn(q.now)
+	q.disordered = q.disordered || q.upload.Count > 0 && at < q.last
+	q.last = at
+	q.upload.Count++
 	q.lone, q.upload.Reviews = q.lone || r.Run == "", q.upload.Reviews || r.Human
 	if r.Run != "" && !r.Simulated {
 		q.Name(runs.Key{Scope: series.Scope{Subject: r.Subject, Suite: r.Suite, Env: r.Env}, Name: r.Run})
@@ -164,17 +156,11 @@ type Sending struct {
 // Upload returns the request as the journal stores it, which is valid until the next Reset.
 func (q *Request) Upload(s Sending) *Upload {
 	if q.lone && q.disordered {
-		slices.SortStableFunc(q.records, func(a, b record) int { return cmp.Compare(a.time, b.time) })
-		sorted := make([]byte, 0, len(q.buf))
-		for _, r := range q.records {
-			sorted = append(sorted, q.buf[r.start:r.end]...)
-		}
-		q.buf = sorted
+		q.results.sortByTime(q.now, q.upload.Count)
+		q.disordered = false
 	}
 	u := &q.upload
-	q.block = s2.Encode(q.block[:cap(q.block)], q.buf)
-	u.Results = packed{asBatch(q.buf), q.block}
-	u.Count, u.Complete, u.Shard = len(q.records), s.Complete && s.Shard.Of == 0, s.Shard
+	u.Results, u.Complete, u.Shard = q.results.pack(), s.Complete && s.Shard.Of == 0, s.Shard
 	if s.Token != "" {
 		u.Token = xxh3.HashString(s.Token) | 1<<63 // apart from the numbers of entries
 	}

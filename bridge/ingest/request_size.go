@@ -13,40 +13,21 @@ const maxResults = 1 << 22
 // runKeyMemory is about what a request keeps for each of its runs, in a list and in a set.
 const runKeyMemory = 256
 
-// recordRoom is more than a result takes up.
-const recordRoom = 64 << 10
-
-// makeRoom doubles a large request's slices. Left to append, they would grow
-// by a quarter at a time, and leave four times their size in garbage.
-func (q *Request) makeRoom() {
-	if size := len(q.buf); size >= 16*recordRoom && cap(q.buf)-size < recordRoom {
-		q.buf = append(make([]byte, 0, doubled(size, maxStored+recordRoom)), q.buf...)
-	}
-	if count := len(q.records); count >= 1<<16 && count == cap(q.records) {
-		q.records = append(make([]record, 0, doubled(count, maxResults+1)), q.records...)
-	}
-}
-
-// doubled returns twice a size, or the largest size that is usually needed if that is near.
-func doubled(size, largest int) int {
-	if size < largest && 3*size > largest {
-		return largest
-	}
-	return 2 * size
-}
+// Size returns how many bytes the results take up.
+func (q *Request) Size() int { return q.results.size() }
 
 // Count returns how many results the request has.
-func (q *Request) Count() int { return len(q.records) }
+func (q *Request) Count() int { return q.upload.Count }
 
-// Memory returns about how many bytes the request holds.
+// Memory returns about how many bytes the request needs to become an Upload.
 func (q *Request) Memory() int {
-	return len(q.buf) + len(q.records)*int(unsafe.Sizeof(record{})) + len(q.upload.Runs)*runKeyMemory
+	return q.Size() + q.Count()*int(unsafe.Sizeof(record{})) + len(q.upload.Runs)*runKeyMemory
 }
 
 // CheckSize refuses a request with more results or runs than a server takes at once.
 func (q *Request) CheckSize() error {
 	switch {
-	case len(q.records) > maxResults:
+	case q.Count() > maxResults:
 		return TooLarge(maxResults, "results; send them in smaller requests, or with `qualm push`")
 	case len(q.upload.Runs) > runs.MaxOpen:
 		return TooLarge(runs.MaxOpen, "runs; send them in smaller requests, and leave `run` out for live traffic")

@@ -52,6 +52,7 @@ func newSubmission(entry *engine.Entry) *submission {
 	s.urgent = isUrgent(entry)
 	if entry.OnlyUploads() {
 		s.decoded = entry
+		s.data.Grow(entry.Upload.StoredSize()) // or the encoder would make a copy of its own
 	}
 	codec.Append(&s.data, entry)
 	return s

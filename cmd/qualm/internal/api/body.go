@@ -13,7 +13,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/ingest"
+	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
@@ -153,6 +155,16 @@ func (in *ingestBuffers) growBuffer() {
 		size = result.MaxRequest
 	}
 	in.body = *bytes.NewBuffer(append(make([]byte, 0, size+step), in.body.Bytes()...))
+}
+
+// store stores the results that have been read. It lets go of a large body first, since judging them takes memory too.
+func (c *call) store(in *ingestBuffers, sending ingest.Sending) (*engine.Output, error) {
+	if in.body.Cap() > 2*maxPooled {
+		in.body = bytes.Buffer{}
+	}
+	upload := service.Pack(&in.request.Request, sending)
+	in.decodePermit.release()
+	return c.project.Results.Store(c.Context(), upload)
 }
 
 func readError(err error) error {

@@ -14,7 +14,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/qualm/qualm/bridge/ingest"
-	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/internal/usertext"
@@ -99,9 +98,7 @@ func (c *call) storeOTLP(in *ingestBuffers, rejected *formats.Rejected) error {
 	if in.request.Size() == 0 {
 		return nil
 	}
-	upload := service.Pack(&in.request.Request, ingest.Sending{})
-	in.decodePermit.release()
-	out, err := c.project.Results.Store(c.Context(), upload)
+	out, err := c.store(in, ingest.Sending{})
 	if err == nil {
 		rejected.Reason = cmp.Or(rejected.Reason, out.LeftOutWarning()) // with no count, OTLP takes it for a warning
 	} else if refused := classify(err); refused.status == http.StatusTooManyRequests {

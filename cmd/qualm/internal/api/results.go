@@ -11,7 +11,6 @@ import (
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/bridge/runs"
-	"github.com/qualm/qualm/bridge/service"
 	"github.com/qualm/qualm/cmd/qualm/internal/client"
 	"github.com/qualm/qualm/exporter/formats"
 	"github.com/qualm/qualm/exporter/result"
@@ -88,9 +87,7 @@ func (c *call) postResults() error {
 	if err := in.readResults(options, sending); err != nil {
 		return err
 	}
-	upload := service.Pack(&in.request.Request, sending)
-	in.decodePermit.release()
-	out, err := c.project.Results.Store(c.Context(), upload)
+	out, err := c.store(in, sending)
 	if err != nil {
 		return err
 	}
