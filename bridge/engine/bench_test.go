@@ -151,3 +151,22 @@ func BenchmarkApply(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkManyRuns times one upload of 3,000 runs, in a scope with 12,000 values of a slice.
+func BenchmarkManyRuns(b *testing.B) {
+	s := engine.NewSimulation(enginetest.Settings(b, `[{alert: Broke, runs_only: true, when: failures > 0}]`), enginetest.Epoch)
+	sent := 0
+	upload := func(count, perRun int) {
+		results := make([]result.Result, count)
+		for i := range results {
+			results[i] = result.Result{Subject: "bot", Run: fmt.Sprint(sent + i/perRun), Pass: result.Passed}
+			results[i].Labels.Set("language", fmt.Sprint(i))
+		}
+		sent += count
+		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, results...))
+	}
+	upload(12_000, 12_000)
+	for b.Loop() {
+		upload(3000, 1)
+	}
+}

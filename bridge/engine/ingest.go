@@ -40,6 +40,7 @@ type uploadState struct {
 	run *runs.Run
 	// reservedRows is how many rows new parts of runs have been given room for.
 	reservedRows int
+	rowCounts    rowCounts
 	// leftOutOf has the groups of the last series that there was no room for, and leftOutKey its key.
 	leftOutOf  []*rules.Group
 	leftOutKey string
@@ -47,6 +48,9 @@ type uploadState struct {
 	rejected    int
 	observation series.Observation
 }
+
+// largeBatch is the size in bytes from which an upload's scratch space is let go of at once.
+const largeBatch = 1 << 20
 
 // upload takes in one request's results, or refuses them all.
 func (in *ingester) upload(u *ingest.Upload) *refusal.Error {
@@ -78,6 +82,10 @@ func (in *ingester) upload(u *ingest.Upload) *refusal.Error {
 			index++
 		}
 	}
+	if len(u.Results.Batch) >= largeBatch {
+		// Judging the runs takes memory too, and what was read ahead would keep the whole batch.
+		state.identifier, state.rowCounts, in.ahead = result.Identifier{}, nil, lookahead{}
+	}
 	in.finishRuns(state)
 	in.count(u, state.rejected)
 	return nil
@@ -93,7 +101,7 @@ func (in *ingester) beginUpload(u *ingest.Upload) *uploadState {
 			}
 		}
 	}
-	return &uploadState{Upload: u, request: cmp.Or(u.Token, in.seq)}
+	return &uploadState{Upload: u, request: cmp.Or(u.Token, in.seq), rowCounts: in.countRows(u)}
 }
 
 func (in *ingester) addOrSkip(p *pendingResult, index int, u *uploadState) {

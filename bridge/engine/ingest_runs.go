@@ -39,6 +39,9 @@ func (in *ingester) addToRun(s *seriesState, o *series.Observation, id series.ID
 
 	// No limit counts the room that is set aside for rows, so an upload gets no more than it could fill.
 	parts, expected := len(run.Parts), min(s.lastRunRows, u.Count-u.reservedRows)
+	if u.rowCounts != nil && run.Part(s.Key) == nil {
+		expected = u.rowCounts.of(s.Key, run.Name)
+	}
 	in.runs.Update(run, func() {
 		run.Open = true
 		run.Add(s.Key, o, id, u.request, expected)
@@ -107,6 +110,7 @@ func (in *ingester) replaceRetried(run *runs.Run, request uint64) {
 // complete shows runs to the rules, the oldest first.
 func (in *ingester) complete(ended []*runs.Run) {
 	slices.SortStableFunc(ended, func(a, b *runs.Run) int { return cmp.Compare(a.Time, b.Time) })
+	groups := scopeGroups{}
 	for _, run := range ended {
 		in.runs.Update(run, func() { run.Open = false })
 		run.Touched = in.env.Now
@@ -120,7 +124,7 @@ func (in *ingester) complete(ended []*runs.Run) {
 			in.env.CompletedRuns = in.runs.Completed
 			run.Ref, run.FirstTime = runs.Ref{Order: in.runs.Completed, Began: in.env.Now}, run.Time
 		}
-		completed, shares := in.rules.divide(run, again)
+		completed, shares := in.rules.divide(run, again, groups)
 		in.series.noteRun(completed)
 		for _, share := range shares {
 			share.judge(completed)

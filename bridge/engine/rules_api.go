@@ -150,7 +150,7 @@ func (e *Engine) judgeLatestRuns(r *ruleState) *refusal.Error {
 		if run == nil || run.Open {
 			continue
 		}
-		completed, shares := e.Rules.divide(run, run.Ref.Order != 0)
+		completed, shares := e.Rules.divide(run, run.Ref.Order != 0, scopeGroups{})
 		completed.Reviewed = false // the group has missed the whole run
 		for _, share := range shares {
 			g := share.Group

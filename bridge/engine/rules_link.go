@@ -75,8 +75,30 @@ func (s Share) judge(run *rules.CompletedRun) {
 	}
 }
 
+// scopeGroups remembers each scope's groups, so that many runs that complete together
+// do not each go through all its series. It is valid while no link changes.
+type scopeGroups map[*scopeState][]*rules.Group
+
+// of returns the groups of the scope's series that judge runs, in the order of those series.
+func (known scopeGroups) of(scope *scopeState) []*rules.Group {
+	groups, found := known[scope]
+	if found {
+		return groups
+	}
+	listed := map[*rules.Group]bool{}
+	for _, s := range scope.series {
+		for _, g := range s.links.Groups {
+			if g.Rule.RunOrder != 0 && !listed[g] {
+				listed[g], groups = true, append(groups, g)
+			}
+		}
+	}
+	known[scope] = groups
+	return groups
+}
+
 // divide finds each group's share of a sealed run, in the order in which they are to judge it.
-func (set *RuleSet) divide(run *runs.Run, again bool) (*rules.CompletedRun, []Share) {
+func (set *RuleSet) divide(run *runs.Run, again bool, groups scopeGroups) (*rules.CompletedRun, []Share) {
 	completed := &rules.CompletedRun{Run: &run.Run, Order: run.Ref.Order, FirstTime: run.FirstTime, Again: again, Reviewed: run.Reviewed}
 	var shares []Share
 	places := map[*rules.Group]int{}
@@ -108,11 +130,9 @@ func (set *RuleSet) divide(run *runs.Run, again bool) (*rules.CompletedRun, []Sh
 	for i, r := range set.all {
 		expects[i] = r.Enabled && r.Evaluator.ExpectsRun(completed)
 	}
-	for _, s := range set.series.scope(run.Scope).series {
-		for _, g := range s.links.Groups {
-			if expects[g.Instance.Position] {
-				shareOf(g)
-			}
+	for _, g := range groups.of(set.series.scope(run.Scope)) {
+		if expects[g.Instance.Position] {
+			shareOf(g)
 		}
 	}
 	if run.LeftOut != nil {

@@ -109,7 +109,7 @@ func (s *Simulation) AddSeries(key string) {
 // Divide seals an open run, and returns it with each group's share, unjudged.
 func (s *Simulation) Divide(run *runs.Run) (*rules.CompletedRun, []Share) {
 	run.Seal()
-	return s.Rules.divide(run, false)
+	return s.Rules.divide(run, false, scopeGroups{})
 }
 
 // Complete completes the open ones among some runs, as part of the last entry.

@@ -39,6 +39,8 @@ const (
 	// MaxRunBytes bounds the rows of one run, at about a million short results.
 	// Further results still count in every measure but those that compare cases.
 	MaxRunBytes = 256 << 20
+	// MaxRunRows is how many rows that is if they have no text.
+	MaxRunRows = MaxRunBytes/rowBytes + 1
 	// In a run larger than this, only failures and errors keep their reasons.
 	allReasonsBytes = 16 << 20
 	partBytes       = int(unsafe.Sizeof(Part{}))
