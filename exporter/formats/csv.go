@@ -47,6 +47,10 @@ func (in *input) readCSV(head []byte) error {
 		return in.mismatch()
 	}
 	h := in.findHeader(head, readers)
+	if start := startsLater.FindIndex(head); start != nil && (h.reader == nil || h.offset >= bytes.LastIndexByte(head[:start[1]], '\n')) {
+		line := 1 + bytes.Count(head[:start[1]], []byte("\n"))
+		return unknownFormat(fmt.Sprintf(": JSON or XML begins on line %d, after other text; remove the text around it", line))
+	}
 	if h.reader == nil && (in.Format != "" || len(in.Map) > 0) {
 		h.reader = &readers[0]
 	}
@@ -154,9 +158,10 @@ func eachCSVRow(text *csvSource, h csvHeader, visit func([]string) error) error 
 	}
 }
 
-// isFiller detects an empty row, or a repeat of the header in concatenated files.
+// isFiller detects a row that is empty or has only dashes, or a repeat of the header in concatenated files.
 func isFiller(cells, names []string) bool {
-	return !slices.ContainsFunc(cells, isFilled) || slices.Equal(cells, names)
+	isValue := func(cell string) bool { return strings.TrimLeft(cell, "-") != "" }
+	return !slices.ContainsFunc(cells, isValue) || slices.Equal(cells, names)
 }
 
 func isFilled(cell string) bool { return cell != "" }

@@ -100,6 +100,8 @@ var (
 	startsJSON = regexp.MustCompile(`^\s*(\{|\[\s*([\[\]{"]|$)|$)`)
 	startsXML  = regexp.MustCompile(`^\s*<[?!a-zA-Z]`)
 	startsYAML = regexp.MustCompile(`^(\s*(#.*|---)\s*\n)*\s*["']?(evalId|results|config)["']?:\s`)
+	// A script's banner, a comment or a Markdown fence may come first. After a quote, the line could be within a cell.
+	startsLater = regexp.MustCompile(`^[^"]*?\n(\[?\{(["\r]|(?m:$))|\[(\r|(?m:$))|<\?xml|<testsuite)`)
 )
 
 const zipMagic, gzipMagic = "PK\x03\x04", "\x1f\x8b"
@@ -108,7 +110,7 @@ const zipMagic, gzipMagic = "PK\x03\x04", "\x1f\x8b"
 // memory as the largest request.
 func Expands(body []byte) bool {
 	switch {
-	case len(body) == 0 || body[0] == '{' || body[0] == '[':
+	case mayBeJSON(body):
 		return false
 	case bytes.HasPrefix(body, []byte(zipMagic)) || bytes.HasPrefix(body, []byte(gzipMagic)):
 		return true

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/qualm/qualm/exporter/result"
 )
 
@@ -54,7 +56,7 @@ func Names() []string {
 // qualm's own records, unless o.Format is "table".
 func ReadBody(body []byte, o Options, emit func(*result.Result) error) error {
 	o.Now = o.now()
-	if o.Format == "" || o.Format == nativeFormat {
+	if (o.Format == "" || o.Format == nativeFormat) && mayBeJSON(body) {
 		native := nativeReaders.Get().(*nativeReader)
 		native.options, native.emit, native.emitted = o, emit, false
 		err := result.ReadJSON(body, native.onRecord)
@@ -68,7 +70,16 @@ func ReadBody(body []byte, o Options, emit func(*result.Result) error) error {
 	}
 	in := requestInput(o, emit)
 	in.data = io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body)))
+	if jsontext.Value(body).IsValid(lenient) {
+		in.document = body
+	}
 	return in.read()
+}
+
+// mayBeJSON spares other bodies the copies that ReadJSON makes to look for a syntax error's cause.
+func mayBeJSON(body []byte) bool {
+	body = bytes.TrimSpace(body)
+	return len(body) == 0 || body[0] == '{' || body[0] == '['
 }
 
 // nativeReader is pooled because most requests hold one record, and allocating it would

@@ -35,6 +35,8 @@ type input struct {
 	data    *io.SectionReader
 	name    string // the file's base name; empty for a request or standard input
 	request bool
+	// document is data, if that is in memory and is one valid JSON value. A decoder then needs no copy of it.
+	document []byte
 	// unpack, if set, returns the content in place of data: an archive's, or JSON made from YAML.
 	unpack  func() (io.Reader, error)
 	single  bool // the first value's header is in use, so no other value may follow

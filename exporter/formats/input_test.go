@@ -105,7 +105,7 @@ func TestFolder(t *testing.T) {
 	folder := t.TempDir()
 	for name, content := range map[string]string{
 		"a.jsonl.gz": gzipped(t, `{"score":1}`), "deep/b.csv": "subject,score,time\nb,1,2026-01-01", "logs.json": `{"weather":"fine"}`,
-		"notes.md": "hello", ".cache/c.json": "{", "samples_t_2026-01-01T00-00-00.1.jsonl": `{"doc_id":0,"resps":[],"acc":1}`,
+		"notes.md": "hello", ".cache/c.json": "{", "samples_t_2026-01-01T00-00-00.1.JSONL": `{"doc_id":0,"resps":[],"acc":1}`,
 		"results_2026-01-01T00-00-00.1.json": `{"results":{"t":{"acc":1}},"versions":{},"model_name":"m"}`,
 	} {
 		path := filepath.Join(folder, name)
@@ -116,7 +116,7 @@ func TestFolder(t *testing.T) {
 	o := FileOptions{Stdin: strings.NewReader(`{"subject":"piped"}`), Note: func(note string) { notes = append(notes, filepath.Base(note)) }}
 	equal(t, ReadFiles([]string{folder, "-"}, o, rs.emit), nil)
 	equal(t, rs.tally(bySubject), "a 0/0/0 scored=1 mean=1; b 0/0/0 scored=1 mean=1; m 0/0/0 scored=1 mean=1; piped 0/0/0 none=1")
-	equal(t, strings.Join(notes, "\n"), "samples_t_2026-01-01T00-00-00.1.jsonl was passed over: results_2026-01-01T00-00-00.1.json holds the same results.\n"+
+	equal(t, strings.Join(notes, "\n"), "samples_t_2026-01-01T00-00-00.1.JSONL was passed over: results_2026-01-01T00-00-00.1.json holds the same results.\n"+
 		`a.jsonl.gz names no subject, so its results go under "a"; choose a lasting name with --subject.`+"\n"+
 		"logs.json was passed over: the format is not one that qualm knows.")
 

@@ -24,6 +24,9 @@ var lenient = json.JoinOptions(
 )
 
 func (in *input) jsonText() io.Reader {
+	if in.document != nil {
+		return bytes.NewBuffer(in.document)
+	}
 	return bufio.NewReaderSize(transform.NewReader(in.text(), &jsonscan.NonFiniteQuoter{}), bufferSize)
 }
 

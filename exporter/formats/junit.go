@@ -72,10 +72,9 @@ func readJUnit(in *input, _ *layout) error {
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok && strings.Contains(syntax.Msg, "EOF") {
 		err = errors.New("the XML is cut off; expected the rest of it, so let the tool finish or copy the file again")
 	} else if ok {
-		err = errors.New("not valid XML: " + syntax.Msg)
+		err = errors.New("not valid XML: " + usertext.Cut(syntax.Msg, 200))
 	}
-	line, _ := tokens.raw.InputPos()
-	return &result.LineError{Line: line, Err: err}
+	return &result.LineError{Line: tokens.line(), Err: err}
 }
 
 // suite reads to the end of the current element. A suite's fields apply to everything inside it.

@@ -27,6 +27,10 @@ const (
 	cellWork = 16
 )
 
+// maxText is how much is read of one text in XML or OTLP. That is far more than a result
+// keeps, so that long names which begin alike still differ.
+const maxText = 1 << 20
+
 // ErrTooLarge is returned for content that would take too much memory or work to read.
 var ErrTooLarge = errors.New("over the limit")
 

@@ -54,6 +54,8 @@ func TestBodyThatWouldDecodeToFarMoreIsRefused(t *testing.T) {
 		"XML depth in a test":  {test + filled("<a>"), "nesting of the XML is over the limit of 256"},
 		"XML attributes":       {"<testsuite>text<a " + filled(`b='"'`) + "/>", "over the limit of 256 attributes"},
 		"XML properties":       {test + "<properties>" + filled("<property/>"), "over the limit of 100000 properties"},
+		"XML name":             {test + "<" + filled("a") + "/>", "a name or a declaration in the XML is over the limit of 2 MiB"},
+		"XML entity":           {test + "&" + filled("a") + ";", "a name or a declaration in the XML is over the limit of 2 MiB"},
 		"CSV cells":            {"\"title\nscore,case\n1,\"a\"" + filled(",") + "\n", "over the limit of 4096 columns"},
 		"JSON fields":          {"{" + numbered(`"%x":0,`, 600_000) + `"z":0}`, record},
 		"JSON row":             {`{"columns":["a/score"],"data":[[` + filled("0,") + "0]]}", record},
@@ -112,6 +114,36 @@ func TestLargeHonestBodiesAreRead(t *testing.T) {
 				return nil
 			}), nil)
 			equal(t, count, c.want)
+		})
+	}
+}
+
+// Each text passes the limit at every offset within its repeated part, and what follows it is still read.
+func TestLongXMLTextIsCut(t *testing.T) {
+	for name, c := range map[string]struct{ before, part, after string }{
+		"text":      {"<failure>", "&lt;é\n", "</failure>"},
+		"attribute": {"<failure message='", "&lt;é\n", "'/>"},
+		"CDATA":     {"<failure><![CDATA[", "<é]]&\n", "]]></failure>"},
+		"pieces":    {"<failure>", "<!-- -->" + strings.Repeat("é", 500), "</failure>"},
+		"comment":   {"<failure>é<!--", "<é-\n", "--></failure>"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for offset := range min(len(c.part), 8) {
+				size := maxText
+				if offset == 0 {
+					size *= 8
+				}
+				long := c.before + strings.Repeat("x", offset) + strings.Repeat(c.part, size/len(c.part)+1) + c.after
+				body := []byte("<testsuite><testcase name='a'>" + long + "</testcase><testcase name='b'/>\n<a></b>")
+				var rs results
+				var err error
+				if allocated := allocatedBy(func() { err = ReadBody(body, asBot, rs.emit) }); allocated > 12*maxText {
+					t.Errorf("it allocated %d MiB", allocated>>20)
+				}
+				refused(t, err, fmt.Sprintf("line %d: not valid XML: element <a> closed by </b>", 2+strings.Count(long, "\n")))
+				equal(t, len(rs), 4)
+				equal(t, strings.Contains(rs[0].Reason, "é"), true)
+			}
 		})
 	}
 }

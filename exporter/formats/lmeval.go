@@ -74,7 +74,7 @@ func (file *lmEvalResults) subject() string {
 	return string(cmp.Or(file.ModelName, args.get("pretrained", "model", "engine", "path"), file.Config.Model))
 }
 
-var lmEvalSamplesName = regexp.MustCompile(`^samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl`)
+var lmEvalSamplesName = regexp.MustCompile(`^samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.(?i:jsonl)`)
 
 // lmEvalSummaryOf returns where the results file for a file of samples would be, or "".
 func lmEvalSummaryOf(path string) string {

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/internal/jsonscan"
 	"github.com/qualm/qualm/internal/usertext"
 )
 
@@ -54,7 +55,8 @@ func (o *otlpReader) traces(body []byte) (Rejected, error) {
 func (o *otlpReader) read(body []byte, path otlpPath, decode func([]byte, bool) error) (Rejected, error) {
 	s := otlpSplitter{syntax: protobufSyntax{}, path: path, decode: decode, reject: o.reject}
 	if o.encoding == OTLPJSON {
-		s.syntax = jsonSyntax{}
+		// pdata would take several times the size of a long text to unescape it.
+		s.syntax, body = jsonSyntax{}, jsonscan.CutStrings(body, maxText)
 	}
 	err := s.read(body)
 	return o.rejected, err
@@ -119,12 +121,26 @@ func (o *otlpReader) reject(err error) {
 // JavaScript writes NaN as null, for which pdata would refuse the whole request.
 var nullDouble = regexp.MustCompile(`"doubleValue"\s*:\s*null`)
 
+// replaceNullDoubles copies the body once at most, which ReplaceAll would not.
+func replaceNullDoubles(body []byte) []byte {
+	if !bytes.Contains(body, []byte("null")) {
+		return body
+	}
+	nulls := nullDouble.FindAllIndex(body, -1)
+	if nulls == nil {
+		return body
+	}
+	replaced, done := make([]byte, 0, len(body)+len(nulls)), 0
+	for _, null := range nulls {
+		replaced, done = append(append(replaced, body[done:null[0]]...), `"doubleValue":"NaN"`...), null[1]
+	}
+	return append(replaced, body[done:]...)
+}
+
 func decodeOTLP[T any](body []byte, encoding OTLPEncoding, fromProtobuf, fromJSON func([]byte) (T, error)) (decoded T, err error) {
 	unmarshal := fromProtobuf
 	if encoding == OTLPJSON {
-		if bytes.Contains(body, []byte("null")) {
-			body = nullDouble.ReplaceAll(body, []byte(`"doubleValue":"NaN"`))
-		}
+		body = replaceNullDoubles(body)
 		// pdata follows nested JSON until the stack overflows, which ends the process.
 		if _, err := jsontext.NewDecoder(bytes.NewBuffer(body), lenient).ReadValue(); err != nil {
 			return decoded, fmt.Errorf("%w: %w", ErrNotOTLP, describeSyntax(err))

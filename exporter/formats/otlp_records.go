@@ -62,30 +62,30 @@ func (o *otlpReader) withAttributes(r result.Result, attributes pcommon.Map) res
 	for key, v := range attributes.All() {
 		switch key {
 		case "service.name":
-			service = v.AsString()
+			service = textOf(v)
 		case "gen_ai.agent.name":
-			agent = v.AsString()
+			agent = textOf(v)
 		case "gen_ai.evaluation.target":
-			target = v.AsString()
+			target = textOf(v)
 		case "service.version":
-			r.Version = v.AsString()
+			r.Version = textOf(v)
 		case "deployment.environment.name":
-			r.Env = v.AsString()
+			r.Env = textOf(v)
 		case "deployment.environment":
-			oldEnv = v.AsString()
+			oldEnv = textOf(v)
 		case "test.suite.name":
-			r.Suite = v.AsString()
+			r.Suite = textOf(v)
 		case "test.suite.run.id":
-			r.Run = v.AsString()
+			r.Run = textOf(v)
 		case "test.case.id":
-			r.Case = v.AsString()
+			r.Case = textOf(v)
 		}
 		for _, l := range o.labels {
 			if l.Value == key {
 				if !copied { // the resource's other records share its labels
 					r.Labels, copied = slices.Clone(r.Labels), true
 				}
-				r.Labels.Set(l.Name, v.AsString())
+				r.Labels.Set(l.Name, textOf(v))
 			}
 		}
 	}
@@ -127,9 +127,37 @@ func (o *otlpReader) logRecord(service *result.Result, record plog.LogRecord) er
 
 func attribute(attributes pcommon.Map, key string) string {
 	if v, found := attributes.Get(key); found {
-		return v.AsString()
+		return textOf(v)
 	}
 	return ""
+}
+
+// textOf returns a value as text. Writing out a list or a map takes tens of times its size in memory.
+func textOf(v pcommon.Value) string {
+	if v.Type() != pcommon.ValueTypeStr && sizeOf(v) > maxText {
+		return fmt.Sprintf("(a value of over %d MiB)", maxText>>20)
+	}
+	text := v.AsString()
+	return text[:min(len(text), maxText)]
+}
+
+// sizeOf returns the bytes of the texts and keys in a value.
+func sizeOf(v pcommon.Value) (size int) {
+	switch v.Type() {
+	case pcommon.ValueTypeSlice:
+		for _, item := range v.Slice().All() {
+			size += sizeOf(item)
+		}
+	case pcommon.ValueTypeMap:
+		for key, item := range v.Map().All() {
+			size += len(key) + sizeOf(item)
+		}
+	case pcommon.ValueTypeBytes:
+		size = v.Bytes().Len()
+	default:
+		size = len(v.Str())
+	}
+	return size
 }
 
 func (o *otlpReader) evaluation(r *result.Result, attributes pcommon.Map, at origin) (err error) {
@@ -140,19 +168,19 @@ func (o *otlpReader) evaluation(r *result.Result, attributes pcommon.Map, at ori
 	for key, v := range attributes.All() {
 		switch key {
 		case evaluationName:
-			r.Check = v.AsString()
+			r.Check = textOf(v)
 		case "gen_ai.evaluation.score.value":
 			err = setScore(r, key, v)
 		case "gen_ai.evaluation.explanation":
-			r.Reason = v.AsString()
+			r.Reason = textOf(v)
 		case "gen_ai.evaluation.evaluator.version":
-			r.Judge = v.AsString()
+			r.Judge = textOf(v)
 		case "gen_ai.evaluation.evaluator.type":
 			r.Human = strings.EqualFold(v.Str(), "human")
 		case "gen_ai.response.id":
-			response = v.AsString()
+			response = textOf(v)
 		case "error.type":
-			r.Error = v.AsString()
+			r.Error = textOf(v)
 		}
 	}
 	if r.Check == "" {
@@ -175,7 +203,7 @@ func setScore(r *result.Result, key string, v pcommon.Value) (err error) {
 	case pcommon.ValueTypeBool:
 		r.SetBoolean(v.Bool())
 	default:
-		if r.Score, err = parseNumber(v.AsString()); err != nil {
+		if r.Score, err = parseNumber(textOf(v)); err != nil {
 			return &result.FieldError{Field: key, Problem: fmt.Sprintf("%v; a word goes in the label", err)}
 		}
 	}

@@ -20,6 +20,10 @@ const (
 	maxElements = 250_000
 	// pieceElements is about the size of those small requests.
 	pieceElements = 1 << 16
+	// elementBytes is how many bytes count as an element too, so that long texts make no large piece.
+	elementBytes = 16
+	// wrapRoom is more than a request adds around a record.
+	wrapRoom = 128
 )
 
 var (
@@ -66,8 +70,10 @@ type otlpSyntax interface {
 	each(message []byte, field otlpField, visit func([]byte) error) error
 	// appendTo adds a message to the content of a field.
 	appendTo(content []byte, field otlpField, message []byte) []byte
-	// enclose returns a message that has only a field with that content.
+	// enclose turns the content of a field, in place, into a message that has only that field.
 	enclose(field otlpField, content []byte) []byte
+	// wrap turns a message, in place, into one that has only that message in a field.
+	wrap(field otlpField, message []byte) []byte
 }
 
 // otlpSplitter hands a request to decode in pieces.
@@ -81,10 +87,15 @@ type otlpSplitter struct {
 }
 
 func (s *otlpSplitter) read(request []byte) error {
-	if s.syntax.elementsAtMost(request) <= maxElements {
+	if s.size(request) <= maxElements {
 		return s.decode(request, false)
 	}
 	return s.split(request, resourceLevel)
+}
+
+// size is an upper bound on a message's elements.
+func (s *otlpSplitter) size(message []byte) int {
+	return max(s.syntax.elementsAtMost(message), len(message)/elementBytes)
 }
 
 // split gathers the small children of a message into pieces, and splits the large ones further.
@@ -97,10 +108,13 @@ func (s *otlpSplitter) split(message []byte, level int) error {
 		}
 		piece := s.request(s.syntax.enclose(field, content), level)
 		content, gathered = content[:0], 0
+		if len(piece) > maxElements*elementBytes { // one long record, which need not be kept once it is decoded
+			content = nil
+		}
 		return s.decode(piece, level > resourceLevel)
 	}
 	err := s.syntax.each(message, field, func(child []byte) error {
-		size := 1 + s.syntax.elementsAtMost(child)
+		size := 1 + s.size(child)
 		if gathered+size > pieceElements {
 			if err := flush(); err != nil {
 				return err
@@ -114,7 +128,7 @@ func (s *otlpSplitter) split(message []byte, level int) error {
 		case size > maxElements && s.syntax.elements(child, field.holds) > maxElements:
 			s.reject(errRecordTooWide)
 		default:
-			content = s.syntax.appendTo(content, field, child)
+			content = s.syntax.appendTo(slices.Grow(content, len(child)+wrapRoom), field, child)
 			gathered += size
 		}
 		return nil
@@ -134,7 +148,7 @@ func (s *otlpSplitter) splitResource(message []byte) error {
 		if size > maxElements {
 			return errResourceTooWide
 		}
-		content = s.syntax.appendTo(content, resourceField, resource)
+		content = s.syntax.appendTo(slices.Grow(content, len(resource)+wrapRoom), resourceField, resource)
 		return nil
 	})
 	if err == nil {
@@ -149,7 +163,7 @@ func (s *otlpSplitter) splitResource(message []byte) error {
 // request wraps a message, whose children are at the given level, into a whole request.
 func (s *otlpSplitter) request(message []byte, level int) []byte {
 	for above := level - 1; above >= resourceLevel; above-- {
-		message = s.syntax.enclose(s.path[above], s.syntax.appendTo(nil, s.path[above], message))
+		message = s.syntax.wrap(s.path[above], message)
 	}
 	return message
 }
@@ -259,6 +273,11 @@ func (protobufSyntax) appendTo(content []byte, field otlpField, message []byte) 
 
 func (protobufSyntax) enclose(_ otlpField, content []byte) []byte { return content }
 
+func (protobufSyntax) wrap(field otlpField, message []byte) []byte {
+	head := protowire.AppendVarint(protowire.AppendTag(nil, field.number, protowire.BytesType), uint64(len(message)))
+	return slices.Insert(message, 0, head...)
+}
+
 type jsonSyntax struct{}
 
 // Each element of a list follows a bracket or a comma.
@@ -313,11 +332,14 @@ func (jsonSyntax) appendTo(content []byte, field otlpField, message []byte) []by
 }
 
 func (jsonSyntax) enclose(field otlpField, content []byte) []byte {
+	head, tail := `{"`+field.camel+`":[`, "]}"
 	switch {
 	case len(content) == 0:
 		return []byte("{}")
 	case field == resourceField:
-		return slices.Concat([]byte(`{"`+field.camel+`":`), content, []byte("}"))
+		head, tail = `{"`+field.camel+`":`, "}"
 	}
-	return slices.Concat([]byte(`{"`+field.camel+`":[`), content, []byte("]}"))
+	return append(slices.Insert(content, 0, []byte(head)...), tail...)
 }
+
+func (j jsonSyntax) wrap(field otlpField, message []byte) []byte { return j.enclose(field, message) }

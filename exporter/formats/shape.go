@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/qualm/qualm/internal/jsonscan"
 )
 
 // shape holds the fields of a record or the columns of a table, by folded name.
@@ -126,7 +128,7 @@ func appendOutline(out []byte, d *jsontext.Decoder, meter *recordMeter) ([]byte,
 		return append(out, '}'), err
 	}
 	value, err := d.ReadValue()
-	return append(out, value...), err
+	return append(out, jsonscan.CutStrings(value, maxText)...), err
 }
 
 // header decodes the fields of a document that apply to all its rows.

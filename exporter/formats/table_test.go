@@ -28,12 +28,23 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":            utf16,
 		"titles":            "Nightly results\nModel,bot\n,,,\n" + changed("de\n", "de\n\n,,,,,,\n"),
 		"other letter case": changed("subject", "Subject ", "score", " SCORE", "language", "Language"),
+		"a row of dashes":   changed("language\n", "language\n,,-,,---,,\n"),
 		"joined files":      changed("de\n", "de\n"+strings.SplitAfter(clean, "\n")[0]),
 		"no last newline":   strings.TrimSpace(clean),
 	} {
 		examples = append(examples, example{name: name, content: content, want: want})
 	}
 	check(t, examples)
+}
+
+func TestTextBeforeJSONOrXMLIsNamed(t *testing.T) {
+	check(t, []example{
+		{name: "a script's banner", content: "\n> evals@1.0.0 test\n> promptfoo eval\n\n{\n  \"score\": 1,\n  \"case\": \"a\"\n}\n", refusal: "begins on line 5, after other text"},
+		{name: "a fence", content: "```json\r\n[\r\n{\"score\": 1}]\r\n```\r\n", refusal: "begins on line 2"},
+		{name: "a comment", content: "// exported\n{\"score\": 1}\n", refusal: "begins on line 2"},
+		{name: "XML", content: "Running tests\n<?xml version='1.0'?><testsuite/>", refusal: "begins on line 2"},
+		{name: "a cell", content: "case,score\n<testsuite>,1\n", want: "subject:f check:overall run:saved case:<testsuite> score:1"},
+	})
 }
 
 func TestTableColumns(t *testing.T) {

@@ -17,12 +17,15 @@ const (
 	maxXMLDepth      = 256
 	maxXMLAttributes = 256
 	maxProperties    = 100_000
+	// maxXMLName limits what cannot be cut. It leaves room to find a place to cut a text.
+	maxXMLName = 2 * maxText
 )
 
 var (
 	errXMLTooDeep        = fmt.Errorf("the nesting of the XML is %w of %d levels", ErrTooLarge, maxXMLDepth)
 	errTooManyAttributes = fmt.Errorf("an XML element is %w of %d attributes", ErrTooLarge, maxXMLAttributes)
 	errTooManyProperties = fmt.Errorf("a test or a suite is %w of %d properties", ErrTooLarge, maxProperties)
+	errXMLNameTooLong    = fmt.Errorf("a name or a declaration in the XML is %w of %d MiB", ErrTooLarge, maxXMLName>>20)
 	errXMLTooLong        = fmt.Errorf("as UTF-8, the XML is %w of %d MiB; send it with `qualm push`", ErrTooLarge, result.MaxRequest>>20)
 )
 
@@ -31,6 +34,7 @@ type xmlTokens struct {
 	raw               *xml.Decoder
 	text              xmlText
 	depth, properties int
+	problemText       int // the bytes of text since a test's failure, error or skip began
 	recoded           bool
 }
 
@@ -55,6 +59,12 @@ func (x *xmlTokens) recode(charset string, _ io.Reader) (io.Reader, error) {
 	return &x.text, nil
 }
 
+// line returns the number of the line that is being read.
+func (x *xmlTokens) line() int {
+	line, _ := x.raw.InputPos()
+	return line + x.text.skippedLines
+}
+
 // Token implements xml.TokenReader.
 func (x *xmlTokens) Token() (xml.Token, error) {
 	x.text.beginToken()
@@ -67,7 +77,14 @@ func (x *xmlTokens) Token() (xml.Token, error) {
 			x.properties = 0
 		case "property":
 			x.properties++
+		case "failure", "error", "skipped":
+			x.problemText = 0
 		}
+	case xml.CharData:
+		if x.problemText > maxText { // the decoder would join all the pieces
+			return token[:0], err
+		}
+		x.problemText += len(token)
 	case xml.EndElement:
 		x.depth--
 	}
@@ -78,69 +95,4 @@ func (x *xmlTokens) Token() (xml.Token, error) {
 		return nil, errTooManyProperties
 	}
 	return token, err
-}
-
-// xmlText counts the attributes of a tag as its bytes are read, since the decoder returns only whole tags.
-type xmlText struct {
-	*bufio.Reader
-	request bool
-	read    int64
-
-	place      xmlPlace
-	quote      byte // that began the attribute's value
-	attributes int
-}
-
-type xmlPlace uint8
-
-const (
-	inText xmlPlace = iota
-	afterBracket
-	inTag
-	inValue
-	inOther // a comment, CDATA, a declaration or a directive
-)
-
-// beginToken keeps afterBracket, because the decoder finds the end of a text by reading the next "<".
-func (t *xmlText) beginToken() {
-	t.attributes = 0
-	if t.place != afterBracket {
-		t.place = inText
-	}
-}
-
-// ReadByte is the one method that the decoder calls.
-func (t *xmlText) ReadByte() (byte, error) {
-	b, err := t.Reader.ReadByte()
-	if err != nil {
-		return 0, err
-	}
-	t.read++
-	if t.request && t.read > result.MaxRequest {
-		return 0, errXMLTooLong
-	}
-	switch t.place {
-	case inText:
-		if b == '<' {
-			t.place = afterBracket
-		}
-	case afterBracket:
-		t.place = inTag
-		if b == '!' || b == '?' {
-			t.place = inOther
-		}
-	case inTag:
-		if b == '"' || b == '\'' {
-			t.place, t.quote = inValue, b
-			t.attributes++
-		}
-		if t.attributes > maxXMLAttributes {
-			return 0, errTooManyAttributes
-		}
-	case inValue:
-		if b == t.quote {
-			t.place = inTag
-		}
-	}
-	return b, nil
 }
