@@ -370,8 +370,8 @@ func TestFormat1EndsARemovedRulesIncidentAtOnce(t *testing.T) {
 	e := engine.New()
 	e.Apply(1, enginetest.Epoch, &engine.Entry{Settings: new(enginetest.Settings(t, "[{alert: Failing, when: failures > 0}]"))})
 	e.Apply(2, enginetest.Epoch, enginetest.Upload(enginetest.Epoch, ingest.Sending{}, result.Result{Subject: "bot", Pass: result.Failed}))
-	if out := e.Apply(3, enginetest.Epoch, &engine.Entry{Settings: &engine.Settings{}}); len(out.Changes.Resolved) != 1 {
-		t.Errorf("%d incidents ended", len(out.Changes.Resolved))
+	if out := e.Apply(3, enginetest.Epoch, &engine.Entry{Settings: &engine.Settings{}}); len(out.Resolved) != 1 {
+		t.Errorf("%d incidents ended", len(out.Resolved))
 	}
 }
 

@@ -17,10 +17,7 @@ func (c *cursor) Commit(ctx context.Context, entries [][]byte) ([]journal.Record
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	size, write := commitSize(entries), c.store.writeIfSpace
-	if journal.IsUrgent(ctx) || c.name == journal.Shared { // It has the silences and the notification log.
-		write = c.store.writeUrgently
-	}
+	size, write := commitSize(entries), c.writerFor(journal.IsUrgent(ctx))
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -47,6 +44,14 @@ func (c *cursor) Commit(ctx context.Context, entries [][]byte) ([]journal.Record
 	}
 	c.returned = c.head.Seq
 	return records, nil
+}
+
+// writerFor returns how to write a commit of some size, which decides what a full disk does with it.
+func (j *journalState) writerFor(urgent bool) func(int, func(*instance) error) error {
+	if urgent || j.name == journal.Shared { // It has the silences and the notification log.
+		return j.store.writeUrgently
+	}
+	return j.store.writeIfSpace
 }
 
 // catchUp refreshes head, and returns the records that the caller has not seen.

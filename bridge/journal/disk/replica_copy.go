@@ -27,10 +27,8 @@ func (s *Store) Copy(name string) *Copy { return &Copy{journalState: s.journalSt
 // Append writes a commit, unless the copy already has it.
 func (c *Copy) Append(origin int64, commit wire.Commit) error {
 	size := commitSize(commit.Entries)
-	if err := c.store.space.admit(size); err != nil {
-		return err
-	}
-	return c.update(origin, func(in *instance) error {
+	send := func(write func(*instance) error) error { return c.writerFor(false)(size, write) }
+	return c.update(origin, send, func(in *instance) error {
 		if commit.Seq <= c.head.Seq {
 			return nil
 		}
@@ -42,11 +40,11 @@ func (c *Copy) Append(origin int64, commit wire.Commit) error {
 	})
 }
 
-// update calls write after it has refreshed head and stored the origin.
-func (c *Copy) update(origin int64, write func(*instance) error) error {
+// update calls write, through send, after it has refreshed head and stored the origin.
+func (c *Copy) update(origin int64, send func(func(*instance) error) error, write func(*instance) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.store.write(func(in *instance) (err error) {
+	return send(func(in *instance) (err error) {
 		if c.headFence != in.fence || c.storedOrigin != origin {
 			_, c.head, err = in.manifestAndHead(c.name)
 			if err == nil {
@@ -78,7 +76,7 @@ func (c *Copy) skipTo(in *instance, at wire.Position) error {
 
 // Adopt makes the journal end at another replica's snapshot.
 func (c *Copy) Adopt(ctx context.Context, origin int64, at wire.Position, snapshot journal.Snapshot) error {
-	err := c.update(origin, func(in *instance) error {
+	err := c.update(origin, c.store.write, func(in *instance) error {
 		// Delete the old manifest: the new snapshot's segments may have the same numbers but
 		// different bytes.
 		if err := in.check(in.db.Delete(nameKey(manifestTag, c.name), pebble.NoSync)); err != nil {
@@ -139,7 +137,9 @@ func (c *Copy) Extent() (extent Extent, err error) {
 }
 
 // SetOrigin durably marks the journal as a copy of the one in Redis with that origin.
-func (c *Copy) SetOrigin(origin int64) error { return c.update(origin, (*instance).sync) }
+func (c *Copy) SetOrigin(origin int64) error {
+	return c.update(origin, c.store.write, (*instance).sync)
+}
 
 // Since returns the time from which the copy has every record. Zero is the journal's beginning.
 func (c *Copy) Since() (since result.Time, err error) {

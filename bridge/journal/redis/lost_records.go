@@ -63,9 +63,20 @@ func (r *Replica) checkAhead(ctx context.Context) error {
 			return errRewound
 		}
 	}
+	if h.Origin == onDisk.origin && r.Ahead() == nil {
+		r.slot.noteLoss(ctx, onDisk.Time)
+	}
 	ahead := fmt.Errorf("%w: it has journal %q up to %s, and %s. %s", journal.ErrAhead, r.slot.name, describePosition(onDisk.Position), h.describe(onDisk), aheadAdvice)
 	r.setAhead(ahead)
 	return ahead
+}
+
+// noteLoss marks the journal as set back, so that counters begin again at zero if the loss is
+// accepted. Refill removes the mark. A failure is ignored, since the replica must stop either way.
+func (s *slot) noteLoss(ctx context.Context, upTo result.Time) {
+	_ = s.attempt(ctx, 0, func(ctx context.Context, node *redis.Client) error {
+		return node.HSet(ctx, s.key("head"), "loss", int64(upTo)).Err()
+	})
 }
 
 func (r *Replica) setAhead(ahead error) {

@@ -70,7 +70,7 @@ func (r *Replica) refill(ctx context.Context, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	restore, err := r.LastRestore(ctx)
+	restore, _, err := r.slot.setbacks(ctx)
 	if err != nil {
 		return err
 	}

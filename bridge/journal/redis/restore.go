@@ -108,15 +108,22 @@ func (s *Store) upload(ctx context.Context, local *disk.Store) error {
 	return nil
 }
 
-// LastRestore returns the id of the restore that made the journal in Redis, or "" if none did.
+// LastRestore names what has last set the journal in Redis back: a restore, or a loss that a
+// replica has noticed. It returns "" if nothing has.
 func (r *Replica) LastRestore(ctx context.Context) (string, error) {
-	var name *redis.SliceCmd
-	err := r.slot.call(ctx, 0, r.slot.confirmedWrite(func(ctx context.Context, pipe redis.Pipeliner) {
-		name = pipe.HMGet(ctx, r.slot.key("head"), "restore")
+	restore, loss, err := r.slot.setbacks(ctx)
+	return restore + loss, err
+}
+
+func (s *slot) setbacks(ctx context.Context) (restore, loss string, err error) {
+	var names *redis.SliceCmd
+	err = s.call(ctx, 0, s.confirmedWrite(func(ctx context.Context, pipe redis.Pipeliner) {
+		names = pipe.HMGet(ctx, s.key("head"), "restore", "loss")
 	}))
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	text, _ := name.Val()[0].(string) // nil if there is none
-	return text, nil
+	restore, _ = names.Val()[0].(string) // nil if there is none
+	loss, _ = names.Val()[1].(string)
+	return restore, loss, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/qualm/qualm/bridge/engine"
 	"github.com/qualm/qualm/bridge/journal/journaltest"
+	"github.com/qualm/qualm/bridge/testenv"
 	"github.com/qualm/qualm/cmd/qualm/internal/server"
 	"github.com/qualm/qualm/cmd/qualm/internal/server/servertest"
 )
@@ -49,6 +50,16 @@ func TestPagesCanBeHandledOnAFullDisk(t *testing.T) {
 	disk.MakeRoom()
 	s.Get("/metrics").Want(ok, `qualm_storage_full{project="default"} 0`)
 	s.Push(scored("bot", 0.9)).Want(ok, `"event":"recovered"`)
+}
+
+func TestAReplicaWithAFullDiskTakesSilences(t *testing.T) {
+	disk, redis := journaltest.NewSmallFS(), testenv.Redis(t)
+	s, _ := startPaging(t, alerting, storedOn(disk), servertest.Flags(func(o *server.Options) { o.Redis.URL = redis.URL }))
+	disk.FillUpTo(0)
+	for _, comment := range []string{"first", "second", "third"} {
+		typed(s.Client).Post(silences, silenceOf("nobody", comment)).Want(ok)
+	}
+	s.Get(silences).Want(ok, "first", "second", "third")
 }
 
 func TestRefusedResultsAreNotTakenForSilence(t *testing.T) {

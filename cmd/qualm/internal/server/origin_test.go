@@ -97,6 +97,21 @@ func TestAStoreThatGoesBackInTimeUsesNoAlertsLabelsAgain(t *testing.T) {
 	}
 }
 
+func TestCountersBeginAtZeroAfterALossInRedisIsAccepted(t *testing.T) {
+	t.Parallel()
+	redis := testenv.Redis(t)
+	s := servertest.Start(t, failingRule, on(redis))
+	s.Push(verdict("bot", true))
+	goBack := redis.Dump(t)
+	s.Push(verdict("bot", true))
+	goBack()
+	testenv.WaitFor(t, "the replica to stop", func() bool { return strings.Contains(s.Log(), "This replica has stopped") })
+	s.Options.StoragePath = t.TempDir()
+	s.Restart()
+	awaitLease(t, s)
+	s.Get("/metrics").Want(http.StatusOK, `qualm_results_accepted_total{project="default"} 0`)
+}
+
 func TestCountersBeginAtZeroAfterARestore(t *testing.T) {
 	t.Parallel()
 	for _, store := range []string{"disk", "redis"} {
