@@ -21,6 +21,9 @@ type Env struct {
 	// Uploads numbers the requests with results, and CompletedRuns the runs, since the start or before.
 	Uploads, CompletedRuns uint64
 
+	// Format is the stored format whose meanings are on. Entries before format 2 must replay as they did.
+	Format int
+
 	Calendar series.Calendar
 	Checks   series.Checks
 	// SliceAdded says when each slice was added, on the uptime clock.

@@ -75,8 +75,7 @@ func TestDeclaringTheDirectionDoesNotEndAnIncident(t *testing.T) {
 func TestTheUpgradeTurnsYesIntoAFailureAndPagesNobody(t *testing.T) {
 	settings := enginetest.Settings(t, `[{alert: Fell, regression: {measure: pass_rate}}, {alert: Drifted, drift: {measures: [pass_rate]}},
 		{alert: Pinned, when: pass_rate < pinned - 0.1}, {alert: Previous, when: pass_rate < previous - 0.1}]`)
-	s := engine.NewSimulation(settings, enginetest.Epoch)
-	s.KeepUploads, s.Format = true, 0
+	s := enginetest.Format1(settings)
 	const check = "User Distress"
 	yes, no := answers(check)
 	sendNights(s, 10, 80, yes, no)

@@ -43,7 +43,7 @@ func restoreFrom(s *stored.Snapshot, idLogs map[uint64][]byte) (*Engine, error) 
 		Runs: p.Runs.Load(s.Runs), Incidents: p.Incidents.Load(s.Incidents), Monitors: p.Monitors.Load(), Sources: p.Sources.Load(),
 	}
 	e.env.Now, e.env.Minute, e.env.SliceAdded = p.Now, p.Minute, p.SliceAdded
-	e.env.Downtime.Total = p.Downtime
+	e.env.Downtime.Total, e.env.Format = p.Downtime, p.Format
 	e.env.Downtime.Outages = stored.ConvertList(p.Outages, func(o *stored.Outage) rules.Interval { return rules.Interval(*o) })
 	e.connect(settings, ids)
 	e.ingester.counters, e.ingester.reviews = Counters(p.Counters), review.Verdicts(p.Reviews)

@@ -27,7 +27,7 @@ func (e *Engine) beginTerm(t *Term) {
 	origin := &e.Incidents.Origin
 	origin.Installation, origin.Epoch = cmp.Or(origin.Installation, t.Origin.Installation), t.Origin.Epoch
 	if t.Format > e.Format {
-		e.Format, e.upgradedAt = t.Format, e.seq
+		e.Format, e.env.Format, e.upgradedAt = t.Format, t.Format, e.seq
 		e.out.Reconfigured = true // fills wait for format 2
 		e.Incidents.CloseNotices()
 		e.Series.reindex() // which reads the checks' names

@@ -23,22 +23,37 @@ type Spec struct {
 
 // Traits implements rules.Spec.
 func (*Spec) Traits() rules.Traits {
-	return rules.Traits{Kind: Kind, Key: "absent", StateVersion: 1, Causes: []*rules.Cause{learningGaps}, AnyResultRecovers: true}
+	return rules.Traits{Kind: Kind, Key: "absent", StateVersion: 1, Causes: []*rules.Cause{learningGaps, othersQuiet, excused}, AnyResultRecovers: true}
 }
 
 type trigger struct {
 	rules.BaseTrigger
 	// after is how long a group may be silent. Zero learns that from the group's gaps.
-	after  time.Duration
+	after time.Duration
+	// alone watches for a check that is silent while the others of its subject go on.
+	alone  bool
 	expect []result.Labels
 }
+
+func (t *trigger) peerLabel() string {
+	if t.alone {
+		return "check"
+	}
+	return "subject"
+}
+
+// SameGroups is false for an edit to or from `alone`, whose groups learn other things.
+func (t *trigger) SameGroups(other rules.Trigger) bool { return t.alone == other.(*trigger).alone }
 
 func triggerOf(r *rules.Rule) *trigger { return r.Trigger.(*trigger) }
 
 // Compile implements rules.Spec.
 func (s *Spec) Compile(c *rules.Compiler, r *rules.Rule) rules.Trigger {
-	t := &trigger{}
-	if s.After != "auto" {
+	t := &trigger{alone: s.After == "alone"}
+	if t.alone && !slices.Contains(r.By, "check") {
+		c.Failf("absent", "`alone` compares a check with the others, so `by` must have check")
+	}
+	if s.After != "auto" && !t.alone {
 		t.after = c.Duration("absent", s.After, 0, time.Minute, rules.MaxDuration)
 	} else if s.Expect != nil {
 		c.Failf("expect", "needs a fixed period such as `absent: 26h`: a group that never reports has no gaps to learn from")
@@ -72,7 +87,9 @@ func checkExpected(c *rules.Compiler, r *rules.Rule, expected result.Labels) {
 
 func (t *trigger) Describe(r *rules.Rule) string {
 	silence := words.Duration(t.after)
-	if t.after == 0 {
+	if t.alone {
+		silence = "far longer than usual, while other checks go on"
+	} else if t.after == 0 {
 		silence = "twice the longest usual gap"
 	} else if count := len(t.expect); count > 0 {
 		silence += " (with " + words.Plural(float64(count), "group") + " expected from the start)"
@@ -85,6 +102,12 @@ func (*trigger) RepeatInterval(ev *rules.Evaluation) time.Duration {
 	return time.Duration(ev.Leading().Limit.Value * float64(time.Second))
 }
 
-var learningGaps = &rules.Cause{Code: 20, Explain: func(f *rules.Finding) string {
-	return fmt.Sprintf("it is still learning the usual gaps: it has results on %s, and needs %d that span a week", words.Plural(f.Samples, "day"), minGapDays)
-}}
+var (
+	learningGaps = &rules.Cause{Code: 20, Explain: func(f *rules.Finding) string {
+		return fmt.Sprintf("it is still learning the usual gaps: it has results on %s, and needs %d", words.Plural(f.Samples, "day"), minGaps+1)
+	}}
+	othersQuiet = &rules.Cause{Code: 50, Explain: func(f *rules.Finding) string {
+		return f.Headline() + ", but the other checks have had too few results meanwhile to tell"
+	}}
+	excused = &rules.Cause{Code: 51, Explain: func(f *rules.Finding) string { return f.Headline() + ", but " + f.Note }}
+)

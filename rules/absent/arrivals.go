@@ -1,8 +1,6 @@
 package absent
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/qualm/qualm/exporter/result"
@@ -10,13 +8,8 @@ import (
 	"github.com/qualm/qualm/rules"
 )
 
-// What `absent: auto` learns from, and the least silence that it allows.
-const (
-	gapDays      = 14
-	minGapDays   = 5
-	minGapSpread = 7 // days from the first to the last, so that a weekend is among them
-	minSilence   = 10 * time.Minute
-)
+// gapDays is how many days with results a group's gaps are learned from.
+const gapDays = 14
 
 // arrivals is when a group's results came. Its times are on the uptime clock, since downtime is no evidence of silence.
 type arrivals struct {
@@ -24,6 +17,8 @@ type arrivals struct {
 	// Awaited is when the wait for an expected group began.
 	Awaited result.Time `cbor:"Awaited,omitempty"`
 	Gaps    []gap       `cbor:"Gaps,omitempty"`
+	// Squares, if it is kept, has the sum of the squares of all waits for each of Gaps, in seconds.
+	Squares []float64 `cbor:"Squares,omitempty"`
 }
 
 // gap is the longest wait that ended on a day.
@@ -33,23 +28,31 @@ type gap struct {
 	Longest time.Duration
 }
 
-func (a *arrivals) add(uptime result.Time, today series.Day) {
+func (a *arrivals) add(now result.Time, today series.Day, keepSquares bool) {
 	if len(a.Gaps) == 0 || a.Gaps[len(a.Gaps)-1].Day < today {
 		a.Gaps = rules.AppendLatest(a.Gaps, gap{Day: today}, gapDays)
+		if a.Squares != nil {
+			a.Squares = rules.AppendLatest(a.Squares, 0, gapDays)
+		}
+	}
+	if keepSquares && a.Squares == nil {
+		a.Squares = make([]float64, len(a.Gaps))
 	}
 	if a.Last != 0 {
-		latest := &a.Gaps[len(a.Gaps)-1]
-		latest.Longest = max(latest.Longest, uptime.Sub(a.Last))
+		wait, latest := now.Sub(a.Last), len(a.Gaps)-1
+		a.Gaps[latest].Longest = max(a.Gaps[latest].Longest, wait)
+		if a.Squares != nil {
+			a.Squares[latest] += square(wait)
+		}
 	}
-	a.Last = uptime
+	a.Last = now
 }
 
-// learnedSilence returns how long the group may be silent by its own gaps, or 0 while it has too few.
-func (a *arrivals) learnedSilence() time.Duration {
-	days := len(a.Gaps)
-	if days < minGapDays || a.Gaps[days-1].Day-a.Gaps[0].Day < minGapSpread {
-		return 0
+func (a *arrivals) longest() (longest time.Duration) {
+	for _, g := range a.Gaps {
+		longest = max(longest, g.Longest)
 	}
-	longest := slices.MaxFunc(a.Gaps, func(a, b gap) int { return cmp.Compare(a.Longest, b.Longest) })
-	return max(minSilence, 2*longest.Longest)
+	return longest
 }
+
+func (a *arrivals) spanInDays() series.Day { return a.Gaps[len(a.Gaps)-1].Day - a.Gaps[0].Day }

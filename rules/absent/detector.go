@@ -6,11 +6,13 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
+	"github.com/qualm/qualm/rules/words"
 )
 
 type evaluator struct {
 	rules.BaseEvaluator[struct{}]
 	expected []*detector
+	peers    map[result.PackedLabels]*peers
 }
 
 // state is what is stored of a group.
@@ -18,6 +20,16 @@ type state struct {
 	Arrivals arrivals `cbor:"7,keyasint"`
 	// Seen is the time of the last entry that brought a result.
 	Seen result.Time `cbor:"8,keyasint,omitempty"`
+	// Excuse is why the present silence is no outage, once that has been noted.
+	Excuse string `cbor:"20,keyasint,omitempty"`
+
+	// Under `auto`, Run is that of the last result. LeftAt is when another subject of that run began its next.
+	Run    string      `cbor:"21,keyasint,omitempty"`
+	LeftAt result.Time `cbor:"22,keyasint,omitempty"`
+
+	// Under `alone`, Activity is Arrivals on the peers' activity clock. Optional says that the check may stop.
+	Activity arrivals `cbor:"23,keyasint,omitzero"`
+	Optional bool     `cbor:"24,keyasint,omitempty"`
 }
 
 type detector struct {
@@ -25,12 +37,14 @@ type detector struct {
 	// expected says that `expect` lists the group. standIn says that, besides,
 	// no series has exactly its labels: it then watches those that have more.
 	expected, standIn bool
+	// peers is nil under a fixed limit.
+	peers *peers
 }
 
 func detectorOf(g *rules.Group) *detector { return g.Detector.(*detector) }
 
 func (*trigger) NewEvaluator(in *rules.Instance) rules.Evaluator {
-	e := &evaluator{}
+	e := &evaluator{peers: map[result.PackedLabels]*peers{}}
 	e.Instance = in
 	return e
 }
@@ -41,11 +55,12 @@ func (*evaluator) NewDetector(g *rules.Group) rules.Detector {
 	return d
 }
 
-func (d *detector) Unlink() { d.expected, d.standIn = false, false }
+func (d *detector) Unlink() { d.expected, d.standIn, d.peers = false, false, nil }
 
 // Unlink makes the expected groups, which need no series.
 func (e *evaluator) Unlink() {
 	e.expected = nil
+	clear(e.peers)
 	for _, labels := range triggerOf(e.Instance.Rule).expect {
 		d := detectorOf(e.Instance.Group(labels))
 		if a := &d.State.Arrivals; a.Awaited == 0 && a.Last == 0 {
@@ -65,6 +80,12 @@ func (e *evaluator) Link(s *series.Series, links *rules.Links) {
 	own := detectorOf(e.Instance.Group(labels))
 	own.standIn = false
 	own.watch(s, links)
+	if triggerOf(own.Group.Rule).after == 0 {
+		if own.peers == nil {
+			e.joinPeers(own)
+		}
+		own.peers.last = max(own.peers.last, own.State.Arrivals.Last)
+	}
 	for _, d := range e.expected {
 		if d.standIn && labels.Contains(d.Group.Labels.Unpack()) {
 			d.watch(s, links)
@@ -84,10 +105,14 @@ func (d *detector) Prune() bool { return d.expected }
 func (e *evaluator) Tick() {
 	uptime := e.Instance.Env.Uptime()
 	for _, g := range e.Instance.Groups {
-		if g.Due <= uptime {
+		if g.Due <= uptime || g.Due == rules.Never && detectorOf(g).peersHaveJustReported() {
 			detectorOf(g).judge()
 		}
 	}
+}
+
+func (d *detector) peersHaveJustReported() bool {
+	return d.peers == nil || d.Group.Env().Uptime().Sub(d.peers.last) < 2*time.Minute
 }
 
 // EvaluateNow leaves out the groups that were judged this minute, so that it cannot hasten a streak.
@@ -106,11 +131,20 @@ func (d *detector) Observe(_ *series.Series, o *series.Observation) {
 		g.NoteHistory()
 		return
 	}
+	learns, alone := d.peers != nil && env.Format >= 2, triggerOf(g.Rule).alone
+	if learns && alone {
+		d.noteOptional(o)
+	} else if learns {
+		d.noteRun(o.Run)
+	}
 	if d.State.Seen == env.Now {
 		return
 	}
-	d.State.Seen = env.Now
-	d.State.Arrivals.add(env.Uptime(), env.Today)
+	d.State.Seen, d.State.Excuse = env.Now, ""
+	d.State.Arrivals.add(env.Uptime(), env.Today, learns)
+	if alone {
+		d.noteActivity()
+	}
 	if g.Log.Last.At == 0 && g.HistoryAt < env.Now { // history is no longer why it has not been judged
 		g.HistoryAt = 0
 	}
@@ -120,35 +154,46 @@ func (d *detector) Observe(_ *series.Series, o *series.Observation) {
 	g.Due = 0
 }
 
-// allowedSilence is 0 while it is still being learned.
-func (d *detector) allowedSilence() time.Duration {
+func (d *detector) rhythm() rhythm {
 	if after := triggerOf(d.Group.Rule).after; after > 0 {
-		return after
+		return rhythm{allowed: after}
 	}
-	return d.State.Arrivals.learnedSilence()
+	r := d.State.Arrivals.rhythm()
+	if silence := d.Group.Env().Uptime().Sub(d.State.Arrivals.Last); r.allowed > 0 && silence >= r.allowed && d.Group.Incident == 0 {
+		r.allowed = max(r.allowed, d.allowedToItsJob())
+	}
+	return r
 }
 
 func (d *detector) judge() {
 	if d.handedOver() {
 		return
 	}
+	d.endIfLeftBehind()
 	g, a, uptime := d.Group, &d.State.Arrivals, d.Group.Env().Uptime()
 	f := rules.Finding{Measure: "silence", Unit: rules.Period, Op: rules.AtLeast}
 	if a.Last == 0 {
 		f.Note = "none has ever arrived"
 	}
-	unchangedFor := rules.MaxDuration
-	switch since, allowed := max(a.Last, a.Awaited), d.allowedSilence(); {
+	due := uptime.Add(rules.MaxDuration)
+	switch since, r := max(a.Last, a.Awaited), d.rhythm(); {
 	case since == 0:
 		f.Conclude(rules.InsufficientData, rules.OnlyHistory)
-	case allowed == 0:
+	case r.allowed == 0:
 		f.Conclude(rules.InsufficientData, learningGaps)
 		f.Samples = float64(len(a.Gaps))
 	default:
 		silence := uptime.Sub(since)
-		f.Value, f.Limit = result.Some(silence.Seconds()), result.Some(allowed.Seconds())
+		f.Value, f.Limit = result.Some(silence.Seconds()), result.Some(r.allowed.Seconds())
 		f.Compare()
-		unchangedFor = allowed - silence
+		if f.Outcome == rules.OK {
+			due = since.Add(r.allowed)
+		} else if d.peers != nil && g.Streak.State != rules.Firing && g.Streak.State != rules.Suppressed {
+			d.allowForPeers(&f, r, silence)
+		}
+		if f.Cause == othersQuiet {
+			due = rules.Never // until a peer reports
+		}
 	}
 
 	ev := g.Env().NewEvaluation()
@@ -156,7 +201,27 @@ func (d *detector) judge() {
 	g.Apply(ev, rules.Redo{}, func() rules.Evidence { return g.Evidence(ev) })
 	g.Due = 0
 	if g.Settled() {
-		g.Due = uptime.Add(unchangedFor)
+		g.Due = due
+	}
+}
+
+// allowForPeers keeps a silence past its learned limit from breaching, if it is no outage.
+func (d *detector) allowForPeers(f *rules.Finding, r rhythm, silence time.Duration) {
+	g, s := d.Group, &d.State
+	switch {
+	case s.Excuse != "":
+	case s.Optional:
+		s.Excuse = "a single test, or people's reviews, may stop"
+	case triggerOf(g.Rule).alone && !d.othersGoOn(silence):
+		f.Conclude(rules.InsufficientData, othersQuiet)
+	default:
+		if s.Excuse = d.excuse(r); s.Excuse != "" {
+			g.Instance.Sink.Note(g, "retired", "no result for "+words.Duration(silence.Round(time.Minute))+", but "+s.Excuse)
+		}
+	}
+	if s.Excuse != "" {
+		f.Conclude(rules.InsufficientData, excused)
+		f.Note = s.Excuse
 	}
 }
 
@@ -170,7 +235,8 @@ func (d *detector) Hidden() bool { return d.handedOver() && d.Group.Log.Last.At 
 // Needs keeps the series whose silence the group has yet to alert on.
 func (d *detector) Needs(s *series.Series) bool {
 	isLast := s.Arrived != 0 && s.Arrived == d.State.Arrivals.Last
-	return isLast && d.allowedSilence() > 0 && d.Group.Streak.State != rules.Suppressed
+	mayFire := d.Group.Streak.State != rules.Suppressed && d.State.Excuse == "" && d.Group.Due != rules.Never
+	return isLast && mayFire && d.rhythm().allowed > 0
 }
 
 // Refresh adds the silence since the last evaluation.

@@ -63,3 +63,11 @@ func WantPlainWords(t *testing.T, s *engine.Simulation) {
 		}
 	}
 }
+
+// Format1 returns a simulation whose entries are of format 1, until a Term upgrades it.
+func Format1(settings engine.Settings) *engine.Simulation {
+	s := engine.NewSimulation(engine.Settings{}, Epoch)
+	s.Engine, s.KeepUploads = engine.New(), true
+	s.Submit(&engine.Entry{Settings: &settings})
+	return s
+}

@@ -28,11 +28,17 @@ rules:
     when: error_rate > 25%
     recover_after: 10
 
-  # Results have stopped for twice as long as they ever do.
+  # Results have stopped for far longer than they usually do.
   - alert: NoResults
     match: 'env!="pr"'
     by: [subject, suite, env]
     absent: auto
+
+  # One check has stopped, while the rest of its subject goes on.
+  - alert: CheckStopped
+    match: 'env!="pr"'
+    by: [subject, suite, env, check]
+    absent: alone
 
   # Quality has left its usual level, as a whole or in a slice, or steady cases
   # have broken. Each of these two aims at one false alarm a year at most.

@@ -75,7 +75,7 @@ var ruleKinds = withPlainForms([]ruleKind{
 		{Name: "drift.days", Label: "Days in the baseline", Example: "14"}, {Name: "drift.min_days", Label: "Least days", Example: "5"},
 	}},
 	{absent.Kind, "Absent", "Fires when results stop arriving.", "", []field{
-		{Name: "absent", Label: "Silent for", Example: "26h", Hint: "A duration, or auto to learn the usual gap.", Required: true},
+		{Name: "absent", Label: "Silent for", Example: "26h", Hint: "A duration; auto to learn the usual gap; or alone, for a check that stops while others go on.", Required: true},
 	}},
 	{event.Kind, "Event", "Fires on a single result. Its matchers may name any label, and outcome.", "event", []field{
 		{Name: "event.contains", Label: "Error or reason contains", Example: "timed out"}, {Name: "event.quiet", Label: "Ends after quiet for", Example: "5m"},
