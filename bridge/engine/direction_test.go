@@ -99,3 +99,17 @@ func TestTheUpgradeTurnsYesIntoAFailureAndPagesNobody(t *testing.T) {
 		t.Errorf("when every answer was yes, the events were %q", got)
 	}
 }
+
+func TestInFormat1OneFailedTrialStillFailsACase(t *testing.T) {
+	s := enginetest.Format1(enginetest.Settings(t, "[{alert: Broke, when: newly_failing > 0}]"))
+	for run, verdicts := range [][]result.Verdict{{result.Passed}, {result.Passed, result.Passed, result.Failed}} {
+		var trials []result.Result
+		for _, verdict := range verdicts {
+			trials = append(trials, result.Result{Subject: "bot", Run: strconv.Itoa(run), Case: "a", Pass: verdict})
+		}
+		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{Complete: true}, trials...))
+	}
+	if len(s.Events) != 1 {
+		t.Errorf("the events were %q, want one", describeEvents(s.Events))
+	}
+}

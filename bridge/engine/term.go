@@ -30,6 +30,7 @@ func (e *Engine) beginTerm(t *Term) {
 		e.Format, e.env.Format, e.upgradedAt = t.Format, t.Format, e.seq
 		e.out.Reconfigured = true // fills wait for format 2
 		e.Incidents.CloseNotices()
+		e.env.Pins.Clear()
 		e.Series.reindex() // which reads the checks' names
 		if e.Series.mergeRemovedSlices() {
 			e.Rules.slicesChanged()

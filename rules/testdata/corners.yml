@@ -46,8 +46,8 @@ tests:
     config: {rules: [{alert: F, when: score < previous - 0.1}]}
     defaults: {subject: bot}
     steps:
-      - {at: 1h, results: [{run: r1, case: a, score: 0.9}]}
-      - {at: 2h, results: [{run: r2, case: a, score: 0.85}]}
+      - {at: 1h, results: [{run: r1, case: a, score: 0.9}, {run: r1, case: b, score: 0.9}]}
+      - {at: 2h, results: [{run: r2, case: a, score: 0.85}, {run: r2, case: b, score: 0.85}]}
       - {at: 3h, results: [{run: r2, case: b, score: 0.7}], firing: [{rule: F, value: 0.775, limit: 0.8}]}
       - {at: 4h, results: [{run: r2, case: b, score: 0.85}], recovered: [{rule: F}]}
       - {at: 5h, results: [{run: r3, case: b, score: 0.8}], groups: [{rule: F, limit: 0.75}]}

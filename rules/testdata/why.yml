@@ -118,5 +118,5 @@ tests:
       - at: 1d2h
         groups:
           - {rule: Drift, why: 'the baseline of score has 1 day and needs 5 (min_days)'}
-          - {rule: Silent, why: 'it is still learning the usual gaps: it has results on 2 days, and needs 5 that span a week'}
+          - {rule: Silent, why: 'it is still learning the usual gaps: it has results on 2 days, and needs 3'}
           - {rule: Crashed, why: 'Not firing: no result has matched the event.'}

@@ -16,21 +16,33 @@ type reference struct {
 	Run     string        `cbor:"Run,omitempty"`
 	Time    result.Time   `cbor:"Time,omitempty"`
 	// Only a run has these. They never change, so copies share them.
-	Total    *series.Tally   `cbor:"Total,omitempty"`
-	Verdicts series.Verdicts `cbor:"Verdicts,omitempty"`
+	Total    *series.Tally       `cbor:"Total,omitempty"`
+	Verdicts series.Verdicts     `cbor:"Verdicts,omitempty"`
+	Cases    series.CaseReadings `cbor:"Cases,omitempty"`
 }
 
 // runReference reads a condition's measure from a group's parts of a run.
-func runReference(c *rules.Condition, parts series.Parts) reference {
+func (t *Trigger) runReference(env *rules.Env, c *rules.Condition, parts series.Parts) reference {
 	parts = parts.Of(c.Check)
 	shared, judges := parts.Total()
 	total := *shared // a run that is reopened changes its own
 	ref := reference{Value: total.Value(c.Measure), Samples: c.Measure.Read(&total.Counts).Samples, Judges: judges, Total: &total}
 	if c.Measure.IsPaired() {
-		ref.Verdicts = parts.Verdicts()
-		ref.Samples = float64(len(ref.Verdicts))
+		ref.Verdicts = verdictsOf(env, parts)
+		ref.Samples = float64(len(ref.Verdicts.Worst()))
+	}
+	if env.Format >= 2 && t.followsCases(c) {
+		ref.Cases = parts.CaseReadings(c.Measure)
 	}
 	return ref
+}
+
+// verdictsOf has each trial's verdict. In entries of format 1, one failure fails a case.
+func verdictsOf(env *rules.Env, parts series.Parts) series.Verdicts {
+	if env.Format < 2 {
+		return parts.Verdicts().Worst()
+	}
+	return parts.Verdicts()
 }
 
 // previous is the baseline that `previous` stands for, for one measure.
@@ -41,6 +53,10 @@ type previous struct {
 	// Held keeps the baseline from following a drop. Latest is then what it would be.
 	Held   bool       `cbor:"Held,omitempty"`
 	Latest *reference `cbor:"Latest,omitempty"`
+	// Recurs says that the run had much the same cases as the one before.
+	Recurs bool `cbor:"Recurs,omitempty"`
+	// Broken has the cases behind the latest breach, as they were then, until the group is ok again.
+	Broken series.CaseReadings `cbor:"Broken,omitempty"`
 }
 
 // baselines has a group's previous for each measure.
@@ -60,7 +76,7 @@ func (b baselines) find(c *rules.Condition, minSamples float64) *previous {
 		}
 		if samples := c.Measure.Read(&other.Total.Counts).Samples; samples >= minSamples {
 			standIn := previous{Measure: c.Name, Check: c.Check, reference: other.reference}
-			standIn.Value, standIn.Samples = other.Total.Value(c.Measure), samples
+			standIn.Value, standIn.Samples, standIn.Cases = other.Total.Value(c.Measure), samples, nil
 			return &standIn
 		}
 	}
@@ -89,7 +105,7 @@ func (b baselines) accept() (moved bool) {
 		if p.Held && p.Latest != nil {
 			p.reference, moved = *p.Latest, true
 		}
-		p.Held, p.Latest = false, nil
+		p.Held, p.Latest, p.Broken = false, nil, nil
 	}
 	return moved
 }
@@ -135,8 +151,9 @@ func readPin(cache **pinCache, g *rules.Group, scope series.Scope) pinned {
 	}
 	c := &pinCache{scope: scope, generation: env.Pins.Generation, members: len(g.Members)}
 	if pin := env.PinOf(g, scope); pin.At != 0 {
-		for _, condition := range triggerOf(g.Rule).conditions {
-			ref := runReference(&condition, pin.Parts)
+		t := triggerOf(g.Rule)
+		for _, condition := range t.conditions {
+			ref := t.runReference(env, &condition, pin.Parts)
 			ref.Run = pin.Name
 			c.pinned = append(c.pinned, ref)
 		}

@@ -18,7 +18,11 @@ func CopyBaselines(to, from *rules.Group, beforeLastRun bool) {
 	if beforeLastRun {
 		baselines = source.State.BeforeLastRun
 	}
-	to.Detector.(*runDetector).State.Previous = slices.Clone(baselines)
+	baselines = slices.Clone(baselines)
+	for i := range baselines {
+		baselines[i].Broken = nil // they keep an incident open, and a dry run has none
+	}
+	to.Detector.(*runDetector).State.Previous = baselines
 	to.Log.Last.At = from.Log.Last.At // so that it is missed if the run leaves it out
 }
 
@@ -42,7 +46,7 @@ func Try(g *rules.Group, run *rules.CompletedRun, parts series.Parts) *DryRun {
 	}
 	pin := readPin(&d.pin, g, run.Scope)
 	dry := &DryRun{Evaluation: g.Env().NewEvaluation(), Parts: parts}
-	t.evaluateRun(dry.Evaluation, run, parts, d.State.Previous, pin)
+	t.evaluateRun(g.Env(), dry.Evaluation, run, parts, d.State.Previous, pin)
 	if len(parts) == 0 {
 		return dry
 	}

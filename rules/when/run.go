@@ -19,7 +19,7 @@ type runRuleState struct {
 type runEvaluator struct {
 	rules.BaseEvaluator[runRuleState]
 	// sample is scratch space, which spares an allocation for each result.
-	sample []reference
+	sample []sampled
 }
 
 // runState is what is stored of a group.
@@ -153,7 +153,7 @@ func (d *runDetector) judgeInTime(run *rules.CompletedRun, parts series.Parts, i
 	}
 
 	ev, pin := g.Env().NewEvaluation(), readPin(&d.pin, g, run.Scope)
-	sample := t.evaluateRun(ev, run, parts, previous, pin)
+	sample := t.evaluateRun(g.Env(), ev, run, parts, previous, pin)
 	if incomplete {
 		t.keepSureFindings(ev)
 		sample = nil // it is no baseline
@@ -190,7 +190,7 @@ func (d *runDetector) runEvidence(ev *rules.Evaluation, run *rules.CompletedRun,
 	evidence.DescribeRun(parts)
 	var broke func(string, *series.Row) bool
 	if _, before := t.pairedRun(c, d.State.Previous, pin.at(ev.Lead)); c.Measure.IsPaired() && before != nil && ev.Leading().Cause == nil {
-		broke = before.Verdicts.NewlyFails
+		broke = verdictsOf(d.Group.Env(), parts).BrokeSince(before.Verdicts).HasFailure
 	}
 	evidence.Worst = parts.Worst(c.Ranking(), broke)
 	return evidence

@@ -7,30 +7,38 @@ import (
 	"github.com/qualm/qualm/rules/words"
 )
 
+// sampled is what a condition has read of a run or a lone result.
+type sampled struct {
+	reference
+	// broken is the next previous.Broken, if the condition breached.
+	broken series.CaseReadings
+}
+
 // evaluateRun judges a group's parts of a run, or its having none. It returns a
-// reference for each condition, which may go on to be the next `previous`.
-func (t *Trigger) evaluateRun(ev *rules.Evaluation, run *rules.CompletedRun, parts series.Parts, previous baselines, pin pinned) []reference {
+// sample for each condition, which may go on to be the next `previous`.
+func (t *Trigger) evaluateRun(env *rules.Env, ev *rules.Evaluation, run *rules.CompletedRun, parts series.Parts, previous baselines, pin pinned) []sampled {
 	run.Start(ev)
 	if len(parts) == 0 {
 		ev.Decide(rules.Finding{Outcome: t.onMissing, Cause: leftOut, Measure: t.conditions[0].Name})
 		return nil
 	}
-	sample := make([]reference, len(t.conditions))
+	sample := make([]sampled, len(t.conditions))
 	for i := range sample {
-		c, now := &t.conditions[i], &sample[i]
-		*now = runReference(c, parts)
+		c, now := &t.conditions[i], &sample[i].reference
+		*now = t.runReference(env, c, parts)
 		now.Run, now.Time = run.Name, run.Time
 		reading := c.Measure.Read(&now.Total.Counts)
 		f, enough := t.addFinding(ev, c, &reading, now.Value)
 		switch {
 		case !enough:
 		case !c.Measure.IsPaired():
-			t.compare(f, c, previous, pin.at(i), now.Judges)
+			t.compareRuns(f, c, previous, pin.at(i), now)
 		case parts.Overflowed():
 			f.Conclude(rules.InsufficientData, tooManyCases)
 		default:
 			t.compareCases(f, c, previous, pin.at(i), now)
 		}
+		sample[i].broken = t.followBrokenCases(f, c, previous, pin.at(i), now)
 	}
 	t.combine(ev)
 	return sample
@@ -47,7 +55,7 @@ func (t *Trigger) keepSureFindings(ev *rules.Evaluation) {
 }
 
 // evaluateResult is evaluateRun for a lone result. It appends to sample only if some condition uses `previous`.
-func (t *Trigger) evaluateResult(ev *rules.Evaluation, o *series.Observation, previous baselines, pin pinned, sample []reference) []reference {
+func (t *Trigger) evaluateResult(ev *rules.Evaluation, o *series.Observation, previous baselines, pin pinned, sample []sampled) []sampled {
 	usesPrevious := false
 	for i := range t.conditions {
 		c := &t.conditions[i]
@@ -69,7 +77,7 @@ func (t *Trigger) evaluateResult(ev *rules.Evaluation, o *series.Observation, pr
 	t.combine(ev)
 	for i := 0; usesPrevious && i < len(ev.Findings); i++ {
 		f := &ev.Findings[i]
-		sample = append(sample, reference{Value: f.Value, Samples: f.Samples, Judges: series.Names(o.Judge), Time: o.Time})
+		sample = append(sample, sampled{reference: reference{Value: f.Value, Samples: f.Samples, Judges: series.Names(o.Judge), Time: o.Time}})
 	}
 	return sample
 }
@@ -114,14 +122,14 @@ func (t *Trigger) compareCases(f *rules.Finding, c *rules.Condition, previous ba
 
 // updateBaselines moves each condition's `previous` on after an evaluation, or holds it.
 // It reports whether the sample became a baseline that some condition uses.
-func (t *Trigger) updateBaselines(b *baselines, ev *rules.Evaluation, sample []reference) (adopted bool) {
+func (t *Trigger) updateBaselines(b *baselines, ev *rules.Evaluation, sample []sampled) (adopted bool) {
 	for i := range *b {
-		if p := &(*b)[i]; p.Held && !staysHeld(true, ev) {
-			p.Held, p.Latest = false, nil
+		if p := &(*b)[i]; !staysHeld(true, ev) {
+			p.Held, p.Latest, p.Broken = false, nil, nil
 		}
 	}
 	for i := range sample {
-		c, f, now := &t.conditions[i], &ev.Findings[i], &sample[i]
+		c, f, now := &t.conditions[i], &ev.Findings[i], &sample[i].reference
 		old := b.find(c, t.samplesNeeded(c))
 		// Neither a lone result nor older history replaces a run as the baseline.
 		olderHistory := old != nil && ev.Outcome == rules.NotEvaluated && now.Time < old.Time
@@ -129,14 +137,22 @@ func (t *Trigger) updateBaselines(b *baselines, ev *rules.Evaluation, sample []r
 			continue
 		}
 		sameJudge := old != nil && !old.Judges.Differs(now.Judges)
+		var broken series.CaseReadings
+		if sample[i].broken != nil && staysHeld(false, ev) {
+			broken = sample[i].broken
+		} else if sameJudge {
+			broken = old.Broken
+		}
 		switch {
 		case sameJudge && staysHeld(old.Held, ev) && (old.Held || f.Origin == rules.PreviousRun):
-			b.set(previous{Measure: c.Name, Check: c.Check, reference: old.reference, Held: true, Latest: new(*now)})
-		case sameJudge && f.Cause == rules.ManyErrors:
+			b.set(previous{Measure: c.Name, Check: c.Check, reference: old.reference, Held: true, Latest: new(*now), Recurs: old.Recurs, Broken: broken})
+		case sameJudge && (f.Cause == rules.ManyErrors || old.outlasts(now)):
+			old.Broken = broken
 		case f.Origin == rules.Fallback && f.Outcome == rules.Breach && staysHeld(false, ev):
 			// A value below the fallback is a drop too, and so no baseline.
 		default:
-			b.set(previous{Measure: c.Name, Check: c.Check, reference: *now})
+			recurs := old != nil && related(now.Cases, old.Cases)
+			b.set(previous{Measure: c.Name, Check: c.Check, reference: *now, Recurs: recurs, Broken: broken})
 			adopted = adopted || c.UsesPrevious()
 		}
 	}

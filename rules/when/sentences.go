@@ -68,7 +68,7 @@ func (t *Trigger) baselineSentence() string {
 	return "The previous run, held from a breach until it recovers."
 }
 
-var causes = []*rules.Cause{fewSamples, noPrevious, fewInPrevious, tooManyCases, leftOut, olderResult, downtime, beforeFirst}
+var causes = []*rules.Cause{fewSamples, noPrevious, fewInPrevious, tooManyCases, leftOut, olderResult, downtime, beforeFirst, brokenLeftOut, stillBroken}
 
 var (
 	fewSamples = &rules.Cause{Code: 1, Explain: func(f *rules.Finding) string {
@@ -89,6 +89,12 @@ var (
 	leftOut      = &rules.Cause{Code: 10, Explain: rules.Says("the run has no result for it, or only skips")}
 	olderResult  = &rules.Cause{Code: 12, Explain: func(f *rules.Finding) string {
 		return "it came late: it is " + f.Note + " older than the group's newest, and at most 1h counts"
+	}}
+	brokenLeftOut = &rules.Cause{Code: 52, Explain: func(f *rules.Finding) string {
+		return f.Headline() + ", but the run has no result for " + f.Note + " that broke; if they are gone for good, resolve the incident"
+	}}
+	stillBroken = &rules.Cause{Code: 53, Explain: func(f *rules.Finding) string {
+		return f.Headline() + ", but " + f.Note + " that broke are still broken"
 	}}
 	downtime = &rules.Cause{Code: 14, Explain: func(f *rules.Finding) string {
 		return fmt.Sprintf("qualm was down for %s of %s, over a tenth, so %s cannot be trusted", f.Note, distrustedWindow(f), f.Measure)

@@ -40,15 +40,18 @@ type casePair struct {
 	Change        string
 }
 
-func changeOf(before, after resultRow) string {
+// flips has the cases that broke and those that were fixed, going by all their trials.
+type flips struct{ broke, fixed series.Verdicts }
+
+func (f flips) changeOf(before, after resultRow) string {
 	switch {
 	case before.Row == nil:
 		return "new"
 	case after.Row == nil:
 		return "gone"
-	case before.Facts.Outcome == result.Pass && after.Facts.Outcome == result.Fail:
+	case f.broke.HasFailure(after.Check, after.Row):
 		return "broke"
-	case before.Facts.Outcome == result.Fail && after.Facts.Outcome == result.Pass:
+	case f.fixed.HasFailure(before.Check, before.Row):
 		return "fixed"
 	case before.Facts.Outcome != after.Facts.Outcome || before.Facts.Score != after.Facts.Score:
 		return "changed"
@@ -87,7 +90,8 @@ func (v *Visit) Compare() (err error) {
 	if p.Others, _, err = v.otherRuns(p.After.Summary, pin); err != nil {
 		return err
 	}
-	p.Comparison = p.After.parts().Verdicts().Compare(p.Before.parts().Verdicts())
+	after, before := p.After.parts().Verdicts(), p.Before.parts().Verdicts()
+	p.Comparison = after.Compare(before)
 	var sides [2][]resultRow
 	for i, run := range []runCopy{p.Before, p.After} {
 		if err := v.Context().Err(); err != nil {
@@ -95,7 +99,7 @@ func (v *Visit) Compare() (err error) {
 		}
 		sides[i] = byCase(rowsOf(run.parts(), ""))
 	}
-	v.listPairs(p, pairUp(sides[0], sides[1]))
+	v.listPairs(p, pairUp(sides[0], sides[1], flips{after.BrokeSince(before), before.BrokeSince(after)}))
 	return v.render("compare", "Run "+p.After.Name+" against "+p.Before.Name, p)
 }
 
@@ -127,7 +131,7 @@ func (v *Visit) listPairs(p *comparePage, pairs iter.Seq[casePair]) {
 }
 
 // pairUp merges two lists that byCase has made.
-func pairUp(before, after []resultRow) iter.Seq[casePair] {
+func pairUp(before, after []resultRow, f flips) iter.Seq[casePair] {
 	return func(yield func(casePair) bool) {
 		for i, j := 0, 0; i < len(before) || j < len(after); {
 			var order int
@@ -148,7 +152,7 @@ func pairUp(before, after []resultRow) iter.Seq[casePair] {
 				pair.After, pair.Case, pair.Check = after[j], after[j].Case, after[j].Check
 				j++
 			}
-			pair.Change = changeOf(pair.Before, pair.After)
+			pair.Change = f.changeOf(pair.Before, pair.After)
 			if !yield(pair) {
 				return
 			}
