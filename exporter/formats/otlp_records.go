@@ -162,7 +162,7 @@ func sizeOf(v pcommon.Value) (size int) {
 
 func (o *otlpReader) evaluation(r *result.Result, attributes pcommon.Map, at origin) (err error) {
 	if label, found := attributes.Get("gen_ai.evaluation.score.label"); found { // first, since it decides what a boolean is
-		r.Grade = label.AsString()
+		r.Grade = textOf(label)
 	}
 	var response string
 	for key, v := range attributes.All() {
