@@ -92,7 +92,7 @@ func TestAnIncidentThatGetsWorseSaysSo(t *testing.T) {
 	d.play("3", enginetest.Worsened, "repeated 1/1 warning")
 	d.restart()
 	d.play("3", enginetest.Worsened, "") // a retried job
-	d.wantWhy("when it had got worse, and the rule does not repeat otherwise.")
+	d.wantWhy("when it had got worse, and the rule does not repeat unless it gets much worse.")
 	d.act(1, incident.Acknowledge)
 	d.play("4", enginetest.Critical, "repeated 1/1 critical")
 	d.restart()

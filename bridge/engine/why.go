@@ -170,17 +170,20 @@ func (x explainer) reportedNote(g *rules.Group) string {
 		return ""
 	}
 	reported := fmt.Sprintf("it was already reported as incident %s at %s", in.ID, in.OpenedAt)
-	otherwise := ""
 	if in.WorsenedAt != 0 {
-		reported, otherwise = fmt.Sprintf("%s and again at %s, when it had got worse", reported, in.WorsenedAt), " otherwise"
+		reported += fmt.Sprintf(" and again at %s, when it had got worse", in.WorsenedAt)
+	}
+	unless := ""
+	if in.WorsenedAt != 0 || in.Evidence.Evaluation.Leading().Regression != nil && x.Format >= 2 {
+		unless = " unless it gets much worse"
 	}
 	switch {
 	case in.ClearedAt != 0:
 		return reported + ", which stays open until a person resolves it"
 	case in.State == incident.Acknowledged:
-		return reported + ", and " + in.AcknowledgedBy[0] + " has acknowledged it, which stops repeats" + otherwise
+		return reported + ", and " + in.AcknowledgedBy[0] + " has acknowledged it, which stops repeats" + unless
 	case !g.Rule.Policy.Repeats:
-		return reported + ", and the rule does not repeat" + otherwise
+		return reported + ", and the rule does not repeat" + unless
 	}
 	return reported + ", and last announced at " + in.NoticedAt.String()
 }

@@ -30,7 +30,11 @@ func (c *cli) checkConfig(path string, strict bool) bool {
 		return false
 	}
 	for _, rule := range loaded.AllRules() {
-		fmt.Fprintf(c.stdout, "  %s: %s\n", rule.Name, printable(rule.Sentence()))
+		name := rule.Name
+		if !rule.Spec.IsEnabled() {
+			name += " (disabled)"
+		}
+		fmt.Fprintf(c.stdout, "  %s: %s\n", name, printable(rule.Sentence()))
 	}
 	for _, file := range loaded.MissingRuleFiles() {
 		fmt.Fprintf(c.stdout, "  NOTE: %s is missing or blank; a server that has rules from there keeps them\n", file)

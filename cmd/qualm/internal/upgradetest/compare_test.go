@@ -29,6 +29,10 @@ var intendedChanges = []struct {
 	{regexp.MustCompile(`^listen\./(\w+) .* (\d+)\[\d+\]\.labels\.qualm_origin$`), func(_ difference, match []string) bool {
 		return match[1] == "once" || isNewSinceFormat1(match[2])
 	}},
+	// A regression that gets much worse is announced again.
+	{regexp.MustCompile(`\.explanation$`), func(d difference, _ []string) bool {
+		return strings.ReplaceAll(fmt.Sprint(d.got), " unless it gets much worse", "") == d.want
+	}},
 	// A new incident joins no notice of format 1, so a route that groups by notice lists
 	// the firing alerts at other times. The route that groups nothing is held to every page.
 	{regexp.MustCompile(`\.notice$`), func(d difference, _ []string) bool { return isNewSinceFormat1(d.got) }},
