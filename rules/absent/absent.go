@@ -104,7 +104,11 @@ func (*trigger) RepeatInterval(ev *rules.Evaluation) time.Duration {
 
 var (
 	learningGaps = &rules.Cause{Code: 20, Explain: func(f *rules.Finding) string {
-		return fmt.Sprintf("it is still learning the usual gaps: it has results on %s, and needs %d", words.Plural(f.Samples, "day"), minGaps+1)
+		need := words.Number(f.Need)
+		if f.Need == 0 { // as format 1 judged it
+			need = "5 that span a week"
+		}
+		return fmt.Sprintf("it is still learning the usual gaps: it has results on %s, and needs %s", words.Plural(f.Samples, "day"), need)
 	}}
 	othersQuiet = &rules.Cause{Code: 50, Explain: func(f *rules.Finding) string {
 		return f.Headline() + ", but the other checks have had too few results meanwhile to tell"

@@ -30,6 +30,8 @@ type state struct {
 	// Under `alone`, Activity is Arrivals on the peers' activity clock. Optional says that the check may stop.
 	Activity arrivals `cbor:"23,keyasint,omitzero"`
 	Optional bool     `cbor:"24,keyasint,omitempty"`
+	// RunHash is of the run that Optional was told from.
+	RunHash uint64 `cbor:"25,keyasint,omitempty"`
 }
 
 type detector struct {
@@ -182,6 +184,9 @@ func (d *detector) judge() {
 	case r.allowed == 0:
 		f.Conclude(rules.InsufficientData, learningGaps)
 		f.Samples = float64(len(a.Gaps))
+		if a.Squares != nil {
+			f.Need = minGaps + 1
+		}
 	default:
 		silence := uptime.Sub(since)
 		f.Value, f.Limit = result.Some(silence.Seconds()), result.Some(r.allowed.Seconds())

@@ -74,12 +74,14 @@ func (d *detector) noteOptional(o *series.Observation) {
 		p.test, p.testAt = xxh3.HashString(test), now
 		return
 	}
-	if d.State.Seen == now {
+	run := xxh3.HashString(o.Run)
+	if run == d.State.RunHash {
 		d.State.Optional = d.State.Optional && o.Case != "" // it has several results, and no case to be named after
 		return
 	}
+	d.State.RunHash = run
 	plain := o.Case == "" && o.Pass != result.NoVerdict && !o.Score.Valid && !o.N.Valid
-	named := o.Case != "" && strings.HasSuffix(o.Check, o.Case)
+	named := o.Check == o.Case || o.Case != "" && strings.HasSuffix(o.Check, "."+o.Case)
 	d.State.Optional = o.Human || plain || named || p.testAt == now && p.test == xxh3.HashString(o.Check)
 }
 

@@ -12,7 +12,7 @@ import (
 func (s Spec) NeedsFormat2() bool {
 	r := s.Regression
 	if r == nil {
-		return false
+		return s.Absent == "alone"
 	}
 	known := &regression.Spec{Measure: r.Measure, FalseAlarmsPerYear: r.FalseAlarmsPerYear, MinChange: r.MinChange, Baseline: r.Baseline}
 	return !codec.Equal(r, known) ||

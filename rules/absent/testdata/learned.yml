@@ -112,3 +112,19 @@ tests:
       - {at: 7d, results: [{subject: old, run: r7}, {subject: new, run: r7}]}
       - at: 12d23h
       - {at: 13d, firing: [{rule: Silent, subject: old}, {rule: Silent, subject: new}]}
+
+  - name: a judge is no single test, though its results come one by one or its name ends like a case
+    config:
+      rules: [{alert: Stopped, absent: alone}]
+    defaults: {subject: bot, pass: true}
+    steps:
+      - {at: 1d, results: [{run: r1, check: tone}, {run: r1, check: f1, case: "1"}]}
+      - {at: 1d1m, results: [{run: r1, check: tone, reason: the second}, {run: r1}]}
+      - {at: 2d, results: [{run: r2, check: tone}, {run: r2, check: f1, case: "1"}]}
+      - {at: 2d1m, results: [{run: r2, check: tone, reason: the second}, {run: r2}]}
+      - {at: 3d, results: [{run: r3, check: tone}, {run: r3, check: f1, case: "1"}]}
+      - {at: 3d1m, results: [{run: r3, check: tone, reason: the second}, {run: r3}]}
+      - {at: 4d, results: [{run: r4}]}
+      - {at: 5d, results: [{run: r5}]}
+      - {at: 6d, results: [{run: r6}]}
+      - {at: 7d, firing: [{rule: Stopped, check: tone}, {rule: Stopped, check: f1}]}
