@@ -33,6 +33,10 @@ var intendedChanges = []struct {
 	{regexp.MustCompile(`\.explanation$`), func(d difference, _ []string) bool {
 		return strings.ReplaceAll(fmt.Sprint(d.got), " unless it gets much worse", "") == d.want
 	}},
+	// `absent: auto` has a limit for a young group, from its first result after the upgrade.
+	{regexp.MustCompile(`^scrape\.qualm_rule_(limit|value)\{.*rule="SilentAuto",subject="young"`), func(d difference, _ []string) bool {
+		return !d.untouched && d.want == nil
+	}},
 	// A new incident joins no notice of format 1, so a route that groups by notice lists
 	// the firing alerts at other times. The route that groups nothing is held to every page.
 	{regexp.MustCompile(`\.notice$`), func(d difference, _ []string) bool { return isNewSinceFormat1(d.got) }},
@@ -175,11 +179,23 @@ func (c *comparer) sinceRestore(recorded, got map[string]any) map[string]any {
 	return since
 }
 
+// withoutYoungSilence leaves out the group that `absent: auto` now judges sooner, which moves it among the others.
+func withoutYoungSilence(groups []any) []any {
+	return slices.DeleteFunc(slices.Clone(groups), func(item any) bool {
+		group, _ := item.(map[string]any)
+		labels, _ := group["labels"].(map[string]any)
+		return group["rule"] == "SilentAuto" && labels["subject"] == "young"
+	})
+}
+
 func (c *comparer) walk(path string, want, got any) {
 	wantObject, isObject := want.(map[string]any)
 	gotObject, bothObjects := got.(map[string]any)
 	wantList, isList := want.([]any)
 	gotList, bothLists := got.([]any)
+	if c.touched && strings.HasSuffix(path, ".groups") {
+		wantList, gotList = withoutYoungSilence(wantList), withoutYoungSilence(gotList)
+	}
 	switch {
 	case isObject && bothObjects:
 		for _, key := range sortedKeys(wantObject) {
