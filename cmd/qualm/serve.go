@@ -71,6 +71,7 @@ func serve(ctx context.Context, o server.Options) error {
 	signal.Notify(hangups, syscall.SIGHUP) // before the start, during which one would otherwise end the process
 	defer signal.Stop(hangups)
 	o.Logger.Info("Starting qualm", "version", version.Info(), "config", o.ConfigFile, "storage", o.StoragePath)
+	limitMemory(o.Logger)
 	s, err := server.Start(ctx, o)
 	if err != nil {
 		return err
