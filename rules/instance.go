@@ -148,11 +148,13 @@ func (in *Instance) GroupsFor(id *series.Identity) (groups []*Group) {
 		return nil
 	}
 	labels := in.Rule.GroupOf(id)
+	packed := make([]byte, 0, 256) // on the stack, since a request may leave out a million series
 	for i := 0; i <= len(series.DriftMeasures); i++ {
 		if i > 0 { // a kind may make a group for each measure
 			labels.Set("measure", series.DriftMeasures[i-1].Name)
 		}
-		if g := in.Find(labels.Pack()); g != nil {
+		packed = labels.AppendPacked(packed[:0])
+		if g := in.byLabels[result.PackedLabels(packed)]; g != nil {
 			groups = append(groups, g)
 		}
 	}

@@ -48,7 +48,8 @@ type Archive struct {
 // New returns the archive that a store holds.
 func New(store journal.Archive) *Archive { return &Archive{store: store} }
 
-// Add queues the items that an applied entry calls for.
+// Add queues the items that an applied entry calls for. It takes the evicted runs out of
+// the output, so that the memory of each is free as soon as it is encoded.
 func (a *Archive) Add(record journal.Record, entry *engine.Entry, out *engine.Output) {
 	today := journal.DayOf(record.Time)
 	a.addSkips(record, entry.Upload, out)
@@ -60,9 +61,11 @@ func (a *Archive) Add(record journal.Record, entry *engine.Entry, out *engine.Ou
 		summary := &out.Completed[i]
 		add(a, summariesTable, journal.DayOf(summary.Ref.Began), number(summary.Ref.Order), summary)
 	}
-	for _, run := range out.Evicted {
+	for i, run := range out.Evicted {
+		out.Evicted[i] = nil
 		a.addRun(run)
 	}
+	out.Evicted = nil
 	a.addDays(record.Seq, out.Aged)
 	for i := range entry.Deliveries {
 		add(a, deliveriesTable, today, number(record.Seq)+number(i), &entry.Deliveries[i])
@@ -75,18 +78,26 @@ func (a *Archive) Add(record journal.Record, entry *engine.Entry, out *engine.Ou
 // Pending returns how many items are queued.
 func (a *Archive) Pending() int { return len(a.pending) }
 
-// Flush writes the queued items. After an error they stay queued.
+// maxPutBytes bounds one write, since the store makes two copies of it.
+const maxPutBytes = 4 << 20
+
+// Flush writes the queued items. After an error, those that are not written stay queued.
 func (a *Archive) Flush() error {
-	if len(a.pending) == 0 {
-		return nil
+	for len(a.pending) > 0 {
+		count := 0
+		for size := 0; count < len(a.pending) && size < maxPutBytes; count++ {
+			size += len(a.pending[count].Key) + len(a.pending[count].Value)
+		}
+		if err := a.store.Put(a.pending[:count]); err != nil {
+			a.failing.Store(true)
+			return err
+		}
+		clear(a.pending[:count])
+		a.pending = a.pending[count:]
 	}
-	err := a.store.Put(a.pending)
-	a.failing.Store(err != nil)
-	if err == nil {
-		clear(a.pending)
-		a.pending = a.pending[:0]
-	}
-	return err
+	a.pending = nil
+	a.failing.Store(false)
+	return nil
 }
 
 // Failing reports whether the last Flush failed.

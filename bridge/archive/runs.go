@@ -22,16 +22,31 @@ const maxBuffer = 4 << 20
 
 func (a *Archive) addRun(run *runs.Run) {
 	day, key := journal.DayOf(run.Ref.Began), number(run.Ref.Order)
+	checks := run.ByCheck() // first, so that the rows are not needed once they are encoded
+	add(a, checksTable, day, key, &checks)
+
+	saved := stored.FromRun(run)
 	a.run.Reset()
-	a.run.Grow(run.Bytes / 2) // or the encoder would make a copy of its own, and grow that
-	codec.Append(&a.run, stored.FromRun(run))
-	a.block = s2.Encode(a.block[:cap(a.block)], a.run.Bytes())
-	a.pending = append(a.pending, journal.Item{Table: runsTable, Day: day, Key: key, Value: bytes.Clone(a.block)})
+	a.run.Grow(saved.Size()) // or the encoder would make a copy of its own, and grow that
+	codec.Append(&a.run, saved)
+	a.pending = append(a.pending, journal.Item{Table: runsTable, Day: day, Key: key, Value: a.compress(a.run.Bytes())})
 	if a.run.Cap() > maxBuffer {
 		a.run, a.block = bytes.Buffer{}, nil
 	}
-	checks := run.ByCheck()
-	add(a, checksTable, day, key, &checks)
+}
+
+// compress returns an S2 block. It works in pieces, since S2 needs as much room as its input takes.
+func (a *Archive) compress(data []byte) []byte {
+	var blocks [][]byte
+	for piece := range slices.Chunk(data, maxBuffer) {
+		a.block = s2.Encode(a.block[:cap(a.block)], piece)
+		blocks = append(blocks, bytes.Clone(a.block))
+	}
+	if len(blocks) == 1 {
+		return blocks[0]
+	}
+	block, _ := s2.ConcatBlocks(nil, blocks...) // the blocks are valid
+	return block
 }
 
 // Run returns a run, or nil if the archive lacks that revision of it.

@@ -53,9 +53,9 @@ type Entry struct {
 	Wanted     []runs.Ref `cbor:"41,keyasint,omitempty"`
 }
 
-// OnlyUploads reports whether the entry is results and nothing else. The engine
-// neither changes such an entry nor keeps any of its memory.
-func (e *Entry) OnlyUploads() bool { return e.Upload != nil && e.Progress == nil && e.Runs == nil }
+// OnlyUploads reports whether the entry is results, and at most the runs that they need. The
+// engine takes over the rows of those runs. It neither changes the rest nor keeps any of its memory.
+func (e *Entry) OnlyUploads() bool { return e.Upload != nil && e.Progress == nil }
 
 // DecodeEntry reads an entry from the journal. It refuses one with anything that
 // this version does not know, since applying the rest would give another state.

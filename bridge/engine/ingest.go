@@ -74,15 +74,19 @@ func (in *ingester) upload(u *ingest.Upload) *refusal.Error {
 
 	state := in.beginUpload(u)
 	state.identifier = result.Identifier{Whole: u.Whole(), Shard: u.Shard.Index, Expected: u.Count}
-	for index, rest := 0, u.Results.Batch; rest != ""; {
-		var chunk []pendingResult
-		chunk, rest = in.readAhead(rest, &state.identifier)
-		for i := range chunk {
-			in.addOrSkip(&chunk[i], index, state)
-			index++
+	index, size := 0, 0
+	for rest := range u.Results.Batches() {
+		size += len(rest)
+		for rest != "" {
+			var chunk []pendingResult
+			chunk, rest = in.readAhead(rest, &state.identifier)
+			for i := range chunk {
+				in.addOrSkip(&chunk[i], index, state)
+				index++
+			}
 		}
 	}
-	if len(u.Results.Batch) >= largeBatch {
+	if size >= largeBatch {
 		// Judging the runs takes memory too, and what was read ahead would keep the whole batch.
 		state.identifier, state.rowCounts, in.ahead = result.Identifier{}, nil, lookahead{}
 	}

@@ -25,11 +25,18 @@ func (in *ingester) countRows(u *ingest.Upload) rowCounts {
 		return nil
 	}
 	counts, inRun := rowCounts{}, map[runs.Key]int{}
+	fresh, room := map[uint64]bool{}, in.Settings.SeriesLimit()-len(in.series.all)
 	for _, r := range u.Results.All() {
+		if in.findSeries(r) == nil {
+			hash := xxh3.Hash(in.key)
+			if !fresh[hash] && len(fresh) >= room {
+				continue // it will be left out, and take none of its run's rows
+			}
+			fresh[hash] = true
+		}
 		run := runs.Key{Scope: series.Scope{Subject: r.Subject, Suite: r.Suite, Env: r.Env}, Name: r.Run}
 		if r.Run != "" && inRun[run] < series.MaxRunRows {
 			inRun[run]++
-			in.key = series.AppendKey(in.key[:0], r, in.Settings.Slices)
 			counts[xxh3.HashSeed(in.key, xxh3.HashString(r.Run))]++
 		}
 	}

@@ -39,7 +39,8 @@ func (set *SeriesSet) noteRun(run *rules.CompletedRun) {
 }
 
 // caseHashes returns the hashes of a run's cases, sorted.
-func caseHashes(run *series.Run) (hashes []uint64) {
+func caseHashes(run *series.Run) []uint64 {
+	hashes := make([]uint64, 0, series.Parts(run.Parts).CountRows())
 	for _, part := range run.Parts {
 		for i := range part.Rows {
 			if name := part.Rows[i].Case; name != "" {
@@ -48,5 +49,5 @@ func caseHashes(run *series.Run) (hashes []uint64) {
 		}
 	}
 	slices.Sort(hashes)
-	return slices.Clone(slices.Compact(hashes))
+	return append([]uint64(nil), slices.Compact(hashes)...)
 }

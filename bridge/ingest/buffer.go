@@ -14,8 +14,7 @@ import (
 const chunkSize = 1 << 20
 
 // buffer gathers a batch, and compresses it in chunks as it grows. A short body can stand
-// for a large batch, which then takes little memory if the request is refused, and a single
-// allocation if it is not.
+// for a large batch, which then takes little memory.
 type buffer struct {
 	chunks  [][]byte
 	chunked int    // the size of the results in chunks
@@ -45,13 +44,13 @@ func (b *buffer) closeChunk() {
 // pack returns the batch, which is valid until the buffer changes.
 func (b *buffer) pack() packed {
 	if len(b.chunks) == 0 {
-		return packed{asBatch(b.open), b.compress()}
+		return packed{Batch: asBatch(b.open), block: b.compress()}
 	}
-	b.closeChunk()
+	if len(b.open) > 0 {
+		b.closeChunk()
+	}
 	block, _ := s2.ConcatBlocks(nil, b.chunks...) // the chunks are valid
-	b.chunks, b.chunked, b.block = nil, 0, block
-	b.open, _ = s2.Decode(b.open[:cap(b.open)], block)
-	return packed{asBatch(b.open), block}
+	return packed{chunks: b.chunks, block: block}
 }
 
 // record is where a result is in a batch.
@@ -62,10 +61,10 @@ type record struct {
 
 // sortByTime keeps the order of results with equal times. count is how many there are.
 func (b *buffer) sortByTime(now result.Time, count int) {
-	if len(b.chunks) > 0 {
-		b.pack()
-	}
 	whole, records := b.open, make([]record, 0, count)
+	if len(b.chunks) > 0 {
+		whole, _ = s2.Decode(nil, b.pack().block) // which is valid
+	}
 	var r result.Result
 	for rest := asBatch(whole); rest != ""; {
 		start := len(whole) - len(rest)
@@ -74,10 +73,10 @@ func (b *buffer) sortByTime(now result.Time, count int) {
 	}
 	slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(a.time, b.time) })
 
+	b.chunks, b.chunked = nil, 0
 	b.open = make([]byte, 0, min(len(whole), chunkSize))
 	for _, at := range records {
 		asBatch(whole[at.start:at.end]).Next(&r)
 		b.add(&r)
 	}
-	b.open = append(whole[:0], b.open...) // so that pack needs no second batch
 }

@@ -6,9 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"unsafe"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 
 	"github.com/qualm/qualm/bridge/dedup"
@@ -38,32 +36,6 @@ type Upload struct {
 	Imported bool   `cbor:"22,keyasint,omitempty"`
 }
 
-// packed is a batch that is stored compressed. Doing that once, as the request
-// is read, halves the bytes that the journal copies, syncs and keeps.
-type packed struct {
-	result.Batch
-	block []byte
-}
-
-func (p packed) MarshalBinary() ([]byte, error) {
-	if p.block == nil {
-		return s2.Encode(nil, []byte(p.Batch)), nil
-	}
-	return p.block, nil
-}
-
-func (p *packed) UnmarshalBinary(block []byte) error {
-	batch, err := s2.Decode(nil, block)
-	if err != nil {
-		return err
-	}
-	p.Batch = asBatch(batch)
-	return p.Validate()
-}
-
-// asBatch views bytes as a batch, which is valid while they do not change.
-func asBatch(b []byte) result.Batch { return result.Batch(unsafe.String(unsafe.SliceData(b), len(b))) }
-
 // Whole reports whether the upload brings all that its sender has of its runs.
 func (u *Upload) Whole() bool { return u.Complete || u.Shard.Of > 0 }
 
@@ -73,7 +45,7 @@ func (u *Upload) StoredSize() int { return len(u.Results.block) + (1+len(u.Runs)
 // Clone returns a copy that outlives its Request.
 func (u *Upload) Clone() *Upload {
 	c := *u
-	c.Results, c.Runs = packed{Batch: result.Batch(strings.Clone(string(u.Results.Batch)))}, slices.Clone(u.Runs)
+	c.Results, c.Runs = u.Results.clone(), slices.Clone(u.Runs)
 	return &c
 }
 

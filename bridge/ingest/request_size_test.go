@@ -48,8 +48,24 @@ func TestAnUploadIsStoredWholeAndInOrderOfTime(t *testing.T) {
 			for range 2 {
 				upload := request.Upload(Sending{})
 				stored, err := codec.Decode[Upload](codec.Encode(upload))
-				if err != nil || stored.Count != count || stored.Results.Batch != asBatch(batch) || upload.Results.Batch != asBatch(batch) {
+				if err != nil || stored.Count != count || stored.Results.Batch != asBatch(batch) {
 					t.Fatalf("%d results with a step of %d differ once stored: %v", count, step, err)
+				}
+				for _, u := range []*Upload{upload, upload.Clone()} {
+					var read []byte
+					for i, r := range u.Results.All() {
+						if read = r.Append(read); r.Case != want[i].Case {
+							t.Fatalf("result %d has the case %s", i, r.Case)
+						}
+					}
+					if !slices.Equal(read, batch) || !codec.Equal(u, upload) {
+						t.Fatalf("%d results with a step of %d differ when read", count, step)
+					}
+				}
+				for piece := range upload.Results.Batches() {
+					if len(piece) > 2*chunkSize {
+						t.Fatalf("%d bytes of results are in memory at once", len(piece))
+					}
 				}
 			}
 		}

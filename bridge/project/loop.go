@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -49,8 +50,12 @@ func (p *Project) run(ctx context.Context) {
 				batch = append(batch, p.leaderBatch(&engine.Entry{Tick: true})...)
 			}
 		}
+		began := time.Now()
 		stored := p.commit(ctx, batch)
 		clear(batch)
+		if time.Since(began) >= maxReplay {
+			runtime.GC() // a huge request leaves much garbage, and the snapshot that it makes due needs the room
+		}
 		p.snapshotIfDue(ctx)
 		if next := p.engine.NextTick(); next != due {
 			// Wake at least once a minute, so that ticks stay on time when the wall clock is changed.

@@ -50,10 +50,14 @@ func newSubmission(entry *engine.Entry) *submission {
 	s.data.Reset()
 	s.decoded, s.lease, s.out, s.err = nil, nil, nil, nil
 	s.urgent = isUrgent(entry)
+	size := 0
 	if entry.OnlyUploads() {
-		s.decoded = entry
-		s.data.Grow(entry.Upload.StoredSize()) // or the encoder would make a copy of its own
+		s.decoded, size = entry, entry.Upload.StoredSize()
 	}
+	for _, run := range entry.Runs {
+		size += run.Size()
+	}
+	s.data.Grow(size) // or the encoder would make a copy of its own
 	codec.Append(&s.data, entry)
 	return s
 }
@@ -69,6 +73,7 @@ func isUrgent(e *engine.Entry) bool {
 func (p *Project) Submit(ctx context.Context, entry *engine.Entry) (*engine.Output, error) {
 	for {
 		out, err := p.submitOnce(replica.LeaseOf(ctx), entry)
+		entry.Runs = nil // the engine may have taken them over, and asks again for any that it lacks
 		if err == nil && len(out.LeftOut) > 0 {
 			p.leftOutLog.Do(func() {
 				p.Logger.Warn("Results were left out", "results", len(out.LeftOut), "reason", out.LeftOutWarning())
@@ -123,7 +128,7 @@ func (p *Project) attachRuns(ctx context.Context, entry *engine.Entry, refs []ru
 	if err != nil {
 		return err
 	}
-	entry.Runs = append(entry.Runs, found...)
+	entry.Runs = found
 	if len(missing) == 0 {
 		return nil
 	}

@@ -49,6 +49,21 @@ func FromRun(r *runs.Run) *Run {
 	}
 }
 
+// About how many bytes a run and a part take when encoded, apart from their lists.
+const (
+	runOverhead  = 1024
+	partOverhead = 192
+)
+
+// Size returns about how many bytes the run takes when encoded.
+func (r *Run) Size() int {
+	size := runOverhead
+	for i := range r.Parts {
+		size += partOverhead + len(r.Parts[i].Key) + r.Parts[i].Rows.StoredSize()
+	}
+	return size
+}
+
 // Load returns the run that was stored.
 func (r *Run) Load() *runs.Run {
 	parts := ConvertList(r.Parts, func(p *part) *series.Part { return new(series.Part(*p)) })

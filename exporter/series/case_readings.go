@@ -27,7 +27,7 @@ func (ps Parts) CaseReadings(m Measure) CaseReadings {
 	if ps.Overflowed() {
 		return nil
 	}
-	var all CaseReadings
+	all := make(CaseReadings, 0, ps.CountRows())
 	var counts Counts
 	for _, p := range ps {
 		for i := range p.Rows {
@@ -42,6 +42,9 @@ func (ps Parts) CaseReadings(m Measure) CaseReadings {
 			reading := m.Read(&counts)
 			all = append(all, CaseReading{Case: xxh3.HashString(row.Case), Sum: reading.Sum, Samples: reading.Samples})
 		}
+	}
+	if len(all) == 0 {
+		return nil
 	}
 	slices.SortFunc(all, func(a, b CaseReading) int { return cmp.Compare(a.Case, b.Case) })
 	merged := all[:0]

@@ -47,13 +47,26 @@ type Rows []Row
 
 const rowHead = 8 + 8 + 8 + 3
 
-// MarshalBinary returns the stored form.
-func (rows Rows) MarshalBinary() ([]byte, error) {
+// StoredSize returns the size of the stored form, or a little more.
+func (rows Rows) StoredSize() int {
+	const maskBytes, lengthBytes, numberBytes = 4, 2, 8
 	size := 4
 	for i := range rows {
-		size += rows[i].bytes() - rowBytes/2
+		row, f := &rows[i], &rows[i].Facts
+		size += rowHead + maskBytes
+		for _, text := range [...]string{row.Case, row.Reason, row.URL, row.Version, row.Judge} {
+			size += len(text) + lengthBytes*count(text != "")
+		}
+		for _, present := range [...]bool{f.Score.Valid, f.Latency.Valid, f.Cost.Valid, f.Tokens.Valid, f.Weight != 1} {
+			size += numberBytes * count(present)
+		}
 	}
-	data := binary.LittleEndian.AppendUint32(make([]byte, 0, size), uint32(len(rows)))
+	return size
+}
+
+// MarshalBinary returns the stored form.
+func (rows Rows) MarshalBinary() ([]byte, error) {
+	data := binary.LittleEndian.AppendUint32(make([]byte, 0, rows.StoredSize()), uint32(len(rows)))
 	var r result.Result
 	for i := range rows {
 		row, f := &rows[i], &rows[i].Facts
@@ -71,7 +84,8 @@ func (rows Rows) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary reads the stored form.
 func (rows *Rows) UnmarshalBinary(data []byte) (err error) {
-	*rows = make(Rows, binary.LittleEndian.Uint32(data))
+	length := int(binary.LittleEndian.Uint32(data))
+	*rows = make(Rows, length, length+length/64) // so that a few late results do not have all rows copied
 	var r result.Result
 	rest := result.Batch(data[4:])
 	for i := range *rows {

@@ -231,6 +231,14 @@ func (ps Parts) Worst(ranking Ranking, keep func(check string, row *Row) bool) W
 	return worst
 }
 
+// CountRows returns how many rows the parts have.
+func (ps Parts) CountRows() (rows int) {
+	for _, p := range ps {
+		rows += len(p.Rows)
+	}
+	return rows
+}
+
 // Overflowed reports whether some results have no row.
 func (ps Parts) Overflowed() bool {
 	return slices.ContainsFunc(ps, func(p *Part) bool { return p.Overflow.Counts.Results > 0 })

@@ -32,7 +32,7 @@ func compareCases(a, b CaseVerdict) int {
 
 // Verdicts returns the verdict of each trial of each case and check.
 func (ps Parts) Verdicts() Verdicts {
-	var all Verdicts
+	all := make(Verdicts, 0, ps.CountRows())
 	for _, p := range ps {
 		check := p.Check()
 		for i := range p.Rows {
@@ -42,7 +42,7 @@ func (ps Parts) Verdicts() Verdicts {
 		}
 	}
 	slices.SortFunc(all, compareCases)
-	return all
+	return append(Verdicts(nil), all...) // which frees the room of the other rows
 }
 
 // cut splits off the trials of the first case and check.
@@ -64,6 +64,7 @@ func (v Verdicts) failedShare() float64 {
 
 // Worst returns one verdict for each case and check, which fails if any trial does.
 func (v Verdicts) Worst() (worst Verdicts) {
+	worst = slices.Grow(worst, len(v))
 	for len(v) > 0 {
 		var trials Verdicts
 		trials, v = v.cut()
