@@ -28,7 +28,7 @@ var layers = []layer{
 	{paths: []string{"bridge/dedup", "bridge/refusal"}, pure: true},
 	{paths: []string{"rules"}, pure: true},
 	{paths: []string{"exporter"}},
-	{paths: []string{"exporter/series"}, pure: true},
+	{paths: []string{"exporter/series", "exporter/compare"}, pure: true},
 	{paths: []string{"exporter/formats"}},
 	{paths: []string{"exporter/result"}},
 	{paths: []string{"internal"}},
