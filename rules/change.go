@@ -2,8 +2,10 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/qualm/qualm/exporter/result"
+	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules/words"
 )
@@ -43,9 +45,32 @@ func (f *Finding) changeHeadline(verb string) string {
 	}
 	headline := fmt.Sprintf("%s %s %s%s, %s %s", f.Measure, verb, value, f.Regression.slicePhrase(), how, baseline)
 	if broken := f.Regression.BrokenCases; broken > 0 {
-		return words.Plural(float64(broken), "steady case") + " broke and " + headline
+		return words.Plural(float64(broken), "steady case") + " " + f.whatCasesDid() + " and " + headline
 	}
 	return headline
+}
+
+// How a finding names the share of skips, and how it begins to name that of a grade.
+const SkipRate, GradeShare = "skip_rate", "the share of the grade "
+
+// Grade returns the quoted grade whose share the finding is about, or "".
+func (f *Finding) Grade() string {
+	if grade, is := strings.CutPrefix(f.Measure, GradeShare); is {
+		return grade
+	}
+	return ""
+}
+
+func (f *Finding) whatCasesDid() string {
+	switch measure := strings.ReplaceAll(f.Measure, " ", "_"); { // a page writes it with a space
+	case measure == series.ErrorRate.String():
+		return "ended in an error"
+	case measure == SkipRate:
+		return "got skipped"
+	case f.Grade() != "":
+		return "got another grade"
+	}
+	return "broke"
 }
 
 func (f *Finding) changeSentence() string {

@@ -21,6 +21,8 @@ type Sink interface {
 	// sentence, without the group's name or a full stop. It leaves the group's incident alone, and
 	// does nothing while a note of the same group and topic is open, which is for three days.
 	Note(g *Group, topic, text string)
+	// Evidence returns what the open incident of a group rests on.
+	Evidence(g *Group) *Evidence
 	// Archive takes encoded evaluations that have left the group's log.
 	Archive(g *Group, evaluations []byte)
 }
@@ -66,6 +68,14 @@ func (in *Instance) SetKind(rule *Rule) {
 		g.Detector = in.Evaluator.NewDetector(g)
 		g.LastRun, g.HistoryAt = nil, 0
 	}
+}
+
+// StateVersion returns the version of the state that the rule keeps. In format 1, every kind has its first.
+func (in *Instance) StateVersion() int {
+	if in.Env.Format < 2 {
+		return 1
+	}
+	return in.Rule.StateVersion
 }
 
 // Find returns the group with these labels, or nil.

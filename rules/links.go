@@ -16,12 +16,14 @@ type Links struct {
 
 type linkedObserver struct {
 	Observer
-	instance *Instance
+	prefetcher Prefetcher
+	instance   *Instance
 }
 
 // AddObserver has the series' results shown to an observer that belongs to a rule.
 func (l *Links) AddObserver(in *Instance, o Observer) {
-	added, at := linkedObserver{o, in}, len(l.observers)
+	prefetcher, _ := o.(Prefetcher)
+	added, at := linkedObserver{o, prefetcher, in}, len(l.observers)
 	for at > 0 && compareObservers(l.observers[at-1], added) > 0 {
 		at--
 	}
@@ -39,10 +41,21 @@ func (l *Links) Observe(s *series.Series, o *series.Observation) {
 	}
 }
 
-// Prefetch brings the list of observers into the cache. The result means nothing.
-func (l *Links) Prefetch() (sum uint64) {
+// Prefetcher is an Observer whose state is a few pointers away.
+type Prefetcher interface {
+	// Prefetch reads what lies so many pointers from the observer. The result means nothing.
+	Prefetch(depth int) uint64
+}
+
+// PrefetchDepth is how many pointers Links.Prefetch follows.
+const PrefetchDepth = 4
+
+// Prefetch brings the list of observers into the cache, or with a depth above 0 a part of their state. The result means nothing.
+func (l *Links) Prefetch(depth int) (sum uint64) {
 	for i := range l.observers {
-		if l.observers[i].instance != nil {
+		if p := l.observers[i].prefetcher; p != nil && depth > 0 {
+			sum += p.Prefetch(depth - 1)
+		} else if p != nil {
 			sum++
 		}
 	}

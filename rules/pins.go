@@ -11,6 +11,8 @@ type Pin struct {
 	// Name and At are those of the run that was pinned last. At is zero if none is pinned.
 	Name string
 	At   result.Time
+	// RunTime is the time of that run.
+	RunTime result.Time
 }
 
 // PinCache remembers how pinned runs divide among each rule's groups.
@@ -43,7 +45,7 @@ func (e *Env) PinOf(g *Group, scope series.Scope) (pin Pin) {
 		seen[run] = true
 		pin.Parts = append(pin.Parts, e.pinShares(g.Instance.Rule, run)[g.Labels]...)
 		if at >= pin.At {
-			pin.Name, pin.At = run.Name, at
+			pin.Name, pin.At, pin.RunTime = run.Name, at, run.Time
 		}
 	}
 	return pin

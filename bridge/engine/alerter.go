@@ -20,6 +20,8 @@ func (a alerter) Archive(g *rules.Group, evaluations []byte) {
 	a.out.Logs = append(a.out.Logs, EvaluationLog{Rule: g.Instance.Rule.Name, Labels: g.Labels.Unpack(), Encoded: evaluations})
 }
 
+func (a alerter) Evidence(g *rules.Group) *rules.Evidence { return &a.incidentOf(g).Evidence }
+
 func (a alerter) Breached(g *rules.Group, ev *rules.Evaluation) {
 	if lead := ev.Leading(); lead.Origin == rules.DaysBefore {
 		a.public.add(g.Labels.Get("subject"), a.env.Calendar.Day(ev.From), lead)
@@ -101,7 +103,8 @@ func (a alerter) open(g *rules.Group, evidence *rules.Evidence) {
 }
 
 // sameRegression is how long before a regression's onset another incident may have opened and be about the same.
-const sameRegression = 24 * time.Hour
+// It is long, since the onset of a slight fall is hard to place.
+const sameRegression = 72 * time.Hour
 
 // openInScope gives an incident the notice of one that another rule or check has
 // open about the same regression, since they seldom find it in the same minute.

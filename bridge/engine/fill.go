@@ -28,6 +28,17 @@ func (set *RuleSet) requestFill(r *ruleState) {
 	}
 }
 
+// leaveFormat1 drops the state of each kind that has changed since format 1, to be rebuilt.
+func (set *RuleSet) leaveFormat1() {
+	for _, r := range set.all {
+		if r.StateVersion() != 1 {
+			r.SetKind(r.Rule)
+			r.Rebuilding = r.Enabled
+			set.relinkRule(r)
+		}
+	}
+}
+
 // startRebuilds is part of an entry, and not of reading a snapshot, so that all replicas ask for the same fill.
 func (set *RuleSet) startRebuilds() {
 	for _, r := range set.all {
@@ -122,7 +133,7 @@ func (f *Filler) advance(now result.Time) {
 func (f *Filler) Entry() *Entry {
 	f.advance(max(f.engine.env.Now, f.request.now)) // so that the last runs complete
 	r := f.engine.Rules.all[0]
-	fill := &stored.Fill{Rule: f.request.Rule, Before: f.request.Before, StateVersion: r.Rule.StateVersion, Evaluator: saveState(r.Evaluator)}
+	fill := &stored.Fill{Rule: f.request.Rule, Before: f.request.Before, StateVersion: r.StateVersion(), Evaluator: saveState(r.Evaluator)}
 	for _, g := range r.Groups {
 		fill.Groups = append(fill.Groups, stored.FilledGroup{Labels: g.Labels, Detector: saveState(g.Detector)})
 	}
@@ -137,7 +148,7 @@ func saveState(holder rules.StateHolder) []byte {
 
 func (set *RuleSet) fill(f *stored.Fill) {
 	r := set.byName[f.Rule]
-	if r == nil || r.FillBefore != f.Before || r.Rule.StateVersion != f.StateVersion {
+	if r == nil || r.FillBefore != f.Before || r.StateVersion() != f.StateVersion {
 		return // the rule or its kind has changed since, and another fill will come
 	}
 	var err error

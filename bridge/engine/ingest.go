@@ -227,7 +227,7 @@ func (in *ingester) add(r *result.Result, id series.ID, s *seriesState, u *uploa
 	if r.Run != "" {
 		in.addToRun(s, o, id, u)
 	}
-	if fresh := o.Counts.Sampled() &^ s.Sampled; fresh != 0 {
+	if fresh := o.Sampled() &^ s.Sampled; fresh != 0 {
 		s.Sampled |= fresh
 		in.rules.linkMeasures(s, fresh)
 		in.tellAssumption(s)

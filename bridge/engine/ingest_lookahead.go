@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/rules"
 )
 
 // chunkSize is how many results are read ahead.
@@ -43,12 +44,19 @@ func (in *ingester) readAhead(batch result.Batch, identifier *result.Identifier)
 	}
 	for i := range chunk {
 		if s := chunk[i].series; s != nil {
-			in.ahead.sum += s.Prefetch() + s.links.Prefetch()
+			in.ahead.sum += s.Prefetch() + s.links.Prefetch(0)
 		}
 	}
 	for i := range chunk {
 		if s := chunk[i].series; s != nil && chunk[i].Latency.Valid {
 			in.ahead.sum += s.PrefetchLatency(chunk[i].Latency.Value)
+		}
+	}
+	for depth := 1; depth < rules.PrefetchDepth; depth++ {
+		for i := range chunk {
+			if s := chunk[i].series; s != nil && chunk[i].Run == "" {
+				in.ahead.sum += s.links.Prefetch(depth)
+			}
 		}
 	}
 	return chunk, batch

@@ -109,7 +109,7 @@ func (r *ruleState) restore(s *stored.Rule, groups []*stored.Group) (err error) 
 	r.spec, r.slices, r.fromAPI, r.evaluatedAt = s.Spec, s.Slices, s.FromAPI, s.EvaluatedAt
 	r.Enabled, r.HeldUntil, r.TooLate, r.Problem = s.Enabled, s.HeldUntil, s.TooLate, s.Problem
 	r.FillBefore, r.FilledFrom = s.FillBefore, s.FilledFrom
-	readable := s.StateVersion == r.Rule.StateVersion
+	readable := s.StateVersion == r.StateVersion()
 	r.Rebuilding = s.Rebuilding || !readable && r.Enabled
 	if readable {
 		err = r.Evaluator.LoadState(s.Evaluator)

@@ -70,6 +70,6 @@ func (r *ruleState) save() stored.Rule {
 	return stored.Rule{
 		Spec: r.spec, Slices: r.slices, Enabled: r.Enabled, FromAPI: r.fromAPI, EvaluatedAt: r.evaluatedAt, HeldUntil: r.HeldUntil,
 		FillBefore: r.FillBefore, FilledFrom: r.FilledFrom, Rebuilding: r.Rebuilding, TooLate: r.TooLate, Problem: r.Problem,
-		StateVersion: r.Rule.StateVersion, Evaluator: saveState(r.Evaluator),
+		StateVersion: r.StateVersion(), Evaluator: saveState(r.Evaluator),
 	}
 }

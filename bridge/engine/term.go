@@ -11,7 +11,7 @@ import (
 // and replicas of two versions agree during an upgrade.
 //
 // Format 2 has another snapshot, gives alerts an origin, follows renamed rules, frees
-// the series of a removed slice, and stores the results that pass the series limit.
+// the series of a removed slice, and stores the results that pass the series limit, and judges regressions anew.
 const Format = 2
 
 // Term says that a process has begun to lead the project. It is stored in the journal.
@@ -31,6 +31,7 @@ func (e *Engine) beginTerm(t *Term) {
 		e.out.Reconfigured = true // fills wait for format 2
 		e.Incidents.CloseNotices()
 		e.env.Pins.Clear()
+		e.Rules.leaveFormat1()
 		e.Series.reindex() // which reads the checks' names
 		if e.Series.mergeRemovedSlices() {
 			e.Rules.slicesChanged()

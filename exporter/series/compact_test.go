@@ -78,7 +78,7 @@ func TestADayKeepsItsWorstResultsTheFirstOfEqualsFirst(t *testing.T) {
 func TestEveryFieldOfARowIsStored(t *testing.T) {
 	full := Row{ID: ID{1, 2}, Request: 3, Case: "case", Reason: "reason", URL: "url", Version: "v", Judge: "j", Facts: Facts{
 		Outcome: result.Fail, Pair: Disagreed, Inverted: true, Weight: 4,
-		Score: result.Some(0), Latency: result.Some(5), Cost: result.Some(6), Tokens: result.Some(7),
+		Score: result.Some(0), Latency: result.Some(5), Cost: result.Some(6), Tokens: result.Some(7), Word: "partial",
 	}}
 	for _, value := range []reflect.Value{reflect.ValueOf(full), reflect.ValueOf(full.Facts)} {
 		for field, set := range value.Fields() {

@@ -115,4 +115,4 @@ func (r *Run) WithSwappedVerdicts(check string) *Run {
 }
 
 // HasVerdicts reports whether the series has had a pass or a failure.
-func (s *Series) HasVerdicts() bool { return s.Sampled&(&Counts{Passed: 1}).Sampled() != 0 }
+func (s *Series) HasVerdicts() bool { return s.Sampled&HasVerdict != 0 }

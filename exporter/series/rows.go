@@ -33,6 +33,12 @@ func (row *Row) setTexts(name, reason, url string) {
 	row.Reason, row.URL = text[:len(reason)], text[len(reason):]
 }
 
+func (row *Row) setWord(word string) {
+	if word != "" {
+		row.Facts.Word = unique.Make(word).Value()
+	}
+}
+
 // Example returns what an alert shows of the row.
 func (row *Row) Example(check string, badness float64) Example {
 	return Example{
@@ -74,7 +80,7 @@ func (rows Rows) MarshalBinary() ([]byte, error) {
 			data = binary.LittleEndian.AppendUint64(data, word)
 		}
 		r.Case, r.Reason, r.URL, r.Version, r.Judge = row.Case, row.Reason, row.URL, row.Version, row.Judge
-		r.Score, r.Latency, r.Cost, r.Tokens = f.Score, f.Latency, f.Cost, f.Tokens
+		r.Score, r.Latency, r.Cost, r.Tokens, r.Grade = f.Score, f.Latency, f.Cost, f.Tokens, f.Word
 		r.N = result.Number{Value: f.Weight, Valid: f.Weight != 1}
 		data = append(data, byte(f.Outcome), byte(f.Pair), byte(count(f.Inverted)))
 		data = r.Append(data)
@@ -102,6 +108,7 @@ func (rows *Rows) UnmarshalBinary(data []byte) (err error) {
 			Outcome: result.Outcome(head[24]), Pair: Pair(head[25]), Inverted: head[26] != 0,
 			Weight: r.Weight(), Score: r.Score, Latency: r.Latency, Cost: r.Cost, Tokens: r.Tokens,
 		}
+		row.setWord(r.Grade)
 	}
 	return nil
 }

@@ -80,6 +80,7 @@ func (r *Run) Add(key string, o *Observation, id ID, request uint64, expected in
 	}
 	p.Rows = append(p.Rows, Row{ID: id, Request: request, Version: o.Version, Judge: o.Judge, Facts: o.Facts})
 	row := &p.Rows[len(p.Rows)-1]
+	row.setWord(o.Facts.Word)
 	if r.Bytes < allReasonsBytes || o.Facts.Outcome == result.Fail || o.Facts.Outcome == result.Error {
 		row.setTexts(o.Case, o.shownReason(), o.URL)
 	} else {

@@ -6,7 +6,11 @@
 // their fields. The others are stored through the structs of bridge/stored.
 package series
 
-import "github.com/qualm/qualm/exporter/result"
+import (
+	"strings"
+
+	"github.com/qualm/qualm/exporter/result"
+)
 
 // Pair is how a judge's and a person's verdicts on one case compare.
 type Pair uint8
@@ -27,6 +31,8 @@ type Facts struct {
 	// Weight is zero for a pair, which is no result of its own.
 	Weight                       float64
 	Score, Latency, Cost, Tokens result.Number
+	// Word is the grade in lower case, if it gives neither a verdict nor a score.
+	Word string
 }
 
 // Observation is a result with its outcome and time resolved. Its text is borrowed, so
@@ -42,6 +48,7 @@ type Observation struct {
 	// Yes is "yes" or "true" if the verdict comes from such an answer, or from its opposite.
 	Yes string
 
+	keys    []LabelKey
 	day     Day
 	offered bool         // KeepExample has seen it
 	shown   result.Batch // what PackExample has packed
@@ -54,12 +61,15 @@ func (o *Observation) Observe(r *result.Result, check *result.Check, arrival res
 		o.Yes = result.YesWord(r.Grade)
 	}
 	outcome := check.Resolve(r)
-	o.Result, o.Recent, o.shown = r, false, ""
+	o.Result, o.Recent, o.shown, o.keys = r, false, "", o.keys[:0]
 	o.History = arrival.Sub(r.Time) > result.HistoryAge
 	o.Facts, o.offered = Facts{}, false
 	o.Facts.Outcome = outcome
 	o.Facts.Inverted = check.Better == result.Lower
 	o.Facts.Weight = r.Weight()
+	if outcome == result.None && r.Grade != "" {
+		o.Facts.Word = strings.ToLower(strings.TrimSpace(r.Grade))
+	}
 	if outcome != result.Skip {
 		o.Facts.Score, o.Facts.Latency, o.Facts.Cost, o.Facts.Tokens = r.Score, r.Latency, r.Cost, r.Tokens
 	}

@@ -3,7 +3,6 @@ package regression_test
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -12,9 +11,6 @@ import (
 	"github.com/qualm/qualm/bridge/engine/enginetest"
 	"github.com/qualm/qualm/bridge/ingest"
 	"github.com/qualm/qualm/exporter/result"
-	"github.com/qualm/qualm/exporter/series"
-	"github.com/qualm/qualm/rules"
-	"github.com/qualm/qualm/rules/regression"
 )
 
 const everyMeasure = `
@@ -51,44 +47,6 @@ func wideResults(values int, vary func(*result.Result, int)) []result.Result {
 	return results
 }
 
-// poisoner poisons every rule's group when so many more series have been linked.
-type poisoner struct {
-	rules.Evaluator
-	sim *engine.Simulation
-	at  int
-}
-
-func (p *poisoner) Link(s *series.Series, links *rules.Links) {
-	p.at--
-	for _, rule := range p.sim.Rules.All() {
-		if p.at == 0 {
-			regression.Poison(p.sim.Rules.Instance(rule.Name).Groups[0])
-		}
-	}
-	p.Evaluator.Link(s, links)
-}
-
-// Halfway through an upload the series, feeds and streams so far are taken away, so reading them again panics.
-func TestAResultTakesNoWorkForOtherSliceValues(t *testing.T) {
-	t.Parallel()
-	for name, vary := range wideUploads {
-		t.Run(name, func(t *testing.T) {
-			s := engine.NewSimulation(enginetest.Settings(t, everyMeasure), enginetest.Epoch)
-			results := wideResults(1000, vary)
-			s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, results[0]))
-			poisoner := &poisoner{sim: s, at: len(results) / 2}
-			first := s.Rules.Instance("Passes")
-			poisoner.Evaluator, first.Evaluator = first.Evaluator, poisoner
-			s.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, results[1:]...))
-			for _, rule := range s.Rules.All() {
-				if feeds := regression.CountFeeds(s.Rules.Instance(rule.Name).Groups[0]); feeds != len(results) || poisoner.at > 0 {
-					t.Errorf("%s has %d feeds, want %d", rule.Name, feeds, len(results))
-				}
-			}
-		})
-	}
-}
-
 func TestARunCopiesOnlyTheStreamsThatHaveChanged(t *testing.T) {
 	allocations := func(values int) float64 {
 		s := engine.NewSimulation(enginetest.Settings(t, everyMeasure), enginetest.Epoch)
@@ -104,41 +62,34 @@ func TestARunCopiesOnlyTheStreamsThatHaveChanged(t *testing.T) {
 	}
 }
 
-// An upload of one result asks too little for its survey to be used.
-func TestASurveyChangesNoDecision(t *testing.T) {
+// kept returns the size of all that the rules store, after so many results with these labels.
+func kept(t *testing.T, results int, label func(r *result.Result, i int)) (size int) {
+	s := engine.NewSimulation(enginetest.Settings(t, "[{alert: Passes, regression: {}}]"), enginetest.Epoch)
+	batch := make([]result.Result, 500)
+	for i := 0; i < results; i += len(batch) {
+		for j := range batch {
+			batch[j] = result.Result{Subject: "bot", Pass: result.VerdictOf((i+j)%11 > 0)}
+			label(&batch[j], i+j)
+		}
+		s.Submit(enginetest.Upload(s.Clock(), ingest.Sending{}, batch...))
+		s.AdvanceTo(s.Clock().Add(10 * time.Minute))
+	}
+	var state bytes.Buffer
+	s.Rules.AllGroups()[0].Detector.SaveState(&state)
+	return state.Len()
+}
+
+func TestEndlessLabelsTakeBoundedMemory(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(40) {
-		random := rand.New(rand.NewPCG(seed, 2))
-		settings := enginetest.Settings(t, everyMeasure+"- {alert: Checks, by: [subject], regression: {measure: score}}")
-		if seed%4 == 0 {
-			settings.Checks = series.Checks{"other": {Scale: []float64{1, 7}, Better: result.Lower}}
-		}
-		level, start := 1.0, enginetest.Epoch.Add(-time.Duration(seed%2)*100*time.Hour)
-		results := wideResults(300, func(r *result.Result, i int) {
-			if random.IntN(40) == 0 {
-				level = []float64{0.01, 1, 4, 300, -20}[random.IntN(5)]
-			}
-			r.Score.Value = level * float64(1+random.IntN(3)) / 3 // round numbers make ties
-			r.Cost.Value = math.Abs(r.Score.Value)
-			r.Time = start.Add(time.Duration(i-300) * time.Duration(seed%3) * 20 * time.Second)
-			r.Labels.Set("language", fmt.Sprint(random.IntN(60)))
-			if i > 150 && random.IntN(20) == 0 {
-				r.Check = "other"
-			}
-		})
-		whole, single := engine.NewSimulation(settings, enginetest.Epoch), engine.NewSimulation(settings, enginetest.Epoch)
-		whole.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, results...))
-		for _, r := range results {
-			single.Submit(enginetest.Upload(enginetest.Epoch, ingest.Sending{}, r))
-		}
-		others := single.Rules.AllGroups()
-		for i, g := range whole.Rules.AllGroups() {
-			var got, want bytes.Buffer
-			g.Detector.SaveState(&got)
-			others[i].Detector.SaveState(&want)
-			if !bytes.Equal(got.Bytes(), want.Bytes()) {
-				t.Errorf("seed %d: the trackers of %s differ", seed, g.Rule.Name)
-			}
+	for name, label := range map[string]func(r *result.Result, i int){
+		"ids":           func(r *result.Result, i int) { r.Labels.Set("request", fmt.Sprint(i)) },
+		"conversations": func(r *result.Result, i int) { r.Case = fmt.Sprint(i / 5) },
+		"tenants":       func(r *result.Result, i int) { r.Labels.Set("tenant", fmt.Sprint(i*i%(1+i%997))) },
+		"versions":      func(r *result.Result, i int) { r.Version = fmt.Sprint(i / 20) },
+		"names":         func(r *result.Result, i int) { r.Labels.Set(fmt.Sprint("name", i/7), "x") },
+	} {
+		if size := kept(t, 200_000, label); size > 100<<10 {
+			t.Errorf("200,000 results with endless %s left %d bytes", name, size)
 		}
 	}
 }

@@ -1,182 +1,198 @@
 package regression
 
 import (
+	"slices"
+
+	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
 	"github.com/qualm/qualm/rules"
 )
 
 // state is what is stored of a group.
 type state struct {
-	// Tracker is nil until the group has a series.
-	Tracker *tracker `cbor:"9,keyasint,omitempty"`
-	// Unfilled says that the tracker lacks the stored results from before it was made.
-	Unfilled bool `cbor:"10,keyasint,omitempty"`
+	// Trackers is empty until the group has had a result. It then has one, one for each grade, or one more for extreme scores.
+	Trackers []*tracker `cbor:"1,keyasint,omitempty"`
+	// Unfilled says that the trackers lack the stored results from before they were made.
+	Unfilled bool `cbor:"2,keyasint,omitempty"`
+	// Told is the time of the batch that opened the incident, or last made it much worse.
+	Told result.Time `cbor:"3,keyasint,omitempty"`
 }
 
 type detector struct {
 	rules.BaseDetector[state]
-	evaluator *evaluator
-	// surveyed is set while a large group has lone results coming in.
-	surveyed *surveyedGroup
+	// trigger is the group's, from when its series were linked.
+	trigger *trigger
+	// byCheck says that the group has only one check.
+	byCheck bool
+	info    groupInfo
 }
 
-func (d *detector) Unlink() {
-	d.surveyed = nil
-	if t := d.State.Tracker; t != nil {
-		t.unlink()
+func (d *detector) LoadState(data []byte) error {
+	err := d.BaseDetector.LoadState(data)
+	for _, t := range d.State.Trackers {
+		t.reindex()
 	}
+	return err
 }
 
+// Prune forgets the values of slices that no series has any more, and what the rule no longer asks for.
 func (d *detector) Prune() bool {
-	if len(d.Group.Members) > 0 {
-		d.State.Tracker.prune()
+	used := map[result.Label]bool{}
+	for _, s := range d.Group.Members {
+		for _, slice := range s.Slices {
+			used[slice] = true
+		}
+	}
+	for _, t := range d.State.Trackers {
+		wasAlarmed := t.alarmed()
+		if t.Extremes && triggerOf(d.Group.Rule).extremes == nil {
+			t.restart("the rule no longer watches extreme scores")
+		}
+		t.Labels = slices.DeleteFunc(t.Labels, func(l *label) bool {
+			if l.Declared {
+				t.dropValues(l, func(v *value) bool { return !used[result.Label{Name: l.Name, Value: v.Name}] })
+			}
+			return l.Declared && !isSlice(d.Group.Env(), l.Name)
+		})
+		t.reindex()
+		if wasAlarmed && !t.alarmed() && len(d.Group.Members) > 0 {
+			t.ended = "the slice that had regressed was removed"
+		}
+	}
+	d.passOn()
+	if triggerOf(d.Group.Rule).extremes == nil {
+		d.State.Trackers = slices.DeleteFunc(d.State.Trackers, func(t *tracker) bool { return t.Extremes })
 	}
 	return false
 }
 
-// groupInfo gathers what the tracker needs to know of its group.
-func (d *detector) groupInfo(env *rules.Env) *groupInfo {
-	g := d.Group
-	info := &groupInfo{trigger: triggerOf(g.Rule), members: g.Members, checks: env.Checks, calendar: env.Calendar, share: d.evaluator.budgetShare(g)}
-	if info.pinned {
-		info.pin = env.PinOf(g, series.Scope{})
+func (d *detector) alarmed() bool { return slices.ContainsFunc(d.State.Trackers, (*tracker).alarmed) }
+
+// passOn tells the project what the trackers have to say, beside their evaluations.
+func (d *detector) passOn() {
+	g, e := d.Group, d.info.evaluator
+	for _, t := range d.State.Trackers {
+		for _, n := range t.notes {
+			// Each check of a suite lacks the same cases.
+			if told := n.topic == missingTopic && e.State.Missing == n.text; triggerOf(g.Rule).notes && !t.Extremes && !told {
+				g.Instance.Sink.Note(g, n.topic, n.text)
+			}
+			if n.topic == missingTopic {
+				e.State.Missing = n.text
+			}
+		}
+		if t.ended != "" && !d.alarmed() {
+			g.Instance.Sink.End(g, t.ended)
+			g.Restart()
+		}
+		t.notes, t.ended = nil, ""
 	}
-	return info
 }
 
-// Observe counts a lone result. Most take the fast path, tryAdd, which touches only the feed.
-func (f *feed) Observe(s *series.Series, o *series.Observation) {
-	d := f.detector
-	if d.surveyed != nil {
-		d.updateSurvey(s)
+// Observe counts a lone result.
+func (d *detector) Observe(s *series.Series, o *series.Observation) {
+	rule, lone := d.trigger, o.Run == ""
+	switch trackers := len(d.State.Trackers); {
+	case rule.measure == grades:
+		d.watchWord(s, o)
+	case trackers == 0:
+		d.addTracker(&tracker{}, s, o)
 	}
-	if o.Run != "" || f.tryAdd(o) {
+	if !lone {
 		return
 	}
+	// A suite's extreme scores are found case by case, as a fall of the score.
+	if rule.extremes != nil && len(d.State.Trackers) == 1 {
+		d.addTracker(&tracker{Extremes: true}, s, o)
+	}
+	for _, t := range d.State.Trackers {
+		x, ok := rule.measure.sample(&o.Facts, t.Word)
+		if ok && (t.Batch.takes(o) || d.openBatch(t, o)) {
+			t.add(d, o, x)
+		}
+	}
+}
+
+func (d *detector) openBatch(t *tracker, o *series.Observation) bool {
 	d.Group.Due = 0
 	if o.History {
 		d.Group.NoteHistory()
 	}
-	d.State.Tracker.add(d.infoForUpload(), f, o)
+	counts := t.openBatch(d.infoFor(t), o)
+	d.passOn()
+	return counts
 }
 
 // judgeLoneResults closes the batch of lone results, and evaluates the group if any of them was live.
 func (d *detector) judgeLoneResults() {
-	g, t, env := d.Group, d.State.Tracker, d.Group.Env()
-	info := d.groupInfo(env)
-	t.closeBatch(info)
-	g.Due, d.surveyed = rules.Never, nil
-	if !t.Due {
+	g, env, due := d.Group, d.Group.Env(), false
+	for _, t := range d.State.Trackers {
+		in := d.infoFor(t)
+		t.closeBatch(in)
+		if in.baseline == pinned {
+			t.followPin(in)
+		}
+		due, t.Due = due || t.Due, false
+	}
+	g.Due = rules.Never
+	d.passOn()
+	if !due {
 		return
 	}
-	t.Due = false
 	ev := env.NewEvaluation()
-	ev.Decide(t.judge(info))
+	ev.Decide(d.judge())
 	if ev.Outcome == rules.Breach {
 		ev.From, ev.To = ev.Leading().Regression.Onset, env.Now
 	}
 	g.Apply(ev, rules.Redo{}, func() rules.Evidence {
-		evidence := g.Evidence(ev)
-		t.addEvidence(&evidence, info, nil)
-		evidence.Coverage.Overall = g.OverallResultsOn(env.Calendar.Day(t.Latest))
+		evidence := d.evidence(ev, nil)
+		evidence.Coverage.Overall = g.OverallResultsOn(env.Calendar.Day(d.leading().Latest))
 		return evidence
 	})
 }
 
-// isLate reports whether the tracker has judged something later than the run.
-func (t *tracker) isLate(run *rules.CompletedRun) bool {
-	return run.FirstTime < t.RunTime || run.Again && run.FirstTime == t.RunTime || !run.Live && run.Time < t.Latest
+func (d *detector) judge() rules.Finding {
+	t := d.leading()
+	return t.judge(d.infoFor(t))
 }
 
-func (d *detector) JudgeRun(run *rules.CompletedRun, parts series.Parts) {
-	if run.Reviewed {
-		return
+// evidence describes a breach. parts are those of its run, if it had one.
+func (d *detector) evidence(ev *rules.Evaluation, parts series.Parts) rules.Evidence {
+	e, lead := d.Group.Evidence(ev), d.leading()
+	lead.addEvidence(&e, d.infoFor(lead), parts)
+	if d.Group.Incident == 0 || e.Worsened || e.Critical && !d.Group.Instance.Sink.Evidence(d.Group).Critical {
+		d.State.Told = lead.Latest
 	}
-	g, t := d.Group, d.State.Tracker
-	if !run.Live {
-		g.NoteHistory()
-	}
-	info := d.groupInfo(g.Env())
-	ev := g.Env().NewEvaluation()
-	redo := rules.Redo{Again: run.Again}
-	total, _ := parts.Total()
-	reading := info.measure.Measure.Read(&total.Counts)
-	redoing := t.isLatestRun(run.Run)
-	run.Start(ev)
-	switch {
-	case reading.Samples == 0 && (reading.Errors == 0 || redoing):
-		return
-	case reading.Samples == 0:
-		ev.Decide(rules.Finding{Outcome: rules.Errored, Cause: rules.OnlyErrors, Measure: info.measure.Name, Errors: reading.Errors})
-	case !redoing && t.isLate(run):
-		run.DecideLate(ev, g)
-		if !run.Again && !run.Live {
-			t.backfillRun(info, run.Run, parts)
+	return e
+}
+
+// leading returns the tracker that is nearest to an alarm. That of extreme scores leads only with one.
+func (d *detector) leading() *tracker {
+	lead := d.State.Trackers[0]
+	for _, t := range d.State.Trackers[1:] {
+		if t.evidence() > lead.evidence() && (t.alarmed() || !t.Extremes) {
+			lead = t
 		}
-	case !redoing && reading.Errors > reading.Samples && g.Streak.State == rules.Firing:
-		// The cases that broke may be those that could not be judged, so this is no recovery.
-		f := t.judge(info)
-		if f.Regression != nil {
-			f.Conclude(rules.InsufficientData, rules.ManyErrors)
-			f.Errors, f.Samples = reading.Errors, reading.Samples
-		}
-		ev.Decide(f)
-	default:
-		if redoing && g.LastRun != nil {
-			redo.Breached = g.LastRun.Outcome == rules.Breach
-			g.GroupState = g.LastRun.Before
-		}
-		t.addRun(info, run.Run, parts)
-		ev.Decide(t.judge(info))
-		g.LastRun = run.Judged(ev.Outcome, &g.GroupState)
 	}
-	if run.Live {
-		g.Apply(ev, redo, func() rules.Evidence {
-			evidence := g.Evidence(ev)
-			t.addEvidence(&evidence, info, parts)
-			evidence.Coverage.Overall = run.OverallResults(g)
-			return evidence
-		})
-	}
+	return lead
 }
 
 // Accept makes the present level the baseline.
 func (d *detector) Accept() bool {
-	if t := d.State.Tracker; t != nil {
+	for _, t := range d.State.Trackers {
 		t.accept()
 	}
 	return true
 }
 
-// endIfSliceIsGone ends an incident whose alarm was in a slice that has been removed.
-// The next evaluation would see nothing wrong, and announce a recovery.
-func (d *detector) endIfSliceIsGone() {
-	g := d.Group
-	var last rules.Evaluation
-	g.ReadLast(&last)
-	change := last.Leading().Regression
-	if g.Incident == 0 || change == nil || len(change.Slice) == 0 {
-		return
-	}
-	if _, kept := g.Env().SliceAdded[change.Slice[0].Name]; !kept && !d.State.Tracker.alarmed() {
-		g.Instance.Sink.End(g, "the slice that had regressed was removed")
-		g.Restart()
-	}
-}
-
-// Fill replaces a tracker that lacks the stored results, unless it has already opened an incident.
-func (d *detector) Fill(data []byte, rebuild bool) error {
-	if !rebuild && (!d.State.Unfilled || d.Group.Incident != 0) {
-		return nil
-	}
-	d.Group.LastRun, d.Group.Due = nil, 0
-	return d.LoadState(data)
-}
-
 func (d *detector) WhyNotEvaluated(env *rules.Env) string {
-	if d.State.Tracker.Due {
+	if len(d.State.Trackers) == 0 {
+		return "no result has come since the rule was loaded"
+	}
+	t := d.State.Trackers[0]
+	if t.Due {
 		return env.FirstEvaluationDue()
 	}
-	f := d.State.Tracker.judge(d.groupInfo(env))
+	f := t.judge(&groupInfo{trigger: triggerOf(d.Group.Rule), group: d.Group, env: env})
 	return "no run has completed and no live result come since the rule was loaded; so far, " + f.Sentence()
 }

@@ -81,7 +81,7 @@ func TestARunThatCompletesAgainBringsBackNoAlarmFromHistory(t *testing.T) {
 		s.run(age, time.Duration(age)*oneDay, 10, 0)
 	}
 	s.run("old and bad", 2*oneDay, 80, 0)
-	s.run("live", 0, 16, 0)
+	s.run("live", 0, 11, 0)
 	s.wantEvents("[]")
 	s.send(result.Result{Run: "live", Case: "one more", Pass: result.Passed})
 	s.wantEvents("[]")

@@ -1,293 +1,213 @@
 package regression
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/qualm/qualm/exporter/result"
 	"github.com/qualm/qualm/exporter/series"
+	"github.com/qualm/qualm/internal/usertext"
 	"github.com/qualm/qualm/rules"
 	"github.com/qualm/qualm/rules/shift"
 )
 
-// tracker is all that a regression rule knows of one group.
+// tracker is all that a regression rule knows of one measure of one group. What each lone result touches comes first.
 type tracker struct {
-	Scale scale `cbor:"Scale"`
+	Batch liveBatch `cbor:"1,keyasint"`
+	// Word is the grade whose share is watched, if that is the measure.
+	Word string `cbor:"2,keyasint,omitempty"`
+	// Extremes says that it watches the share of extreme scores, beside the tracker of their mean.
+	Extremes bool `cbor:"3,keyasint,omitempty"`
+	// Common says that those are too common to be watched.
+	Common bool  `cbor:"4,keyasint,omitempty"`
+	Scale  scale `cbor:"5,keyasint"`
+	// Better is the measure's direction, or "" if either way is bad.
+	Better result.Direction `cbor:"6,keyasint,omitempty"`
+	Labels []*label         `cbor:"7,keyasint,omitempty"`
+	Once   *sightings       `cbor:"8,keyasint,omitempty"`
+	Mix    mix              `cbor:"9,keyasint"`
+	// batched have a share of the open batch, strata likewise, and alarms have an alarm. watched counts the values' streams.
+	batched, alarms []*stream
+	strata          []touchedStratum
+	watched         int
+	// prefetched keeps the compiler from dropping the reads ahead.
+	prefetched uint64
+	Whole      stream `cbor:"10,keyasint"`
+
 	// Settled says that there have been enough results to stop adjusting the scale to the typical value.
-	Settled bool `cbor:"Settled"`
+	Settled bool `cbor:"11,keyasint,omitempty"`
 	// Doubted says that the scale seemed wrong for the latest batch.
-	Doubted bool `cbor:"Doubted"`
-	// Streams has the whole group first, then each of its slice values.
-	Streams []*stream `cbor:"Streams"`
-	Feeds   []*feed   `cbor:"Feeds"`
-	// Latest is the time of the latest batch.
-	Latest result.Time `cbor:"Latest"`
-	Batch  liveBatch   `cbor:"Batch"`
+	Doubted bool `cbor:"12,keyasint,omitempty"`
+	// Unreviewed counts the batches and cases since the scale and the direction were last checked.
+	Unreviewed int  `cbor:"13,keyasint,omitempty"`
+	Reviewed   bool `cbor:"14,keyasint,omitempty"`
+	// Latest is the time of the latest batch, and Armed that of the one that completed the baseline.
+	Latest result.Time `cbor:"15,keyasint,omitempty"`
+	Armed  result.Time `cbor:"16,keyasint,omitempty"`
 	// Due says that live results await an evaluation.
-	Due bool `cbor:"Due"`
+	Due bool `cbor:"17,keyasint,omitempty"`
 	// Unproven says that any alarm was raised by history alone; see dismissHistory.
-	Unproven bool `cbor:"Unproven"`
+	Unproven bool `cbor:"18,keyasint,omitempty"`
+	// Nearest is the value that was nearest to an alarm in the latest batch.
+	Nearest nearest `cbor:"19,keyasint"`
+	// Bursts is set if the measure is errors, from the first lone result on.
+	Bursts *bursts `cbor:"20,keyasint,omitempty"`
+
 	// Panel is the judges whose results make the baseline, and Judges the latest few that have been seen.
-	Panel  series.Names `cbor:"Panel"`
-	Judges series.Spans `cbor:"Judges"`
+	Panel  series.Names `cbor:"21,keyasint,omitempty"`
+	Judges series.Spans `cbor:"22,keyasint,omitempty"`
+	Former *formerJudge `cbor:"23,keyasint,omitempty"`
+	Shelf  *shelf       `cbor:"24,keyasint,omitempty"`
 	// Strays counts the lone results in a row that were by judges outside the panel.
-	Strays float64 `cbor:"Strays"`
-	// Run is the latest run, for as long as it can be judged again.
-	Run     string      `cbor:"Run"`
-	RunTime result.Time `cbor:"RunTime"`
-	// PinnedAt is when the baseline's run was pinned.
-	PinnedAt result.Time `cbor:"Pinned"`
+	Strays float64 `cbor:"25,keyasint,omitempty"`
 
-	bySlice map[result.Label]*stream
-	byKey   map[string]*feed
-	changes
+	// Run is the latest run, for as long as it can be judged again. Undo has its streams as they were before it.
+	Run     string      `cbor:"26,keyasint,omitempty"`
+	RunTime result.Time `cbor:"27,keyasint,omitempty"`
+	Undo    []undo      `cbor:"28,keyasint,omitempty"`
+	// PinnedAt is when the last run that it has heard of was pinned.
+	PinnedAt result.Time `cbor:"29,keyasint,omitempty"`
+
+	// notes and ended are for the detector to pass on, within the same entry. ended says why an alarm went with no recovery.
+	notes []note
+	ended string
 }
 
-// sliceValue is a result.Label, as it is stored.
-type sliceValue struct {
-	Name  string `cbor:"Name"`
-	Value string `cbor:"Value"`
+type nearest struct {
+	_           struct{} `cbor:",toarray"`
+	Evidence    float64
+	Name, Value string
 }
 
-// stream watches the whole group, or one slice value.
-type stream struct {
-	_     struct{} `cbor:",toarray"`
-	Slice sliceValue
-	Now   shift.Stream
-	// Before is how it stood before the latest run.
-	Before *shift.Stream
+type note struct{ topic, text string }
 
-	batch shift.Batch // while one is being divided among the streams
-	marks streamMarks
-}
+func (t *tracker) note(topic, text string) { t.notes = append(t.notes, note{topic, text}) }
 
-// groupInfo is what a tracker needs to know of its group and the project.
-type groupInfo struct {
-	*trigger
-	members  []*series.Series
-	checks   series.Checks
-	calendar series.Calendar
-	// share is the group's part of the rule's budget.
-	share float64
-	pin   rules.Pin
-	// survey, if there is one, must be told of each result of the members.
-	survey *survey
-}
-
-// unlink readies a tracker that is new or restored, or whose series are to join anew.
-func (t *tracker) unlink() {
-	if t.Streams == nil {
-		t.Streams = []*stream{{}}
-	}
-	t.bySlice, t.byKey = make(map[result.Label]*stream, len(t.Streams)), make(map[string]*feed, len(t.Feeds))
-	for _, s := range t.Streams {
-		t.bySlice[result.Label(s.Slice)] = s
-	}
-	for _, f := range t.Feeds {
-		t.byKey[f.Key], f.streams = f, nil
-	}
-	t.relist()
-}
-
-// link returns the feed for one of the group's series.
-func (t *tracker) link(r *rules.Rule, s *series.Series) *feed {
-	f := t.byKey[s.Key]
-	if f == nil {
-		f = &feed{Key: s.Key, position: int32(len(t.Feeds))}
-		t.byKey[s.Key], t.Feeds = f, append(t.Feeds, f)
-	}
-	f.measure, f.streams = triggerOf(r).measure.Measure, []*stream{t.Streams[0]}
-	for _, l := range s.Slices {
-		if slices.Contains(r.By, l.Name) {
-			continue
+// reindex works out what is not stored.
+func (t *tracker) reindex() {
+	t.batched, t.alarms, t.strata, t.watched = nil, nil, nil, 0
+	t.relist(&t.Whole)
+	for _, l := range t.Labels {
+		l.reindex()
+		if l.Mix.Rest.Batch.N > 0 {
+			t.touch(l, nil)
 		}
-		if t.bySlice[l] == nil {
-			t.bySlice[l] = &stream{Slice: sliceValue(l)}
-			t.Streams = append(t.Streams, t.bySlice[l])
-		}
-		f.streams = append(f.streams, t.bySlice[l])
-	}
-	return f
-}
-
-// prune forgets the series that have not joined again, and the slice values that only they had.
-func (t *tracker) prune() {
-	used := map[*stream]bool{t.Streams[0]: true}
-	t.Feeds = slices.DeleteFunc(t.Feeds, func(f *feed) bool {
-		for _, s := range f.streams {
-			used[s] = true
-		}
-		if f.streams == nil {
-			delete(t.byKey, f.Key)
-		}
-		return f.streams == nil
-	})
-	t.Streams = slices.DeleteFunc(t.Streams, func(s *stream) bool {
-		if !used[s] {
-			delete(t.bySlice, result.Label(s.Slice))
-		}
-		return !used[s]
-	})
-	t.relist()
-}
-
-func (t *tracker) whole() *shift.Stream { return &t.Streams[0].Now }
-
-func (t *tracker) alarmed() bool { return t.alarms > 0 }
-
-// restart forgets all results.
-func (t *tracker) restart() {
-	for _, s := range t.used {
-		s.Now, s.Before, s.marks = shift.Stream{}, nil, streamMarks{}
-	}
-	for _, f := range t.usedFeeds {
-		*f = feed{Key: f.Key, measure: f.measure, detector: f.detector, streams: f.streams, position: f.position}
-	}
-	t.changes = changes{}
-	t.Batch, t.Latest, t.PinnedAt = liveBatch{}, 0, 0
-}
-
-// rescale chooses the scale, and starts afresh if the one in use has turned out
-// wrong. That is never during a regression, which may be what moved the values.
-func (t *tracker) rescale(in *groupInfo) {
-	measure := in.measure.Measure
-	if t.Scale.Form != unscaled && measure == series.PassRate || t.alarmed() {
-		return
-	}
-	best, known := in.fixedScale()
-	usual := t.whole().Lately()
-	t.Settled = t.Settled || usual.BaseN >= resultsToSettleScale
-	aroundTypical := !known && (!t.Settled || t.Scale.Form == linear)
-	var fits bool
-	switch {
-	case known:
-		fits = t.Scale.fits(&best)
-	case aroundTypical:
-		fits = in.fitsTypical(&t.Scale)
-	case usual.BaseN >= resultsToSettleScale && math.Abs(usual.Usual-0.5) > 0.3: // a curve is too flat this far from its middle
-		best = scaleAround(measure, t.Scale.undo(usual.Usual).Value)
-		fits = t.Scale.fits(&best)
-	default:
-		return
-	}
-	declared := measure == series.Score && in.checks.Get(in.members[0].Check).Scale != nil
-	switch {
-	case fits:
-		t.Doubted = false
-	case declared || !usual.Armed || t.Doubted && t.whole().Evidence() == 0:
-		if aroundTypical {
-			best = in.typicalScale()
-		}
-		t.Scale, t.Doubted = best, false
-		t.restart()
-	default: // scores that have left their scale may be a regression, so they are judged on it first
-		t.Doubted = true
-	}
-}
-
-// resultsToSettleScale is how many results it takes to know a typical value.
-const resultsToSettleScale = 30
-
-// maxJudgeSilence is how long a judge may be silent and still be one of a panel: a long weekend.
-const maxJudgeSilence = 4 * rules.Day
-
-// recordJudges resets the baseline when the judge changes, since two judges' scores cannot be compared.
-func (t *tracker) recordJudges(in *groupInfo, judges []string, at result.Time) {
-	if !in.measure.Measure.IsQuality() {
-		return
-	}
-	seenLately := t.Judges.During(t.Judges.Latest().Last.Add(-maxJudgeSilence), math.MaxInt64, "")
-	var panel series.Names
-	allInPanel, allSeenLately := true, true
-	for _, judge := range judges {
-		judge = t.Judges.Record(judge, at)
-		if judge == "" {
-			continue
-		}
-		panel = panel.With(judge)
-		allInPanel = allInPanel && t.Panel.Has(judge)
-		allSeenLately = allSeenLately && seenLately.Has(judge)
-	}
-	if allInPanel && allSeenLately {
-		return
-	}
-	if t.Panel != "" {
-		t.restart()
-	}
-	if allSeenLately { // the judge was not replaced, but takes turns with others
-		panel = panel.Union(t.Panel)
-	}
-	t.Panel = panel
-}
-
-// settings returns what each stream is watched for. The whole has half of the group's budget, and its slices share the rest.
-func (t *tracker) settings(in *groupInfo) (whole, slice shift.Settings) {
-	whole = shift.Settings{MinChange: in.minChange, Budget: in.budget * in.share, Verdicts: in.measure.Measure == series.PassRate}
-	direction := in.direction()
-	whole.Bad[shift.Down], whole.Bad[shift.Up] = direction != result.Lower, direction != result.Higher
-	slice = whole
-	if values := len(t.Streams) - 1; values > 1 {
-		whole.Budget /= 2
-		slice.Budget = whole.Budget / float64(values)
-	}
-	slice.Verdicts = false
-	return whole, slice
-}
-
-// deliver calls to with each stream and its share of the batch, and then empties the shares.
-func (t *tracker) deliver(in *groupInfo, at result.Time, to func(*shift.Stream, *shift.Batch, *shift.Settings)) {
-	whole, slice := t.settings(in)
-	today := in.calendar.Day(at)
-	var settings shift.Settings
-	for _, s := range t.batched {
-		settings = slice
-		if s == t.Streams[0] {
-			settings = whole
-		}
-		if b := &s.batch; b.N > 0 {
-			b.At, b.Day = inDays(at), int32(today)
-			if b.Cases != nil {
-				b.Cases = shift.Gather(b.Cases)
+		for _, v := range l.Values {
+			if v.Stratum.Batch.N > 0 {
+				t.touch(l, v)
 			}
-			to(&s.Now, b, &settings)
-			t.changed(s)
+			if v.Stream != nil {
+				v.Stream.label, v.Stream.value = l, v
+				t.watched++
+				t.relist(v.Stream)
+			}
 		}
-		s.batch, s.marks.batched = shift.Batch{}, false
-	}
-	t.batched = t.batched[:0]
-}
-
-// dismissHistory clears an alarm that history alone has raised, as soon as live results
-// come. They must raise it again themselves, so that an import pages nobody.
-func (t *tracker) dismissHistory(live bool) {
-	if live && t.Unproven {
-		for _, s := range t.undismissed {
-			s.Now.Dismiss()
-			s.marks.undismissed = false
-			t.recount(s)
-		}
-		t.undismissed = t.undismissed[:0]
 	}
 }
 
-// advance judges the batch that has been divided.
-func (t *tracker) advance(in *groupInfo, at result.Time, live bool) {
-	t.Unproven = !live && (t.Unproven || !t.alarmed())
-	t.Latest = max(t.Latest, at)
-	t.deliver(in, t.Latest, (*shift.Stream).Add)
+func (t *tracker) relist(s *stream) {
+	if s.N > 0 {
+		t.batched = append(t.batched, s)
+	}
+	if s.Now.Alarmed() {
+		t.alarms = append(t.alarms, s)
+	}
+}
+
+// change makes a change to a stream, and keeps the list of alarms up to date.
+func (t *tracker) change(s *stream, change func(*shift.Stream)) {
+	was := s.Now.Alarmed()
+	change(&s.Now)
+	if is := s.Now.Alarmed(); is && !was {
+		t.alarms = append(t.alarms, s)
+	} else if was && !is {
+		t.alarms = slices.DeleteFunc(t.alarms, func(other *stream) bool { return other == s })
+	}
+}
+
+// streams lists the whole's stream, and then each value's.
+func (t *tracker) streams() []*stream {
+	all := []*stream{&t.Whole}
+	for _, l := range t.Labels {
+		for _, v := range l.Values {
+			if v.Stream != nil {
+				all = append(all, v.Stream)
+			}
+		}
+	}
+	return all
+}
+
+// compareStreams gives streams an order that does not depend on how they were listed.
+func compareStreams(a, b *stream) int {
+	x, y := a.slice(), b.slice()
+	return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Value, y.Value))
+}
+
+func (t *tracker) alarmed() bool { return len(t.alarms) > 0 }
+
+func (t *tracker) wholeAlarmed() bool { return t.alarmed() && t.Whole.Now.Alarmed() }
+
+func (t *tracker) isBad(d shift.Direction) bool {
+	return t.Better == "" || (t.Better == result.Higher) == (d == shift.Down)
+}
+
+// name is what findings call the measure.
+func (t *tracker) name(in *groupInfo) string {
+	switch {
+	case in.measure == grades:
+		return rules.GradeShare + usertext.Quote(t.Word)
+	case t.Scale.Form == highEnd:
+		return "the share of scores from " + rules.Plain.Format(result.Some(t.Scale.From)) + " up"
+	case t.Scale.Form == lowEnd:
+		return "the share of scores up to " + rules.Plain.Format(result.Some(t.Scale.From))
+	}
+	return in.measure.name
+}
+
+// format writes a mean on the scale in the measure's own unit.
+func (t *tracker) format(in *groupInfo, mean float64) string {
+	return in.measure.unit().Format(t.Scale.undo(min(max(mean, 0), 1)))
+}
+
+// restart forgets all results. An alarm then ends with no recovery, for the given reason.
+func (t *tracker) restart(why string) {
+	if t.alarmed() {
+		t.ended = why
+	}
+	t.Whole, t.Labels, t.Mix, t.Undo, t.Nearest = stream{}, nil, mix{}, nil, nearest{}
+	t.Batch, t.Once, t.Common, t.Latest, t.Armed, t.PinnedAt = liveBatch{}, nil, false, 0, 0, 0
+	t.reindex()
 }
 
 // accept makes the present level the baseline, when a person resolves the incident.
 func (t *tracker) accept() {
-	moved := t.whole().Move().Raised != 0
-	for _, s := range t.Streams {
-		s.Now.Accept(inDays(t.Latest), moved)
-		if s.Before != nil { // more of the same run must not undo that
-			s.Before = new(s.Now.Clone())
-		}
-		t.changed(s)
+	moved := t.Whole.Now.Alarmed()
+	for _, s := range t.streams() {
+		t.change(s, func(now *shift.Stream) { now.Accept(inDays(t.Latest), moved) })
 	}
+	for i := range t.Undo { // more of the same run must not undo that
+		if s := t.streamOf(t.Undo[i].slice()); s != nil {
+			t.Undo[i].Stream = s.Now.Clone()
+		}
+	}
+	t.Nearest = nearest{}
+}
+
+// streamOf returns the stream of a label's value, or nil. For no label it returns that of the whole.
+func (t *tracker) streamOf(slice result.Label) *stream {
+	if slice.Name == "" {
+		return &t.Whole
+	}
+	key := series.KeyOf(slice.Name, slice.Value)
+	if l := t.label(&key); l != nil {
+		if v := l.find(key.Hash); v != nil {
+			return v.Stream
+		}
+	}
+	return nil
 }
 
 func inDays(t result.Time) float64 { return float64(t) / float64(rules.Day) }

@@ -1,203 +1,148 @@
 package shift
 
 import (
-	"cmp"
 	"math"
-	"math/bits"
-	"slices"
+
+	"github.com/qualm/qualm/exporter/compare"
 )
 
-// Breakage is an alarm about steady cases that have begun to fail. It is immutable.
-type Breakage struct {
-	_ struct{} `cbor:",toarray"`
-	// Since is the time of the first run in which they failed, and Raised that of the alarm.
-	Since, Raised float64
-	// Cases is how many are broken now, and First how many were when the alarm was raised.
-	Cases, First int
-	// Usual is how many steady cases fail in a healthy run.
-	Usual float64
+// caseTests lists the windows in which broken cases are looked for. many and one are the shares of the budget
+// for several cases together and for a single one. They add up to more than 1, since the windows
+// overlap, and tests on small counts use well under half of their share.
+var caseTests = []struct {
+	window
+	many, one float64
+}{
+	{window{1, false}, 2.5, 0}, {window{2, false}, 0.3, 0}, {window{3, false}, 0.1, 0.1}, {window{4, false}, 0.1, 0.6}, {window{8, false}, 0.1, 0.1},
+	{window{1, true}, 1, 0}, {window{2, true}, 0.3, 0}, {window{4, true}, 0.1, 0.6}, {window{8, true}, 0.1, 0},
 }
 
-const (
-	// A steady case fails at most once in this many runs.
-	steadyRuns = 16
-	// A broken case counts as removed once this many runs in a row have left it out.
-	removedAfter = 3
-)
+// trialCorrelation is how alike the trials of one case in one run are taken to be, since they share that run's setup.
+const trialCorrelation = 0.15
 
-// streakShares divides the budget among cases that have failed once, twice and three times in a row.
-// Tests on small counts use well under half of their share, which leaves half of the budget for the suite's mean.
-var streakShares = [...]float64{0.8, 0.15, 0.05}
-
-func (h *caseHistory) addVerdict(failed bool) {
-	h.Failures <<= 1
-	h.Judged = min(h.Judged+1, runsKept)
-	if failed {
-		h.Failures |= 1
-	}
-}
-
-// steadyExcept reports whether the case has failed at least streak times, and is steady apart from those failures.
-func (h *caseHistory) steadyExcept(streak int) bool {
-	others := bits.OnesCount32(h.Failures) - streak
-	return int(h.Judged) > streak+1 && others >= 0 && others <= int(h.Judged)/steadyRuns
-}
-
-func (h *caseHistory) failedLast(streak int) bool { return bits.TrailingZeros32(^h.Failures) >= streak }
-
-// judge records a run's verdicts, and raises or ends the alarm about broken cases.
-func (s *Suite) judge(b *Batch, set *Settings) {
-	judged := make([]*caseHistory, 0, len(b.Cases))
-	for h, o := range s.join(b) {
-		if o == nil || o.N == 0 {
+func (s *Suite) gather(w window) compare.Cases {
+	cases := compare.Cases{}
+	// Neighbours are mostly alike, and counting those together saves most of the time.
+	var last compare.Case
+	count := 0
+	for i := range s.Cases {
+		h := &s.Cases[i]
+		if !h.Judged {
 			continue
 		}
-		failed := o.Sum < o.N-epsilon
-		if h.Broken && !failed { // the whole time that it was broken counts as one failure
-			h.addVerdict(true)
+		if c := h.split(w); c != last {
+			cases.Add(last, count)
+			last, count = c, 0
 		}
-		wasSteady := h.Judged >= steadyRuns/2 && h.steadyExcept(0)
-		h.Broken = failed && s.Breakage != nil && (h.Broken || wasSteady)
-		if !h.Broken {
-			h.addVerdict(failed)
-		}
-		judged = append(judged, h)
+		count++
 	}
-	minBroken := set.MinChange / 3 * float64(len(judged))
-	if s.Breakage != nil {
-		s.followBreakage(minBroken)
+	cases.Add(last, count)
+	return cases
+}
+
+// findBroken tests the latest runs case by case. It sets Evidence, and returns the shortest window that has enough.
+func (s *Suite) findBroken(set *Settings, st *step) (found window) {
+	s.Evidence = 0
+	latest := s.gather(window{1, set.Pinned}).Totals()
+	isBlip := set.Patient && latest.Excess < blipDrop*latest.Cases
+	for _, test := range caseTests {
+		if test.pinned != set.Pinned || isBlip && test.runs == 1 || latest.Excess <= 0 && test.one == 0 {
+			continue
+		}
+		cases := s.gather(test.window)
+		totals := cases.Totals()
+		if totals.Cases == 0 {
+			continue
+		}
+		runs := float64(test.runs)
+		weigh := func(nats, share float64) {
+			if evidence := s.evidenceRatio(nats, totals.Trials/totals.Cases/runs, share, st); evidence > s.Evidence {
+				s.Evidence, found = evidence, test.window
+			}
+		}
+		// What the latest run no longer shows is over.
+		if totals.Excess >= leastExcess(totals.Cases, set) && latest.Excess >= totals.Excess/3 {
+			runsBefore := max(1, min(s.Runs, runsKept)-runs)
+			if test.pinned {
+				runsBefore = 1
+			}
+			// Where steady cases seldom fail, chance hardly reaches the least excess, so the test spends little of its share.
+			share := test.many / min(1+square(totals.Usual), 5)
+			weigh(cases.ManyBroke(s.wander()*(1/runs+1/runsBefore)), share)
+		}
+		if test.one > 0 && !set.SeveralCases {
+			weigh(cases.OneBroke(), test.one)
+		}
+		if s.Evidence >= 1 {
+			return found
+		}
+	}
+	if !set.Pinned {
+		s.learnWander(&latest)
+	}
+	return found
+}
+
+// evidenceRatio divides a test's evidence by its threshold. The test has a share of the budget, and so many trials of a case in a run.
+func (s *Suite) evidenceRatio(nats, trialsPerRun, share float64, st *step) float64 {
+	runsPerFalseAlarm := st.daysPerFalseAlarm * s.Runs / max(1, st.now-s.First)
+	dependence := 1 + trialCorrelation*(trialsPerRun-1)
+	return truncate(nats / dependence / max(5, math.Log(runsPerFalseAlarm/share)))
+}
+
+// leastExcess is how many of a suite's cases must break together.
+func leastExcess(cases float64, set *Settings) float64 { return max(1.5, set.MinChange/3*cases) }
+
+// moreBroke reports whether steady cases that the episode had spared have broken in the latest run.
+// They are held against the episode's own runs, so that a fall of all cases is not found again.
+func (s *Suite) moreBroke(set *Settings, st *step) bool {
+	spared, judged := compare.Cases{}, 0.0
+	for i := range s.Cases {
+		h := &s.Cases[i]
+		if !h.Judged {
+			continue
+		}
+		judged++
+		// Choosing cases by when they failed would bias the test, so it goes by how often.
+		if all, now := h.Episode.counts(), h.Last.counts(); all.N > now.N && all.Failed <= now.N && all.Failed >= now.Failed && h.baseline().Steady() {
+			spared.Add(compare.Case{Before: compare.Trials{N: all.N - now.N, Failed: all.Failed - now.Failed}, After: now}, 1)
+		}
+	}
+	totals := spared.Totals()
+	if totals.Excess < leastExcess(judged, set) {
+		return false
+	}
+	nats := spared.ManyBroke(s.wander() * (1 + 1/float64(s.Episode.Runs)))
+	return s.evidenceRatio(nats, totals.Trials/totals.Cases, 1, st) >= 1
+}
+
+// Before anything is known, whole runs are taken to move the odds of all their cases by about a quarter.
+const priorWander, priorWanderRuns = 0.25 * 0.25, 6
+
+// wander returns the variance of the log odds by which one run moves all of its cases.
+func (s *Suite) wander() float64 {
+	return (max(0, s.Surpluses) + priorWander*priorWanderRuns) / (s.Weights + priorWanderRuns)
+}
+
+// learnWander estimates that from how far a healthy run's failures are from those expected. A run with few says little.
+func (s *Suite) learnWander(run *compare.Totals) {
+	if run.Variance < epsilon {
 		return
 	}
-	daysBetweenRuns := max(1, b.At-s.First) / s.Runs
-	s.Evidence = 0
-	for i, share := range streakShares {
-		c := countBroken(judged, i+1)
-		if float64(c.broke)-c.expected < minBroken {
-			continue
-		}
-		threshold := max(3, math.Log(year/daysBetweenRuns/(set.Budget*share)))
-		s.Evidence = max(s.Evidence, min(1, truncate(c.surprisal()/threshold)))
-		if s.Evidence == 1 {
-			s.Breakage = &Breakage{Since: s.Times[i], Raised: b.At, Cases: c.broke, First: c.broke, Usual: c.usual}
-			markBroken(judged, i+1)
-			return
-		}
-	}
+	sampling, wander := 1/run.Variance, s.wander()
+	spread := min(square(run.Surplus*sampling), outlierSquare*(sampling+wander))
+	weight := square(wander / (sampling + wander))
+	s.Surpluses = mul(s.Surpluses, dailyDecay) + mul(weight, spread-sampling)
+	s.Weights = mul(s.Weights, dailyDecay) + weight
 }
 
-// brokenCount tests whether the rare failures of steady cases fall in the latest runs more often than by chance.
-//
-// If nothing has changed, a case's failures are equally likely to be in any of
-// its runs. So the test needs no estimate of how flaky a case is, and it works
-// for new cases as well as for old ones.
-type brokenCount struct {
-	// eligible counts the steady cases that have enough failures for the streak.
-	// broke counts those that had them in the latest runs, and expected is how many would by chance.
-	eligible, broke int
-	expected        float64
-	// usual is the mean number of them that failed in an earlier run. dispersion is its variance divided by that mean.
-	usual, dispersion float64
-}
-
-func countBroken(cases []*caseHistory, streak int) brokenCount {
-	var c brokenCount
-	var byRun [runsKept]float64
-	runs := 0
-	for _, h := range cases {
-		if !h.steadyExcept(streak) {
-			continue
-		}
-		chance := 1.0
-		for i := range streak {
-			chance *= float64(bits.OnesCount32(h.Failures)-i) / float64(int(h.Judged)-i)
-		}
-		c.eligible++
-		c.expected += chance
-		runs = max(runs, int(h.Judged))
-		if h.failedLast(streak) {
-			c.broke++
-		}
-		for rest := h.Failures; rest != 0; rest &= rest - 1 {
-			byRun[bits.TrailingZeros32(rest)]++
+// pin makes a run's trials those that the pinned windows compare with.
+func (s *Suite) pin(b *Batch, set *Settings) {
+	later := uint8(s.runsSince(b.At + epsilon))
+	s.editCases(func(h *caseHistory) { h.Pin, h.SincePin = 0, later })
+	for h, o := range s.join(b) {
+		if h != nil && o != nil && o.N > 0 {
+			h.Pin = h.trialsOf(o, set)
 		}
 	}
-	if runs > 0 {
-		c.usual, c.dispersion = trimmedDispersion(byRun[streak:runs])
-	}
-	return c
-}
-
-// trimmedDispersion returns the mean of counts, and their variance divided by it, less two standard errors.
-// It leaves out the largest count, so that a single bad run is not learned as usual.
-func trimmedDispersion(counts []float64) (mean, dispersion float64) {
-	slices.Sort(counts)
-	counts = counts[:len(counts)-1]
-	var sum, squares float64
-	for _, count := range counts {
-		sum += count
-		squares += count * count
-	}
-	mean = sum / float64(len(counts))
-	return mean, (squares-sum*mean+1)/(sum+1) - 2*math.Sqrt(2/float64(len(counts)))
-}
-
-// surprisal returns minus the logarithm of the probability that at least this many cases break by chance.
-func (c *brokenCount) surprisal() float64 {
-	// A binomial with the cases' mean probability has a heavier tail than the exact distribution, so it errs on the safe side.
-	n, k, p := float64(c.eligible), float64(c.broke), c.expected/float64(c.eligible)
-	exactly := logFactorial(n) - logFactorial(k) - logFactorial(n-k) + k*math.Log(p) + (n-k)*math.Log1p(-p)
-	orMore := exactly - math.Log1p(-(n-k)/(k+1)*p/(1-p))
-	// Whole runs also differ, even if the history does not show it yet. That matters once several failures are expected.
-	return -orMore / max(c.dispersion, 1, 0.9+0.1*c.expected)
-}
-
-func markBroken(cases []*caseHistory, streak int) {
-	for _, h := range cases {
-		if h.steadyExcept(streak) && h.failedLast(streak) {
-			h.Failures >>= streak
-			h.Judged -= uint8(streak)
-			h.Broken = true
-		}
-	}
-}
-
-// followBreakage ends the alarm once few cases are broken. A broken case that could not be judged stays broken.
-func (s *Suite) followBreakage(minBroken float64) {
-	now := *s.Breakage
-	now.Cases = 0
-	for i := range s.Cases {
-		if h := &s.Cases[i]; h.Broken && h.Missed < removedAfter {
-			now.Cases++
-		}
-	}
-	s.Breakage = &now
-	excess, firstExcess := float64(now.Cases)-now.Usual, float64(now.First)-now.Usual
-	if excess < min(max(minBroken, 1), firstExcess/2) {
-		s.accept()
-	}
-}
-
-// accept ends the alarm. The cases that are still broken begin a new history.
-func (s *Suite) accept() {
-	s.Cases = slices.Clone(s.Cases)
-	s.Breakage, s.Evidence = nil, 0
-	for i := range s.Cases {
-		if h := &s.Cases[i]; h.Broken {
-			h.Failures, h.Judged, h.Broken = 0, 0, false
-		}
-	}
-}
-
-// Broke reports whether a case that used to pass failed in its latest run.
-func (s *Stream) Broke(id uint64) bool {
-	if s.Suite == nil {
-		return false
-	}
-	i, found := slices.BinarySearchFunc(s.Suite.Cases, id, func(h caseHistory, id uint64) int { return cmp.Compare(h.ID, id) })
-	if !found {
-		return false
-	}
-	h := &s.Suite.Cases[i]
-	streak := bits.TrailingZeros32(^h.Failures)
-	return h.Broken || streak > 0 && h.steadyExcept(streak)
 }

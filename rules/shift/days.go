@@ -21,6 +21,8 @@ type Days struct {
 	Daily, Lasting float64
 	// Pairs is the effective number of pairs of days behind Daily.
 	Pairs float64
+	// Freaks counts those pairs that differed far more than the others, of days with results enough to tell.
+	Freaks float64
 }
 
 type dayLevel struct {
@@ -75,6 +77,12 @@ func (d *Days) variance(days float64) float64 {
 	return d.Daily/days + d.Lasting*correlationDays/(correlationDays-1+days)
 }
 
+// maxFreedom keeps the tails of daily levels heavy however many days are known.
+const maxFreedom = 30
+
+// freedom returns the degrees of freedom of the daily levels. Where some days have been freaks, more will be.
+func (d *Days) freedom() float64 { return min(d.Pairs, maxFreedom/square(1+d.Freaks)) + priorDays }
+
 // fit updates the estimates. The variances leave out the days from suspectSince on, which may be a regression.
 func (d *Days) fit(dispersion, minChange, suspectSince float64) {
 	d.fitWeek(dispersion, minChange)
@@ -99,11 +107,15 @@ func (d *Days) fitDaily(past []dayLevel, dispersion, minChange float64) {
 	prior := square(minChange / 4)
 	current := cmp.Or(d.Daily, prior)
 	var excess, samplings, weights, squaredWeights float64
+	d.Freaks = 0
 	for i := 1; i < len(past); i++ {
 		spread, sampling := d.compare(&past[i-1], &past[i], dispersion)
 		// Days with few results get little weight.
 		weight := 1 / square(dispersion*float64(1/past[i-1].N+1/past[i].N)/16+current+prior)
 		excess += mul(weight, min(spread, outlierSquare*(sampling+current))-sampling)
+		if spread > outlierSquare*(sampling+current) && 2*current > sampling {
+			d.Freaks++
+		}
 		samplings += mul(weight, sampling)
 		weights += weight
 		squaredWeights += square(weight)
@@ -134,7 +146,7 @@ func (d *Days) fitLasting(past []dayLevel, dispersion float64) {
 	}
 	if pairs := float64(len(ratios)); pairs >= week {
 		margin := 0.5 / math.Sqrt(pairs/float64(len(lags))) // half a standard error
-		// These lags show about two thirds of the lasting variance, beyond what successive days show.
-		d.Lasting = 1.5 * max(0, trimmedMeanSquare(ratios, 1)-1-margin) * pairs / precision
+		// These lags show about half of the lasting variance, beyond what successive days show.
+		d.Lasting = 2 * max(0, trimmedMeanSquare(ratios, 1)-1-margin) * pairs / precision
 	}
 }

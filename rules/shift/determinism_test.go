@@ -19,7 +19,7 @@ func syntheticBatch(random *rand.Rand, hour int, run bool) *Batch {
 		rate -= 14
 	}
 	for id := range 150 + random.IntN(50) {
-		o := Outcome{ID: uint64(id), N: 1}
+		o := Outcome{ID: uint64(id), N: 1, Trials: 1}
 		if random.IntN(100) < rate || run && id%2 == 0 && day%23 != 22 {
 			o.Sum = 1
 		}
@@ -39,7 +39,7 @@ func TestTheStateIsTheSameOnEveryProcessor(t *testing.T) {
 	for _, hoursApart := range []int{5, 24} {
 		var s Stream
 		random := rand.New(rand.NewPCG(1, 1))
-		set := Settings{MinChange: 0.05, Budget: 1, Bad: [2]bool{true, true}, Verdicts: true}
+		set := Settings{MinChange: 0.05, Budget: 1, Bad: [2]bool{true, true}, Cases: Scores}
 		for hour := 0; hour < 200*24; hour += hoursApart {
 			s.Add(syntheticBatch(random, hour, hoursApart == 24), &set)
 			if s.Alarmed() {
@@ -50,7 +50,7 @@ func TestTheStateIsTheSameOnEveryProcessor(t *testing.T) {
 			}
 		}
 	}
-	if got, want := sum.Sum32(), uint32(0x177dba9c); got != want || alarms == 0 {
+	if got, want := sum.Sum32(), uint32(0x53fa70ad); got != want || alarms == 0 {
 		t.Errorf("the states add up to %#x, want %#x; %d had an alarm", got, want, alarms)
 	}
 }

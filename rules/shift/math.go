@@ -43,11 +43,6 @@ func studentThreshold(nats, samples float64) float64 {
 	return samples / 2 * math.Expm1(min(2*nats/samples, 100))
 }
 
-func logFactorial(n float64) float64 {
-	v, _ := math.Lgamma(n + 1)
-	return v
-}
-
 // medianNearZero sorts values and returns their median. For an even count, that
 // is the point between the two middle values that is nearest to zero.
 func medianNearZero(values []float64) float64 {

@@ -17,6 +17,8 @@ type Noise struct {
 	HourSpread, HourWeight float64
 
 	Days Days
+	// MinDispersion is what the caller knows of results that go together across batches.
+	MinDispersion float64
 }
 
 // openDay is a day that may still get results.
@@ -33,7 +35,7 @@ type openDay struct {
 const dailyDecay = 0.99
 
 // dispersion returns the variance of a batch, divided by that of independent verdicts with the same mean.
-func (n *Noise) dispersion() float64 { return (n.Spread + 0.1) / (n.Chance + 0.1) }
+func (n *Noise) dispersion() float64 { return max(n.MinDispersion, (n.Spread+0.1)/(n.Chance+0.1)) }
 
 func (n *Noise) hourlyVariance() float64 { return max(0, n.HourSpread) / (n.HourWeight + 1000) }
 

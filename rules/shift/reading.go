@@ -1,5 +1,7 @@
 package shift
 
+import "math"
+
 // Reading compares some results of a stream with its baseline.
 type Reading struct {
 	// Armed says that there is a baseline to judge by, and Pinned that it is a pinned run.
@@ -12,29 +14,25 @@ type Reading struct {
 	// Only Move sets these. Since is the likeliest onset, and Earliest the earliest possible one.
 	// Raised is when the alarm was raised, or 0. Surprise is the log-likelihood ratio.
 	Since, Earliest, Raised, Surprise float64
+	// During an alarm, FellAt is the onset of the latest deep fall, and Mean is of the results since then, or of the latest run.
+	// Collapsed says that at most half of the baseline's level is left.
+	FellAt    float64
+	Collapsed bool
 }
 
-// Alarmed reports whether the stream has moved, or cases have broken.
+// Alarmed reports whether the stream has moved, or its cases have broken.
 func (s *Stream) Alarmed() bool {
 	_, side := s.leadingSide()
-	return side.Alarm != nil || s.Breakage() != nil
+	return side.Alarm != nil
 }
 
 // Evidence returns the stream's evidence divided by the threshold for an alarm, from 0 to 1.
 func (s *Stream) Evidence() float64 {
 	_, side := s.leadingSide()
 	if s.Suite != nil {
-		return max(side.Evidence, s.Suite.Evidence)
+		return min(1, max(side.Evidence, s.Suite.Evidence))
 	}
 	return side.Evidence
-}
-
-// Breakage returns the alarm about broken cases, or nil.
-func (s *Stream) Breakage() *Breakage {
-	if s.Suite == nil {
-		return nil
-	}
-	return s.Suite.Breakage
 }
 
 // unwatched stands in for the sides of a stream that has none yet.
@@ -62,10 +60,17 @@ func (s *Stream) Move() Reading {
 	d, side := s.leadingSide()
 	window, ratio := side.likeliestDrop()
 	r := side.read(d, window)
-	r.Since, r.Earliest, r.Surprise = window.Since, window.Since, ratio
-	if side.Alarm != nil {
-		r.Earliest, r.Raised = side.Alarm.Earliest, side.Alarm.Raised
+	r.Earliest = window.Since
+	if a := side.Alarm; a != nil {
+		latest := a.Deep
+		latest.add(&a.Deeper)
+		if run := s.Recent.oriented(d); s.Suite != nil && run.N > 0 && side.Base.drop(&run) >= side.Base.drop(&latest)/2 {
+			latest = run // which is the figure that people see in their eval tool
+		}
+		r = side.read(d, latest)
+		r.Earliest, r.Raised, r.FellAt, r.Collapsed = a.Earliest, a.Raised, a.Deep.Since, a.Collapsed
 	}
+	r.Since, r.Surprise = window.Since, ratio
 	return r
 }
 
@@ -77,11 +82,28 @@ func (s *Side) read(d Direction, w Tally) Reading {
 	r.Mean = w.Mean()
 	if s.Base.N > 0 {
 		r.Usual = s.Base.expectedMean(&w)
+		if math.Abs(r.Mean-r.Usual) < 1e-6 { // effects are stored with few digits
+			r.Usual = r.Mean
+		}
+		// People know the plain mean, so show that where it tells the same story.
+		if plain := s.Base.Mean(); math.Abs(plain-r.Usual) < math.Abs(r.Mean-r.Usual)/10 {
+			r.Usual = plain
+		}
 	}
 	if d == Up {
 		r.Mean, r.Usual = 1-r.Mean, 1-r.Usual
 	}
 	return r
+}
+
+// Baseline returns the usual mean, or 0 if there is none.
+func (s *Stream) Baseline() float64 {
+	d, side := s.leadingSide()
+	if side.Base.N == 0 {
+		return 0
+	}
+	base := side.Base.oriented(d)
+	return base.level()
 }
 
 // Ordinary returns the range of values that are no worse than the baseline.

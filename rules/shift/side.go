@@ -20,6 +20,8 @@ type Side struct {
 	// Evidence is the best suspect's evidence divided by its threshold. At 1 there is an alarm.
 	Evidence float64
 	Alarm    *alarm
+	// Blip is the latest fall that was too brief for an alarm, if the stream is patient.
+	Blip *blip
 }
 
 // suspect is a cumulative sum (CUSUM) for one size of drop. While Shortfall is
@@ -37,27 +39,32 @@ const (
 	MinBaseline = 100
 	// A baseline freezes once it has this many results and days.
 	freezeResults, freezeDays = 5000, 28
-	// maxDegreesOfFreedom keeps the tails of daily levels heavy however many days are known, since some days are outliers.
-	maxDegreesOfFreedom = 30
+	// maxTailFactor is the most by which the chance of a freak day multiplies the variance between days.
+	maxTailFactor = 5
 )
 
 // step is what a side needs, besides its own state, to judge one batch.
 type step struct {
 	*Noise
 	now, minChange float64
-	isRun          bool
+	isRun, patient bool
 	// The budget allows one false alarm in this many days, which is about this many results.
 	daysPerFalseAlarm, resultsPerFalseAlarm float64
+	// cases is what a suite's cases say about an end of the alarm.
+	cases casesSay
+	// improved says that an improvement has been found, which may not last.
+	improved bool
 }
 
 func (s *Side) add(t *Tally, st *step) {
+	if s.Blip != nil {
+		s.Blip = s.Blip.aged(st)
+	}
 	switch {
-	case !s.Armed:
-		s.Base.add(t)
-		s.BaseDays = st.now - s.Base.Since
-		s.Armed = s.Base.N >= MinBaseline && (st.Batches >= MinBaseline || s.BaseDays >= 1)
 	case s.Alarm != nil:
 		s.followAlarm(t, st)
+	case !s.Armed:
+		s.detectCollapse(t, st)
 	default:
 		s.detect(t, st)
 	}
@@ -85,10 +92,7 @@ func (s *Side) detect(t *Tally, st *step) {
 		slack *= 2
 	}
 	if s.Evidence >= 1 {
-		episode, _ := s.likeliestDrop()
-		s.Alarm = &alarm{Raised: st.now, Earliest: s.suspectSince(), Episode: episode, Present: episode}
-		s.Suspects = [dropSizes]suspect{}
-		s.Evidence = 1
+		s.raise(st)
 	} else if !s.Frozen && s.Suspects[0].Window.N >= s.Base.N {
 		// The window is now as large as the baseline, so either may be the one that is off by chance.
 		s.learnSuspect(st)
@@ -105,6 +109,10 @@ func (s *Side) evidenceRatio(c *suspect, st *step) float64 {
 	nats, minThreshold := s.evidenceBeyondWander(w, st)
 	// A stream has many more short windows than long ones, so a short one needs more evidence.
 	threshold := math.Log(st.resultsPerFalseAlarm/(2*w.N)) + 1.5*math.Log(min(c.Batches, 16))
+	// A few bad results in a row may have one cause, and if it is a collapse the next few will show it.
+	if !st.isRun && !st.patient && w.Mean() < expected/2 {
+		threshold += 5
+	}
 	return nats / studentThreshold(max(minThreshold, threshold), st.Batches+8)
 }
 
@@ -119,8 +127,8 @@ func (s *Side) evidenceBeyondWander(w *Tally, st *step) (nats, minThreshold floa
 		return 0, minThreshold
 	}
 	days, hours := st.wander(span, s.BaseDays)
-	freedom := min(st.Days.Pairs, maxDegreesOfFreedom) + priorDays
-	variance := days*studentThreshold(minThreshold, freedom)/minThreshold + hours
+	freedom := st.Days.freedom()
+	variance := days*min(studentThreshold(minThreshold, freedom)/minThreshold, maxTailFactor) + hours
 	explained := min(drop*variance/(variance+drop*drop/(2*ratio)), math.Sqrt(2*minThreshold*variance))
 	return ratio*square(1-explained/drop) + square(explained)/(2*variance), minThreshold
 }
@@ -169,10 +177,11 @@ func (s *Side) clearEvidence() {
 // learn adds healthy results to the baseline, or to the next one if it is frozen.
 func (s *Side) learn(w *Tally, st *step) {
 	switch {
-	case s.Pinned:
+	case s.Pinned || st.improved:
 	case !s.Frozen:
 		s.Base.add(w)
 		s.BaseDays = st.now - s.Base.Since
+		s.Armed = s.Armed || s.Base.N >= MinBaseline && (st.Batches >= MinBaseline || s.BaseDays >= 1)
 		s.Frozen = s.Base.N >= freezeResults && s.BaseDays >= freezeDays
 	default:
 		s.Next.add(w)
@@ -193,5 +202,5 @@ func (s *Side) accept(now float64) {
 		present = s.Alarm.Present
 		present.add(&s.Alarm.Worse)
 	}
-	*s = Side{Base: present, BaseDays: now - present.Since, Armed: s.Alarm != nil}
+	*s = Side{Base: present, BaseDays: now - present.Since, Armed: s.Alarm != nil && s.Armed}
 }

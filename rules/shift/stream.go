@@ -34,9 +34,28 @@ type Settings struct {
 	Budget float64
 	// Bad says, by Direction, which moves raise an alarm.
 	Bad [2]bool
-	// Verdicts says that each value is a pass or a failure, so that cases can break.
-	Verdicts bool
+	// Cases says how the cases of runs are held against themselves, and Pinned that it is against the pinned run.
+	Cases  CaseValues
+	Pinned bool
+	// SeveralCases says that one case of a suite raises no alarm alone.
+	SeveralCases bool
+	// Patient is for errors. They are taken to be rare from the start, and a brief burst raises no alarm.
+	Patient bool
+	// Gains asks for improvements to be found too. One that lasts becomes the baseline.
+	Gains bool
 }
+
+// CaseValues says what makes a case's trial a failure.
+type CaseValues uint8
+
+// The kinds of values.
+const (
+	// MeansOnly judges only the mean of a run.
+	MeansOnly CaseValues = iota
+	// Verdicts are 0 or 1, and only one direction is bad.
+	Verdicts
+	Scores
+)
 
 // Batch is one whole run, or a minute of live results.
 type Batch struct {
@@ -45,6 +64,10 @@ type Batch struct {
 	// N values add up to Sum. A run gives Cases instead.
 	N, Sum float64
 	Cases  []Outcome
+	// Excused is the part of Sum that the mix of the traffic explains.
+	Excused float64
+	// MinDispersion is the least variance of the values' sum, divided by that of independent verdicts.
+	MinDispersion float64
 }
 
 // Stream is the detector's state for one stream. The zero value is ready for use.
@@ -55,6 +78,7 @@ type Stream struct {
 	Noise       Noise
 	Sides       [2]*Side // by Direction; nil for one that is not watched
 	Suite       *Suite
+	Gain        gain
 }
 
 const (
@@ -65,26 +89,41 @@ const (
 // Add judges a batch, which must be no older than the one before.
 func (s *Stream) Add(b *Batch, set *Settings) {
 	s.updateSides(set)
+	s.Noise.MinDispersion = b.MinDispersion
 	s.Noise.advance(&s.Noise.Live, b)
 	if !s.Noise.Days.Fitted {
 		s.Noise.Days.fit(s.Noise.dispersion(), set.MinChange, s.suspectSince())
 	}
-	t := Tally{N: b.N, Sum: b.Sum, Since: b.At}
+	t := Tally{N: b.N, Sum: b.Sum, Excused: b.Excused, Since: b.At}
 	isRun, alarmed := b.Cases != nil, s.Alarmed()
 	if isRun {
 		if s.Suite == nil {
 			s.Suite = &Suite{}
 		}
-		t = s.Suite.add(b, set, alarmed)
+		t = s.Suite.add(b, set)
 		if t.N == 0 {
 			return
+		}
+		// A part of the suite may have all of its flaky cases.
+		if part := float64(len(b.Cases)) / float64(len(s.Suite.Cases)); s.Suite.Churn <= 0.5 {
+			s.Noise.MinDispersion = min(1, s.Noise.dispersion()/square(part))
 		}
 	}
 	s.All.add(&t)
 	adjusted := t
 	s.Noise.Days.adjustForWeekday(b.Day, &adjusted, !alarmed)
 	s.updateRecent(&adjusted, isRun)
-	s.judge(&adjusted, set, isRun)
+	st := s.step(b, set)
+	_, side := s.leadingSide()
+	before := side.Base
+	if isRun {
+		s.judgeRun(&adjusted, set, &st)
+	} else {
+		s.judge(&adjusted, &st)
+	}
+	if set.Gains {
+		s.trackGain(&adjusted, before, set, &st)
+	}
 	// The jump into or out of a regression is not noise, and with few batches it would dominate the estimate.
 	if (alarmed || s.Alarmed()) && (isRun || s.Noise.Batches < MinBaseline) {
 		s.Noise.Previous = Tally{}
@@ -107,20 +146,28 @@ func (s *Stream) updateRecent(t *Tally, isRun bool) {
 	}
 }
 
-// judge adds a batch to each side.
-func (s *Stream) judge(t *Tally, set *Settings, isRun bool) {
-	budget := set.Budget
-	if set.Bad[Down] && set.Bad[Up] || set.Verdicts && isRun { // two tests share the budget
+func (s *Stream) step(b *Batch, set *Settings) step {
+	budget, isRun := set.Budget, b.Cases != nil
+	if set.Bad[Down] && set.Bad[Up] || set.Cases != MeansOnly && isRun { // two tests share the budget
 		budget /= 2
 	}
-	st := step{Noise: &s.Noise, now: t.Since, isRun: isRun, minChange: set.MinChange, daysPerFalseAlarm: year / budget}
+	st := step{Noise: &s.Noise, now: b.At, isRun: isRun, patient: set.Patient, minChange: set.MinChange, daysPerFalseAlarm: year / budget}
 	st.resultsPerFalseAlarm = st.daysPerFalseAlarm * s.All.N / max(1, st.now-s.All.Since)
+	st.improved = s.Gain.Found
+	if s.Suite != nil && s.Suite.Episode != nil {
+		st.cases = notYet
+	}
+	return st
+}
+
+// judge adds a batch to each side.
+func (s *Stream) judge(t *Tally, st *step) {
 	for d, side := range s.Sides {
 		if side == nil {
 			continue
 		}
 		oriented := t.oriented(Direction(d))
-		side.add(&oriented, &st)
+		side.add(&oriented, st)
 		if side.Alarm != nil {
 			// The other side would learn the episode, and then take the recovery for a move.
 			s.Sides[1-d] = nil
@@ -149,6 +196,9 @@ func (s *Stream) updateSides(set *Settings) {
 			s.Sides[d] = nil
 		}
 	}
+	if s.Suite != nil && !s.Alarmed() {
+		s.Suite.closeEpisode(false)
+	}
 }
 
 func (s *Stream) suspectSince() float64 {
@@ -164,7 +214,7 @@ func (s *Stream) suspectSince() float64 {
 // tally sums up a batch without learning from it.
 func (s *Stream) tally(b *Batch) Tally {
 	if b.Cases == nil {
-		return Tally{N: b.N, Sum: b.Sum, Since: b.At}
+		return Tally{N: b.N, Sum: b.Sum, Excused: b.Excused, Since: b.At}
 	}
 	if s.Suite == nil {
 		return total(b)
@@ -195,22 +245,6 @@ func (s *Stream) Backfill(b *Batch, set *Settings) {
 	}
 }
 
-// Pin makes a run the baseline. Later results do not change it.
-func (s *Stream) Pin(b *Batch, set *Settings) {
-	s.updateSides(set)
-	if s.Suite == nil {
-		s.Suite = &Suite{}
-		s.Suite.add(b, set, false)
-	}
-	s.Suite.accept()
-	t := s.tally(b)
-	for d, side := range s.Sides {
-		if side != nil {
-			*side = Side{Base: t.oriented(Direction(d)), Armed: t.N > 0, Frozen: t.N > 0, Pinned: t.N > 0}
-		}
-	}
-}
-
 // Accept ends any alarm, and makes the present level the baseline. A side with
 // no sign of a move keeps its baseline, unless the caller says that the stream has moved.
 func (s *Stream) Accept(now float64, moved bool) {
@@ -231,7 +265,7 @@ func (s *Stream) Accept(now float64, moved bool) {
 		}
 	}
 	if s.Suite != nil {
-		s.Suite.accept()
+		s.Suite.closeEpisode(true)
 	}
 }
 
@@ -244,7 +278,7 @@ func (s *Stream) Dismiss() {
 		}
 	}
 	if s.Suite != nil {
-		s.Suite.Breakage, s.Suite.Evidence = nil, 0
+		s.Suite.closeEpisode(false)
 	}
 }
 

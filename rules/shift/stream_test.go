@@ -18,7 +18,7 @@ type simulation struct {
 
 func newSimulation(seed int) *simulation {
 	return &simulation{
-		Settings: Settings{MinChange: 0.05, Budget: 1, Bad: [2]bool{Down: true}, Verdicts: true},
+		Settings: Settings{MinChange: 0.05, Budget: 1, Bad: [2]bool{Down: true}, Cases: Verdicts},
 		random:   rand.New(rand.NewPCG(uint64(seed), 0)),
 	}
 }

@@ -10,6 +10,8 @@ import (
 type Outcome struct {
 	ID     uint64
 	N, Sum float64
+	// Trials counts the records. It is less than N if some stand for several results.
+	Trials int
 }
 
 // Gather sorts a run's outcomes by ID and merges those of the same case, as Batch.Cases requires.
@@ -20,6 +22,7 @@ func Gather(outcomes []Outcome) []Outcome {
 		if last := len(gathered) - 1; last >= 0 && gathered[last].ID == o.ID {
 			gathered[last].N += o.N
 			gathered[last].Sum += o.Sum
+			gathered[last].Trials += o.Trials
 		} else {
 			gathered = append(gathered, o)
 		}
@@ -31,34 +34,37 @@ func Gather(outcomes []Outcome) []Outcome {
 type Suite struct {
 	_ struct{} `cbor:",toarray"`
 	// Cases are sorted by ID. Each change makes a new slice, so copies of a Suite can share one.
-	Cases []caseHistory
-	// Runs counts the runs, and First is the time of the first. Times has those of the latest runs, newest first.
+	Cases caseHistories
+	// Runs counts the runs, and First is the time of the first.
 	Runs, First float64
-	Times       [len(streakShares)]float64
-	// Level is the latest run's level. Churn is the share of runs whose cases were mostly new.
+	// Latest has the latest runs, newest first.
+	Latest [recentRuns]pastRun
+	// Level is the latest run's level. Churn is the share of runs that had few cases in common with those before.
 	Level, Churn float64
+	// Surpluses divided by Weights estimates how much whole runs differ; see wander.
+	Surpluses, Weights float64
+	// Missing counts the cases that the latest run left out, of the Regular ones that each run had before it.
+	Missing, Regular int
 	// Evidence is the evidence of broken cases divided by the threshold for an alarm.
 	Evidence float64
-	Breakage *Breakage
+	// Episode is set for as long as the stream has an alarm.
+	Episode *episode
 }
 
-type caseHistory struct {
-	_  struct{} `cbor:",toarray"`
-	ID uint64
-	// Effect is how far the case usually lies from its run's level, estimated from Seen runs.
-	Effect float32
-	// Failures has a bit for each of the latest Judged runs. The lowest bit is the newest.
-	Failures     uint32
-	Seen, Judged uint8
-	Missed       uint8 // how many runs in a row have left the case out
-	// Broken says that the case has failed in every run since it broke. Failures leaves those runs out.
-	Broken bool
+// pastRun is what it takes to date an alarm back to a run.
+type pastRun struct {
+	_     struct{} `cbor:",toarray"`
+	Tally Tally
+	// Base is the baseline before the run, with Down as the bad direction.
+	Base Tally
 }
 
 const (
 	runsKept = 32
-	// settlingRuns is how many runs a new case needs before it counts, so that its effect is roughly known.
+	// settlingRuns is how many runs a new case needs before it counts in the mean, so that its effect is roughly known.
 	settlingRuns = 5
+	// regularRuns is how many runs in a row make a case a regular one.
+	regularRuns = 3
 	// maxCases limits the memory of a suite whose cases never repeat.
 	maxCases = 100_000
 )
@@ -93,7 +99,7 @@ func total(b *Batch) Tally {
 }
 
 // tally sums the cases that have the longest history, adjusted for how hard each is. So adding or
-// removing cases does not move the level. If most runs have new cases, all cases count, unadjusted.
+// removing cases does not move the level. If the cases seldom repeat, all count, unadjusted.
 func (s *Suite) tally(b *Batch) Tally {
 	if s.Churn > 0.5 {
 		return total(b)
@@ -105,69 +111,135 @@ func (s *Suite) tally(b *Batch) Tally {
 			bySeen[min(h.Seen, settlingRuns)].add(&outcome)
 		}
 	}
-	for _, t := range slices.Backward(bySeen[1:]) {
-		if t.N > 0 {
-			return t
+	// A few old cases among many newer ones say too little, as after a first run of two cases.
+	var t Tally
+	enough := total(b).N / 4
+	for _, cases := range slices.Backward(bySeen[1:]) {
+		if t.N < enough {
+			t.add(&cases)
 		}
-	}
-	return Tally{}
-}
-
-// add records a run, and returns its tally.
-func (s *Suite) add(b *Batch, set *Settings, alarmed bool) Tally {
-	s.Runs++
-	if s.Runs == 1 {
-		s.First = b.At
-	}
-	copy(s.Times[1:], s.Times[:])
-	s.Times[0] = b.At
-	newCases := 0
-	for h := range s.join(b) {
-		if h == nil {
-			newCases++
-		}
-	}
-	mostlyNew := 0.0
-	if 2*newCases > len(b.Cases) {
-		mostlyNew = 1
-	}
-	s.Churn += (mostlyNew - s.Churn) / min(s.Runs, 10)
-	t := s.tally(b)
-	if t.N > 0 {
-		s.Level = t.level()
-	}
-	s.updateCases(b, alarmed)
-	if set.Verdicts {
-		s.judge(b, set)
 	}
 	return t
 }
 
-// updateCases updates each case's effect, and forgets cases that have been missing for long.
-// During an alarm only new cases are updated, so that the drop is not put down to hard cases.
-func (s *Suite) updateCases(b *Batch, alarmed bool) {
+// add records a run, and returns its tally.
+func (s *Suite) add(b *Batch, set *Settings) Tally {
+	s.Runs++
+	if s.Runs == 1 {
+		s.First = b.At
+	}
+	common, previous := 0, 0
+	for h, o := range s.join(b) {
+		if h != nil && o != nil {
+			common++
+		}
+		if h != nil && h.Missed == 0 {
+			previous++
+		}
+	}
+	mostlyNew := 0.0
+	if 2*common <= min(len(b.Cases), len(s.Cases)) {
+		mostlyNew = 1
+	}
+	s.Churn += (mostlyNew - s.Churn) / min(s.Runs, 10)
+	t := s.tally(b)
+	// Cases that replace the suite may be harder, but that excuses no collapse: they may only have new names.
+	all, replaced := total(b), 4*common < min(previous, len(b.Cases)) && previous <= 2*len(b.Cases)
+	if now := all.Mean(); replaced && (set.Bad[Down] && isCollapse(s.Level, now) || set.Bad[Up] && isCollapse(1-s.Level, 1-now)) {
+		t = all
+	}
+	if t.N > 0 {
+		s.Level = t.level()
+	} else if s.Episode != nil {
+		s.Episode = clone(s.Episode)
+		s.Episode.Absent = true
+	}
+	s.updateCases(b, set)
+	return t
+}
+
+func isCollapse(from, to float64) bool { return from-to >= collapseSize && to < from/2 }
+
+// updateCases adds a run to each case's history, and forgets cases that have been missing for long.
+// During an alarm only new cases' effects change, so that the drop is not put down to hard cases.
+func (s *Suite) updateCases(b *Batch, set *Settings) {
 	cases := make([]caseHistory, 0, max(len(s.Cases), len(b.Cases)))
 	maxMissed := uint8(runsKept)
 	if s.Churn > 0.5 && s.Runs > settlingRuns || len(s.Cases) > maxCases {
 		maxMissed = 1
 	}
+	s.Missing, s.Regular = 0, 0
 	for known, o := range s.join(b) {
 		var h caseHistory
 		if known != nil {
 			h = *known
 		}
-		h.Missed++
-		if o != nil {
-			h.ID, h.Missed = o.ID, 0
+		if h.InARow >= regularRuns {
+			s.Regular++
+			if o == nil {
+				s.Missing++
+			}
 		}
-		isNew := h.Seen < settlingRuns && float64(h.Seen)+1 < s.Runs
-		if o != nil && o.N > 0 && (!alarmed || isNew) {
-			h.Seen = min(h.Seen+1, runsKept)
-			h.Effect += (float32(o.Sum/o.N-s.Level) - h.Effect) / float32(h.Seen)
+		h.Judged = o != nil && o.N > 0
+		if o == nil {
+			h.Missed, h.InARow = min(h.Missed+1, runsKept+1), 0
+		} else {
+			h.ID, h.Missed, h.InARow = o.ID, 0, min(h.InARow+1, regularRuns)
 		}
-		if h.Missed <= maxMissed {
+		if h.Judged {
+			h.add(o, set, s.Episode != nil)
+			isNew := h.Seen < settlingRuns && float64(h.Seen)+1 < s.Runs
+			if s.Episode == nil || isNew {
+				h.learn(o.Sum/o.N, s.Level)
+			}
+		}
+		// A case that broke must run again before the alarm can end, and a pinned one stays known.
+		if h.Missed <= maxMissed || h.shortfall() > 0 && s.Churn <= 0.5 || h.Pin != 0 {
 			cases = append(cases, h)
 		}
 	}
 	s.Cases = cases
+}
+
+// editCases calls edit with each case, in a copy of the list.
+func (s *Suite) editCases(edit func(*caseHistory)) {
+	s.Cases = slices.Clone(s.Cases)
+	for i := range s.Cases {
+		edit(&s.Cases[i])
+	}
+}
+
+// Broke reports whether a case that used to pass is one of those behind the alarm.
+func (s *Stream) Broke(id uint64) bool {
+	if s.Suite == nil {
+		return false
+	}
+	i, found := slices.BinarySearchFunc(s.Suite.Cases, id, func(h caseHistory, id uint64) int { return cmp.Compare(h.ID, id) })
+	return found && s.Suite.Cases[i].broke()
+}
+
+// BrokenCases counts the steady cases that have broken, where that is more than chance.
+func (s *Stream) BrokenCases() (count int) {
+	if s.Suite == nil || s.Suite.Episode == nil || !s.Suite.Episode.ByCases {
+		return 0
+	}
+	for i := range s.Suite.Cases {
+		if s.Suite.Cases[i].broke() {
+			count++
+		}
+	}
+	return count
+}
+
+// MoreBrokeAt returns when further cases last broke during the alarm, or 0.
+func (s *Stream) MoreBrokeAt() float64 {
+	if s.Suite == nil || s.Suite.Episode == nil {
+		return 0
+	}
+	return s.Suite.Episode.BrokeAt
+}
+
+// AwaitsCases reports whether the alarm cannot end, because the latest run lacked the cases that broke.
+func (s *Stream) AwaitsCases() bool {
+	return s.Suite != nil && s.Suite.Episode != nil && s.Suite.Episode.Absent
 }

@@ -28,7 +28,7 @@ func (s *simulation) runBatch(suite []float64) *Batch {
 	for id, rate := range suite {
 		outcome := Outcome{ID: uint64(id)}
 		if rate != unjudged {
-			outcome.N = 1
+			outcome.N, outcome.Trials = 1, 1
 		}
 		if s.random.Float64() < rate {
 			outcome.Sum = 1
@@ -60,7 +60,7 @@ func withBreakage(t *testing.T, seed int) *simulation {
 	s.playRuns(40, mixedSuite())
 	s.wantAlarm(t, false, "after a healthy history")
 	s.playRuns(1, withBroken(mixedSuite(), 6))
-	if s.Breakage() == nil {
+	if s.BrokenCases() == 0 {
 		t.Fatalf("six broken cases gave only evidence %v", s.Evidence())
 	}
 	return s
@@ -80,8 +80,8 @@ func TestAHealthySuiteStaysWithinTheBudget(t *testing.T) {
 func TestBrokenCasesAreFoundInOneRunAndNamed(t *testing.T) {
 	for seed := range 10 {
 		s := withBreakage(t, seed)
-		if got := s.Breakage(); got.Since != 40 || got.Raised != 40 || got.Cases < 5 || got.Cases > 8 {
-			t.Errorf("got %+v", got)
+		if got, cases := s.Move(), s.BrokenCases(); got.Since != 40 || got.Raised != 40 || cases < 5 || cases > 8 {
+			t.Errorf("got %+v, with %d cases", got, cases)
 		}
 		named := 0
 		for id := range uint64(6) {
@@ -108,8 +108,7 @@ func TestHowABreakageEnds(t *testing.T) {
 	}{
 		"still failing":       {0, 60, true},
 		"could not be judged": {unjudged, 10, true},
-		"left out twice":      {leftOut, 2, true},
-		"removed":             {leftOut, 3, false},
+		"left out":            {leftOut, 60, true},
 		"fixed":               {1, 1, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -117,9 +116,7 @@ func TestHowABreakageEnds(t *testing.T) {
 			if alarms := s.playRuns(c.runs, withFirst(mixedSuite(), 6, c.rate)); alarms > 0 {
 				t.Errorf("%d more alarms", alarms)
 			}
-			if lasts := s.Breakage() != nil; lasts != c.lasts {
-				t.Errorf("the breakage is %+v", s.Breakage())
-			}
+			s.wantAlarm(t, c.lasts, "afterwards")
 		})
 	}
 }
@@ -132,8 +129,8 @@ func TestAcceptedBrokenCasesRaiseNoFurtherAlarm(t *testing.T) {
 		t.Fatalf("the accepted cases raised %d alarms; alarmed = %t", alarms, s.Alarmed())
 	}
 	s.playRuns(1, withBroken(mixedSuite(), 14))
-	if s.Breakage() == nil || s.Broke(0) || !s.Broke(10) {
-		t.Errorf("eight more broken cases gave %+v", s.Breakage())
+	if !s.Alarmed() || s.Broke(0) || !s.Broke(10) {
+		t.Errorf("eight more broken cases gave %+v", s.Move())
 	}
 }
 
@@ -163,7 +160,7 @@ func TestOneGoodRunEndsAFallOfTheMean(t *testing.T) {
 
 func TestAPinnedRunStaysTheBaseline(t *testing.T) {
 	s := newSimulation(1)
-	s.Verdicts = false
+	s.Pinned = true
 	perfect := slices.Repeat([]float64{1}, 200)
 	s.Pin(s.runBatch(withBroken(perfect, 40)), &s.Settings)
 	s.playRuns(90, perfect)
@@ -183,8 +180,94 @@ func TestAPinnedRunStaysTheBaseline(t *testing.T) {
 }
 
 func TestGatherSortsAndMergesOutcomes(t *testing.T) {
-	got := Gather([]Outcome{{7, 1, 1}, {2, 1, 0}, {7, 2, 0.5}, {3, 0, 0}})
-	if want := []Outcome{{2, 1, 0}, {3, 0, 0}, {7, 3, 1.5}}; !slices.Equal(got, want) {
+	got := Gather([]Outcome{{7, 1, 1, 1}, {2, 1, 0, 1}, {7, 2, 0.5, 1}, {3, 0, 0, 0}})
+	if want := []Outcome{{2, 1, 0, 1}, {3, 0, 0, 0}, {7, 3, 1.5, 2}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func perfectSuite(cases int) []float64 { return slices.Repeat([]float64{1}, cases) }
+
+func TestASecondBreakDuringAnAlarmIsToldOnce(t *testing.T) {
+	s := newSimulation(1)
+	s.playRuns(20, perfectSuite(40))
+	s.playRuns(3, withBroken(perfectSuite(40), 20))
+	s.playRuns(22, withBroken(perfectSuite(40), 1))
+	wantNear(t, "the time of a second break, before it", s.MoreBrokeAt(), 0, 0)
+	s.playRuns(5, append(withBroken(perfectSuite(34), 1), make([]float64, 6)...))
+	wantNear(t, "the time of the second break", s.MoreBrokeAt(), 45, 0)
+}
+
+func TestAFallAfterAPartialFixIsANewOne(t *testing.T) {
+	s := newSimulation(1)
+	s.playRuns(20, perfectSuite(40))
+	s.playRuns(10, withBroken(perfectSuite(40), 20))
+	s.playRuns(2, withBroken(perfectSuite(40), 1))
+	wantNear(t, "the time of the fall", s.Move().FellAt, 20, 0)
+	s.playRuns(2, withBroken(perfectSuite(40), 20))
+	wantNear(t, "the time of the second fall", s.Move().FellAt, 32, 0)
+}
+
+func TestASteadyFallOfAllCasesIsNoSecondBreak(t *testing.T) {
+	for seed := range 10 {
+		s := newSimulation(seed)
+		s.playRuns(30, withFirst(perfectSuite(200), 200, 0.99))
+		s.playRuns(30, withFirst(perfectSuite(200), 200, 0.8))
+		s.wantAlarm(t, true, "after the fall")
+		wantNear(t, "the time of a second break", s.MoreBrokeAt(), 0, 0)
+	}
+}
+
+func TestRenamedCasesExcuseAllButACollapse(t *testing.T) {
+	for rate, want := range map[float64]int{0.8: 0, 0.2: 1} {
+		s := newSimulation(1)
+		s.playRuns(30, withFirst(perfectSuite(60), 60, 0.95))
+		renamed := func(rate float64) []float64 { return withFirst(withFirst(perfectSuite(120), 120, rate), 60, leftOut) }
+		if alarms := s.playRuns(10, renamed(rate)); alarms != want || s.Alarmed() != (want > 0) {
+			t.Errorf("a rate of %v gave %d alarms; alarmed = %t", rate, alarms, s.Alarmed())
+		}
+		s.playRuns(3, renamed(0.95))
+		s.wantAlarm(t, false, "back at the old level")
+	}
+}
+
+func TestBadFirstRunsAreForgotten(t *testing.T) {
+	for _, bad := range []int{1, 3} {
+		s := newSimulation(1)
+		s.Gains = true
+		s.playRuns(bad, make([]float64, 40))
+		s.playRuns(15, perfectSuite(40))
+		s.playRuns(1, withBroken(perfectSuite(40), 10))
+		s.wantAlarm(t, true, "after ten cases broke")
+		wantNear(t, "the baseline", s.Move().Usual, 1, 0)
+	}
+}
+
+func TestOnlyALastingImprovementBecomesTheBaseline(t *testing.T) {
+	for _, c := range []struct{ usual, better, alarms int }{{14, 7, 0}, {40, 7, 0}, {14, 16, 1}, {40, 30, 1}} {
+		s := newSimulation(1)
+		s.Gains = true
+		s.play(c.usual, 0.8)
+		s.play(c.better, 0.95)
+		if alarms := s.play(40, 0.8); alarms != c.alarms {
+			t.Errorf("%+v: going back to the usual level gave %d alarms", c, alarms)
+		}
+	}
+	s := newSimulation(1)
+	s.Gains = true
+	s.play(10, 0.7)
+	s.play(20, 0.95)
+	wantNear(t, "the baseline", s.Baseline(), 0.95, 0.01)
+}
+
+func TestASuiteOfOneCase(t *testing.T) {
+	for _, several := range []bool{false, true} {
+		s := newSimulation(1)
+		s.SeveralCases = several
+		s.playRuns(30, perfectSuite(1))
+		s.playRuns(6, []float64{0})
+		s.wantAlarm(t, !several, "after six failures")
+		s.playRuns(2, perfectSuite(1))
+		s.wantAlarm(t, false, "after two passes")
 	}
 }

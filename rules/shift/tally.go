@@ -17,7 +17,11 @@ func (t *Tally) Mean() float64 { return clampUnit(t.Sum / t.N) }
 func (t *Tally) level() float64 { return (t.Sum - t.Excused) / t.N }
 
 // expectedMean returns the mean that w would have if it were at t's level.
-func (t *Tally) expectedMean(w *Tally) float64 { return clampUnit(t.level() + w.Excused/w.N) }
+// What is excused is only an estimate, so it never takes away more than two thirds of t's failures.
+func (t *Tally) expectedMean(w *Tally) float64 {
+	level := t.level()
+	return clampUnit(min(level+w.Excused/w.N, max(level, 1-(1-level)/3)))
+}
 
 // drop returns how far w lies below t.
 func (t *Tally) drop(w *Tally) float64 { return t.expectedMean(w) - w.Mean() }

@@ -50,7 +50,7 @@ tests:
       - {at: 11d, results: [{n: 1}]}
       - {at: 11d1m, results: [{pass: false}], groups: [{rule: Fell, outcome: ok}]}
       - {at: 11d2m, results: [{n: 1, pass: false}], firing: [{rule: Fell}]}
-      - {at: 11d3m, results: [{n: 60}]}
+      - {at: 11d3m, results: [{n: 300}]}
       - {at: 11d4m, recovered: [{rule: Fell, value: 1}]}
 
   - name: a rule that is added later starts from the stored results
@@ -67,19 +67,19 @@ tests:
     steps:
       - {at: 10d, results: *week}
       - {at: 11d, results: [{run: r8, n: 800}, {run: r8, pass: false, n: 200}], firing: [{rule: Fell}]}
-      - {at: 12d, results: [{run: r9, n: 600}, {run: r9, pass: false, n: 400}]}
+      - {at: 12d, results: [{run: r9, n: 600}, {run: r9, pass: false, n: 400}], repeated: [{rule: Fell, value: 0.6}]}
       - {at: 12d1h, resolve: {rule: Fell}, groups: [{rule: Fell, state: ok}]}
       - {at: 13d, results: [{run: r10, n: 600}, {run: r10, pass: false, n: 400}], groups: [{rule: Fell, outcome: ok, why: 'against a baseline of 60%'}]}
       - {at: 14d, results: [{run: r11, n: 300}, {run: r11, pass: false, n: 700}], firing: [{rule: Fell, value: 0.3}]}
 
-  - name: a new judge starts afresh, and so does going back to the old one
+  - name: a new judge starts afresh, and the old one gets its baseline back
     config: *plain
     defaults: {subject: bot, pass: true, n: 100, judge: mild}
     steps:
       - {at: 10d, results: *week}
       - {at: 11d, results: [{run: r8, judge: harsh, pass: false}], groups: [{rule: Fell, outcome: insufficient_data, why: 'by the judge "harsh"'}]}
       - {at: 12d, results: [{run: r9, judge: harsh, pass: false}], groups: [{rule: Fell, outcome: ok}]}
-      - {at: 13d, results: [{run: r10}], groups: [{rule: Fell, outcome: insufficient_data, why: 'by the judge "mild"'}]}
+      - {at: 13d, results: [{run: r10, pass: false}], firing: [{rule: Fell}], groups: [{rule: Fell, why: 'down from 100%'}]}
 
   - name: judges that take turns are one panel
     config: *plain
@@ -168,5 +168,23 @@ tests:
       - {at: 2d, results: [{run: r2, n: 178}, {run: r2, n: 22, pass: false}], groups: [{rule: Fell, outcome: ok, why: 'the pinned run "r1" has 200'}]}
       - {at: 3d, results: [{run: r3, n: 110}, {run: r3, n: 90, pass: false}], firing: [{rule: Fell, value: 0.55}]}
       - {at: 3d1h, pin: {run: r3}}
-      - {at: 4d, results: [{run: r4, n: 110}, {run: r4, n: 90, pass: false}], recovered: [{rule: Fell}]}
+      - {at: 4d, results: [{run: r4, n: 110}, {run: r4, n: 90, pass: false}], groups: [{rule: Fell, outcome: ok}]}
       - {at: 5d, results: [{run: r5, n: 200, pass: false, judge: harsh}], groups: [{rule: Fell, outcome: baseline_unavailable, why: 'was judged by "mild", not "harsh"'}]}
+
+  - name: a pin that accepts a fall is no recovery
+    config: {rules: [{alert: Fell, regression: {baseline: auto}}]}
+    defaults: {subject: bot, pass: true, n: 100}
+    steps:
+      - {at: 10d, results: *week}
+      - {at: 11d, results: [{run: r8}, {run: r8, pass: false}], firing: [{rule: Fell}]}
+      - {at: 11d1h, pin: {run: r8}}
+      - {at: 12d, results: [{run: r9}, {run: r9, pass: false}], groups: [{rule: Fell, outcome: ok}]}
+
+  - name: an incident says that it waits for cases that are gone
+    config: *plain
+    defaults: {subject: bot, pass: true, case: a}
+    steps:
+      - {at: 10d, results: *week}
+      - {at: 11d, results: [{run: r8, pass: false, times: 10}], firing: [{rule: Fell}]}
+      - {at: 12d, results: [{run: r9, pass: false, times: 10}]}
+      - {at: 13d, results: [{run: r10, case: b}], groups: [{rule: Fell, state: firing, why: 'resolve the incident by hand'}]}

@@ -1,33 +1,5 @@
 # The starter rules, which are built in. They leave pull requests (env "pr") to `qualm gate`.
 rules:
-  # More cases broke than chance explains, or the suite collapsed.
-  - alert: CasesBroke
-    match: 'check="overall", env!="pr"'
-    runs_only: true
-    when: [p_worse < 0.005, pass_rate < previous - 0.5]
-
-  # A run is worse than the one pinned with `qualm baseline set`.
-  - alert: BelowKnownGood
-    match: 'env!="pr"'
-    by: [subject, suite, env]
-    runs_only: true
-    when: pass_rate < pinned - 0.05
-
-  # The subject or a judge is broken, so the run says little.
-  - alert: RunErrored
-    match: 'env!="pr"'
-    runs_only: true
-    when: error_rate > 25%
-    min_samples: 3
-
-  # The same for live traffic.
-  - alert: LiveErrors
-    match: 'suite="", env!="pr"'
-    by: [subject, env]
-    over: 10m
-    when: error_rate > 25%
-    recover_after: 10
-
   # Results have stopped for far longer than they usually do.
   - alert: NoResults
     match: 'env!="pr"'
@@ -40,12 +12,37 @@ rules:
     by: [subject, suite, env, check]
     absent: alone
 
-  # Quality has left its usual level, as a whole or in a slice, or steady cases
-  # have broken. Each of these two aims at one false alarm a year at most.
+  # The pass rate or the score has left its usual level: as a whole, for one value
+  # of a label, for a new version, or in the cases of a suite.
   - alert: PassRateFell
     match: 'env!="pr"'
-    regression: {measure: pass_rate}
+    regression: {measure: pass_rate, false_alarms_per_year: 0.4, baseline: auto, collapse: critical, notes: true}
 
   - alert: ScoreMoved
     match: 'env!="pr"'
-    regression: {measure: score}
+    regression: {measure: score, false_alarms_per_year: 0.35, baseline: auto, extremes: true, collapse: critical, notes: true}
+
+  # A grade that is no known verdict, such as "partial", has grown.
+  - alert: GradesShifted
+    match: 'env!="pr"'
+    regression: {measure: grades, false_alarms_per_year: 0.1}
+
+  # The subject or a judge is broken.
+  - alert: ErrorsRose
+    match: 'env!="pr"'
+    regression: {measure: error_rate, false_alarms_per_year: 0.1, collapse: critical}
+
+  - alert: SkipsRose
+    match: 'env!="pr"'
+    regression: {measure: skip_rate, false_alarms_per_year: 0.05, collapse: critical}
+
+  # Cost or latency has risen by about half or more.
+  - alert: CostRose
+    match: 'env!="pr"'
+    by: [subject, suite, env]
+    regression: {measure: cost, false_alarms_per_year: 0.05, min_change: 0.2}
+
+  - alert: LatencyRose
+    match: 'env!="pr"'
+    by: [subject, suite, env]
+    regression: {measure: latency, false_alarms_per_year: 0.05, min_change: 0.2}

@@ -155,19 +155,15 @@ func (e *evaluation) real() {
 	if err != nil {
 		fail(err)
 	}
-	heading("task, model", "pass rate", "runs that paged", "delay", "named the version", "with slices: paged, and named")
+	heading("task, model", "pass rate", "runs that paged", "delay", "named the version", "named the value")
 	for _, pair := range pairs {
-		runs, delay, sliced := e.times(20), "", ""
-		plain := pair.play(e.seed, runs)
-		if len(plain.delays) > 0 {
-			delay = fmt.Sprint(quantile(plain.delays, 0.5))
-		}
-		if pair.before[0].Labels != nil {
-			o := pair.play(e.seed, runs, "slice")
-			sliced = strings.TrimSuffix(fmt.Sprintf("%d; %s", len(o.delays), counted(o.named)), "; ")
+		runs, delay := e.times(20), ""
+		o := pair.play(e.seed, runs)
+		if len(o.delays) > 0 {
+			delay = fmt.Sprint(quantile(o.delays, 0.5))
 		}
 		fmt.Printf("| %s | %.1f%% to %.1f%% | %d of %d | %s | %d | %s |\n",
-			pair.name, 100*passRate(pair.before), 100*passRate(pair.after), len(plain.delays), runs, delay, plain.versioned, sliced)
+			pair.name, 100*passRate(pair.before), 100*passRate(pair.after), len(o.delays), runs, delay, o.versioned, counted(o.named))
 	}
 }
 

@@ -2,10 +2,14 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 )
 
 // These are small versions of the tables, on a seed of their own.
@@ -39,20 +43,68 @@ func TestASmallSliceThatDropsIsCaughtAndNamed(t *testing.T) {
 
 func TestRealRegressionsPageAndTheRestDoNot(t *testing.T) {
 	t.Parallel()
-	pairs, err := readRealPairs("../../../../../shared/realdata/llmdrift.csv")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("there is no copy of the LLMDrift outcomes beside the repository")
-	} else if err != nil || len(pairs) != 10 {
-		t.Fatal(len(pairs), err)
+	pairs := must(readRealPairs(filepath.Join(realData(t), "llmdrift.csv")))
+	if len(pairs) != 10 {
+		t.Fatal(len(pairs))
 	}
+	// The mean of GPT-3.5 rose, but its composite numbers fell from 98% to 66%.
+	culprits := map[string]string{"prime, gpt-4": "prime", "prime, gpt-3.5-turbo": "composite"}
 	for _, pair := range pairs {
-		if paged, fell := len(pair.play(seed, 1).delays) == 1, passRate(pair.after) < passRate(pair.before); paged != fell {
+		o, culprit := pair.play(seed, 1), culprits[pair.name]
+		if paged, fell := len(o.delays) == 1, passRate(pair.after) < passRate(pair.before) || culprit != ""; paged != fell {
 			t.Errorf("%s: paged is %t", pair.name, paged)
 		}
-		if pair.name == "prime, gpt-4" {
-			if named := pair.play(seed, 1, "slice").named; !slices.Equal(named, []string{"prime"}) {
-				t.Errorf("%s: the page named %v", pair.name, named)
+		if culprit != "" && !slices.Equal(o.named, []string{culprit}) {
+			t.Errorf("%s: the page named %v", pair.name, o.named)
+		}
+	}
+}
+
+func realData(t *testing.T) string {
+	const dir = "../../../../../shared/realdata"
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		t.Skip("there is no copy of the real data beside the repository")
+	}
+	return dir
+}
+
+func TestEachSituationComesOutRight(t *testing.T) {
+	for _, s := range situations() {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			// The budget allows about one month in fifty a false page, so a situation gets a second seed.
+			if fault := s.right.fault(s.play(seed, 0)); fault != "" && s.right.fault(s.play(seed, 1)) != "" {
+				t.Error(fault)
 			}
+		})
+	}
+}
+
+func TestRealTrialsPageOnceForARegressionAndOtherwiseNot(t *testing.T) {
+	t.Parallel()
+	models := must(readTrials(filepath.Join(realData(t), "holmes-trials.csv")))
+	for run, suite := range trialSuites() {
+		if pages := playHealthy(suite.healthy(models, run), 365, seed, suite.name, run).pages(); len(pages) > 1 {
+			t.Errorf("%s: a healthy year gave %v", suite.name, pages)
+		}
+		o := suite.regress(models, trialRegressions[0], seed, run)
+		if fault := (demands{aPage, once, recovers}).fault(o); fault != "" {
+			t.Errorf("%s: %s", suite.name, fault)
+		}
+	}
+}
+
+func TestTheRealCollapseIsCriticalAndRecoversOnlyWhenItIsOver(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"holmes", "holmes-mixed"} {
+		var got []string
+		for _, e := range must(playHistory(realData(t), name)).waking() {
+			if e.Rule == "PassRateFell" && e.Labels.Get("subject") == "deepseek-r1-reasoner" {
+				got = append(got, fmt.Sprint(e.Time.Std().Format(time.DateOnly), " ", e.Event, " ", e.Severity))
+			}
+		}
+		if want := []string{"2026-03-29 firing critical", "2026-04-26 recovered critical"}; !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/qualm/qualm/exporter/result"
 )
 
+var flood = span{healthy: 12 * hour, changed: 4 * hour}
+
 // liveSituations have other rates and sizes of traffic, and most have the labels and noise of an app.
 var liveSituations = []situation{
 	{"trickle-falls", month, demands{aPage, once}, randomly(50, func(s *scene) {
@@ -38,6 +40,21 @@ var liveSituations = []situation{
 			c.name, c.pass, c.score = "newcomer", 0.65, 0.65
 		}
 	})},
+	// So many results are only sampled for their labels.
+	{"flood-new-tenant", flood, demands{noPage}, during(130_000, func(c *call) {
+		if c.bucket < 0.4 {
+			c.name, c.pass, c.score = "newcomer", 0.65, 0.6
+		}
+	})},
+	{"flood-tenant", flood, demands{aPage, once, naming("tenant-4")}, during(130_000, func(c *call) {
+		c.pass *= choose(c.name == "tenant-4", 0.25, 1)
+	})},
+	// It comes when the rule already watches as many tenants as it can.
+	{"late-tenant-falls", span{healthy: 20 * day, changed: 3 * day}, demands{aPage, once, naming("newcomer")}, app{perDay: 4000, change: func(s *scene, c *call) {
+		if c.bucket < 0.05 && s.since() > -10*day {
+			c.name, c.pass = "newcomer", either(s, 0.9, 0.5)
+		}
+	}}.script},
 	{"mix-latency", month, demands{noPage}, tenantGrows(tenant{pass: 0.9, score: 0.75, latency: 12, cost: 0.004})},
 	{"mix-cost", month, demands{noPage}, tenantGrows(tenant{pass: 0.9, score: 0.75, latency: 1.5, cost: 0.04})},
 	{"mix-score", month, demands{noPage}, tenantGrows(tenant{pass: 0.9, score: 0.45, latency: 1.5, cost: 0.004})},

@@ -47,6 +47,10 @@ var runSituations = []situation{
 	{"cases-break-then-collapse", month, demands{aPage, within(4 * day), repeatedBetween(4*day, 5*day)}, eachNight(60, func(s *scene, c int) {
 		s.try(c, choose(s.changed() && (c < 10 || s.since() >= 4*day), 0, mixedCase(c, 60)))
 	})},
+	{"second-break", span{healthy: 30 * day, changed: 25 * day}, demands{aPage, repeatedBetween(20*day, 21*day)}, eachNight(40, func(s *scene, c int) {
+		broken := c < 1 || c < 20 && s.since() < 3*day || c >= 34 && s.since() >= 20*day
+		s.try(c, choose(s.changed() && broken, 0.0, 1))
+	})},
 	{"baseline-59", span{healthy: 2 * day, changed: day}, demands{aPage, once, pageWithLevel(84)}, threeRealRuns},
 	{"bad-run-in-one-day", span{}, demands{aPage, once, recovers}, func(s *scene) {
 		s.schedule(s.begin/day*day+8*hour, span{7 * hour, hour, 3 * hour})

@@ -114,9 +114,9 @@ type realOutcome struct {
 }
 
 // play draws 200 results a day: from the old version during the warm-up, and then from the new one for 28 days.
-func (pair *realPair) play(seed uint64, runs int, slices ...string) (o realOutcome) {
+func (pair *realPair) play(seed uint64, runs int) (o realOutcome) {
 	for run := range runs {
-		p, r, pool := newProject(oneRule("pass_rate", slices...)), random(seed, pair.name, run), pair.before
+		p, r, pool := newProject(oneRule("pass_rate")), random(seed, pair.name, run), pair.before
 		draw := func() result.Result { return pool[r.IntN(len(pool))] }
 		onset := warm + r.IntN(day)
 		traffic(p, r, 200, 0, onset, false, draw)

@@ -16,7 +16,7 @@ import (
 var programs = flag.String("programs", "", "builds of qualm to compare, as absolute paths with commas between; by default, one from this source")
 
 const (
-	subjects, checks = 1000, 10
+	checks = 10
 	// A request has every check of so many cases.
 	casesPerRequest   = 100
 	resultsPerRequest = casesPerRequest * checks
@@ -28,13 +28,17 @@ const (
 // traffic is a shape of load. In live traffic each case is from a random subject.
 // Otherwise each request is a complete run of one subject.
 type traffic struct {
-	name string
-	live bool
+	name     string
+	live     bool
+	subjects int
 	// users is how many values a fourth label takes in turn. A million are all sent during the history.
 	users int
 }
 
-var shapes = []traffic{{name: "live", live: true}, {name: "runs"}, {name: "million-values", live: true, users: 1_000_000}}
+var shapes = []traffic{
+	{name: "live-200-series", live: true, subjects: 20}, {name: "million-values", live: true, subjects: 20, users: 1_000_000},
+	{name: "live-10000-series", live: true, subjects: 1000}, {name: "runs-10000-series", subjects: 1000},
+}
 
 var languages = []string{"en", "de", "fr", "es", "ja"}
 
@@ -43,9 +47,9 @@ func (t traffic) appendResults(body []byte, n int, random *rand.Rand) []byte {
 	var shared []byte
 	for i := range casesPerRequest {
 		if t.live {
-			shared = fmt.Appendf(shared[:0], `{"subject":"agent-%d","case":"%016x",`, random.IntN(subjects), random.Uint64())
+			shared = fmt.Appendf(shared[:0], `{"subject":"agent-%d","case":"%016x",`, random.IntN(t.subjects), random.Uint64())
 		} else {
-			shared = fmt.Appendf(shared[:0], `{"subject":"agent-%d","suite":"nightly","run":"%d","case":"case-%d",`, n%subjects, n, i)
+			shared = fmt.Appendf(shared[:0], `{"subject":"agent-%d","suite":"nightly","run":"%d","case":"case-%d",`, n%t.subjects, n, i)
 		}
 		shared = fmt.Appendf(shared, `"env":"prod","version":"v4","labels":{"language":%q,"model":"model-%d","tenant":"tenant-%d"`,
 			languages[random.IntN(len(languages))], random.IntN(3), random.IntN(200))
@@ -113,7 +117,7 @@ func programsToCompare(b *testing.B) []string {
 	return []string{program}
 }
 
-// BenchmarkStarterRules measures the server's CPU for each result and its peak memory, over 10,000 series.
+// BenchmarkStarterRules measures the server's CPU for each result and its peak memory.
 // Several programs take short turns, so that other work on the machine slows them alike.
 func BenchmarkStarterRules(b *testing.B) {
 	paths := programsToCompare(b)

@@ -29,7 +29,26 @@ var intendedChanges = []struct {
 	{regexp.MustCompile(`^listen\./(\w+) .* (\d+)\[\d+\]\.labels\.qualm_origin$`), func(_ difference, match []string) bool {
 		return match[1] == "once" || isNewSinceFormat1(match[2])
 	}},
+	// A regression rule watches every label, not only slices.
+	{regexp.MustCompile(`\.sentence$`), func(d difference, _ []string) bool {
+		return strings.ReplaceAll(fmt.Sprint(d.got), "for one value of a label", "in a slice") == d.want
+	}},
+	{regexp.MustCompile(`^scrape\.qualm_rule_\w+\{.*rule="Regressed`), func(d difference, _ []string) bool { return !d.untouched }},
+	// The subject "dropped" is back at its level on the last day, which now ends its incident at once.
+	{regexp.MustCompile(`^listen\./(each|team) default Regressed 5\b`), func(d difference, _ []string) bool {
+		return !d.untouched && strings.Contains(fmt.Sprint(d.got), "resolved")
+	}},
+	{regexp.MustCompile(`^scrape\.qualm_incidents\{project="default",severity="warning"|default\.body\.(counters\.open_warning|rules\[10\]\.states\.\w+|states\.\w+)$`), func(d difference, _ []string) bool {
+		want, _ := d.want.(float64)
+		got, _ := d.got.(float64)
+		return !d.untouched && math.Abs(got-want) == 1
+	}},
+	{regexp.MustCompile(`/why\S*\.body\.explanation$`), func(d difference, _ []string) bool {
+		counts := strings.NewReplacer("29 firing", "30 firing", "92 ok", "91 ok")
+		return !d.untouched && counts.Replace(fmt.Sprint(d.got)) == d.want
+	}},
 	// A regression that gets much worse is announced again.
+	{regexp.MustCompile(`^listen\./once default RegressedCases 32$`), func(d difference, _ []string) bool { return !d.untouched }},
 	{regexp.MustCompile(`\.explanation$`), func(d difference, _ []string) bool {
 		return strings.ReplaceAll(fmt.Sprint(d.got), " unless it gets much worse", "") == d.want
 	}},
@@ -50,6 +69,13 @@ var intendedChanges = []struct {
 		}
 		return listed[0].(map[string]any)["status"] == "firing"
 	}},
+}
+
+// isJudgedOtherwise reports whether an item of a list is the repeat or the recovery that format 1 did not give.
+func isJudgedOtherwise(item any) bool {
+	object, _ := item.(map[string]any)
+	labels, _ := object["labels"].(map[string]any)
+	return object["rule"] == "RegressedCases" && object["event"] == "repeated" || object["rule"] == "Regressed" && labels["subject"] == "dropped"
 }
 
 // isNewSinceFormat1 reports whether an incident or notice came after the stores of format 1 were frozen.
@@ -197,6 +223,11 @@ func (c *comparer) walk(path string, want, got any) {
 		wantList, gotList = withoutYoungSilence(wantList), withoutYoungSilence(gotList)
 	}
 	switch {
+	case isObject && bothObjects && c.touched && strings.HasPrefix(fmt.Sprint(wantObject["rule"]), "Regressed"):
+		// A regression rule weighs new results in another way, but its incidents are the same ones.
+		for _, key := range []string{"rule", "labels", "id", "incident", "event", "opened_at"} {
+			c.walk(path+"."+key, wantObject[key], gotObject[key])
+		}
 	case isObject && bothObjects:
 		for _, key := range sortedKeys(wantObject) {
 			c.walk(path+"."+key, wantObject[key], gotObject[key])
@@ -207,6 +238,8 @@ func (c *comparer) walk(path string, want, got any) {
 				c.walk(path+"."+key, nil, gotObject[key])
 			}
 		}
+	case isList && bothLists && c.touched && slices.ContainsFunc(gotList, isJudgedOtherwise):
+		c.walk(path, slices.DeleteFunc(slices.Clone(wantList), isJudgedOtherwise), slices.DeleteFunc(slices.Clone(gotList), isJudgedOtherwise))
 	case isList && bothLists && len(wantList) == len(gotList):
 		for i := range wantList {
 			c.walk(fmt.Sprintf("%s[%d]", path, i), wantList[i], gotList[i])

@@ -135,7 +135,8 @@ func (v *Visit) addContext(p *incidentPage) error {
 	if history.Scope != nil {
 		p.Scope = history.Scope.Labels()
 	}
-	if p.Kind == query.Kind {
+	// Days keep no count of skips or grades.
+	if p.Kind == query.Kind || name == rules.SkipRate || p.Finding.Grade() != "" {
 		return nil
 	}
 	if p.Kind == when.KindRun && exact {

@@ -148,6 +148,33 @@ func TestARegressionShowsItsOnset(t *testing.T) {
 	visit(t, s.Client, "/incidents/1").shows("Since when Jun 25, 12:00", "Began, Jun 25, 12:00", "Pass rate by day")
 }
 
+func TestIncidentsAboutErrorsSkipsAndGradesSaySo(t *testing.T) {
+	for _, c := range []struct {
+		measure, changed string
+		shows            []string
+	}{
+		{"error_rate", `"error":"bad key"`, []string{"24 steady cases ended in an error", "a collapse is critical"}},
+		{"skip_rate", `"skip":true`, []string{"24 steady cases got skipped", "16 of 16 results that were not skipped"}},
+		{"grades", `"grade":"partial"`, []string{"24 steady cases got another grade", `c0 "partial"`, "under `checks`", "has risen above"}},
+	} {
+		clock := newClock()
+		s := servertest.Start(t, "rules: [{alert: Rose, regression: {collapse: critical, measure: "+c.measure+"}}]", clock.option())
+		for night := range 12 {
+			var records []string
+			for i := range 40 {
+				outcome := `"pass":true`
+				if night == 11 && i < 24 || night == 0 && i == 39 {
+					outcome = c.changed
+				}
+				records = append(records, fmt.Sprintf(`{"subject":"bot","run":"r%d","case":"c%d",%s}`, night, i, outcome))
+			}
+			s.Push(records...)
+			clock.advance(t, s, day)
+		}
+		visit(t, s.Client, "/incidents/1").shows(c.shows...).lacks("Count by day")
+	}
+}
+
 func TestDaysAreChartedLongAfterRetention(t *testing.T) {
 	clock := newClock()
 	s := servertest.Start(t, "slices: [language]", clock.option(), servertest.Flags(func(o *server.Options) { o.RetentionTime = 2 * day }))
