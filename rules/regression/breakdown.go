@@ -24,8 +24,8 @@ const (
 	allowancePerMinute, maxAllowance, floodShare = 64, 1000, 8
 	// A minute is busy from this many results on. A result is ordinary if it is this near to the level.
 	busyResults, ordinaryResidual = 16, 0.25
-	// One of so many ordinary results is then broken down by label. Where bad ones are rare, those say next to nothing.
-	ordinaryShare, rareOrdinaryShare = 4, 16
+	// One of so many ordinary results is then broken down by label. With fewer, a small value would show only its bad ones.
+	ordinaryShare = 4
 )
 
 // standIns returns how many results this one stands for in the breakdown by label, which is 0 if it is left out.
@@ -34,11 +34,7 @@ func (t *tracker) standIns(x *sample) float64 {
 	if t.Whole.N < busyResults || x.weight != 1 || math.Abs(x.residual) >= ordinaryResidual {
 		return x.weight
 	}
-	share := uint64(ordinaryShare)
-	if x.y == 0 && t.Mix.Level < 0.05 {
-		share = rareOrdinaryShare
-	}
-	return float64(share) * indicator(drawn(t.Mix.Results, share))
+	return ordinaryShare * indicator(drawn(t.Mix.Results, ordinaryShare))
 }
 
 // drawn is true for one count in so many, which must be a power of two. It scrambles the count, or labels that take turns would always be left out.
